@@ -17,7 +17,7 @@ import resbench
 from resbench.analysis.dataset import Dataset
 from resbench.analysis.reckoning import Reckoning
 from resbench.plan.readings import Reply
-from resbench.protocol.model import MIN_BOOTSTRAP_UNITS
+from resbench.protocol.analysis_plan import MIN_BOOTSTRAP_UNITS
 
 
 class Design(NamedTuple):

@@ -21,8 +21,8 @@ class Place(NamedTuple):
     def below(self, lines: int) -> Place:
         return Place(self.file, self.line + lines)
 
-    def problem(self, message: str, fix: str) -> Problem:
-        return Problem(self.file, self.line, message, fix)
+    def problem(self, message: str, fix: str, since: str | None = None) -> Problem:
+        return Problem(self.file, self.line, message, fix, since)
 
     def refuse(self, message: str, fix: str) -> InputError:
         return InputError([self.problem(message, fix)])
@@ -41,6 +41,7 @@ class Problem:
     line: int
     message: str
     fix: str
+    since: str | None = None  # the version that began to refuse it, if an earlier one did not
 
     def __str__(self) -> str:
         return visible(f"{self.file}:{self.line}: {self.message}; {self.fix}")
@@ -71,14 +72,15 @@ class Problems:
         self._found: dict[Problem, None] = {}
 
     def __len__(self) -> int:
-        return len(self._found)
+        """A newer refusal is not counted: it leaves the protocol readable, so the later checks still run."""
+        return sum(problem.since is None for problem in self._found)
 
-    def add(self, place: Place, message: str, fix: str) -> None:
-        self.extend([place.problem(message, fix)])
+    def add(self, place: Place, message: str, fix: str, since: str | None = None) -> None:
+        self.extend([place.problem(message, fix, since)])
 
     def extend(self, problems: Iterable[Problem]) -> None:
         self._found.update(dict.fromkeys(problems))
-        if len(self._found) >= self._MOST:
+        if len(self._found) >= self._MOST and len(self) >= self._MOST:
             self.raise_if_any()
 
     @contextmanager

@@ -20,7 +20,7 @@ import pytest
 from resbench.cli import cli
 from resbench.problems import Problems
 from resbench.protocol.schema import schema_text
-from resbench.protocol.strict_yaml import read_yaml
+from resbench.source.strict_yaml import read_yaml
 from tests.support.product import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from resbench.analysis.method import Method
 from resbench.analysis.statistics import Bounds, tail, tidy
 from resbench.analysis.tally import Values
-from resbench.protocol.model import MIN_BOOTSTRAP_UNITS, Metric
+from resbench.protocol.analysis_plan import MIN_BOOTSTRAP_UNITS, Metric
 
 Draws = NDArray[np.float64]
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from resbench.analysis.statistics import clopper_pearson
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Plan
-from resbench.protocol.model import OUTCOMES
+from resbench.protocol.presentation import OUTCOMES
 from resbench.text import Json
 
 TROUBLE_OF_OUTCOME = {

@@ -11,9 +11,9 @@ from resbench.analysis.method import Method
 from resbench.analysis.tally import Catalogue, cluster_sets
 from resbench.analysis.units import Scorer
 from resbench.plan.conversation import Conversation
-from resbench.plan.imagined import no_answer, play
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies
+from resbench.plan.synthetic import no_answer, play
 
 
 class Dataset:

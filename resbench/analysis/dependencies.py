@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from resbench.expressions import Expression
-from resbench.protocol.model import Metric, Protocol, Scheme
+from resbench.protocol.analysis_plan import Metric, Scheme
+from resbench.protocol.model import Protocol
 
 
 def scheme_expressions(scheme: Scheme) -> list[Expression]:

@@ -16,10 +16,11 @@ from resbench.analysis.names import check_rule_names, check_unit_names
 from resbench.analysis.reckoning import Comparison, Reckoning, Scope
 from resbench.analysis.tally import Catalogue, cluster_sets
 from resbench.analysis.units import Scorer
-from resbench.plan.imagined import Responder, ideal_answer, invalid_answer, last_wrong_answer, play
 from resbench.plan.plan import Plan
+from resbench.plan.synthetic import Responder, ideal_answer, invalid_answer, last_wrong_answer, play
 from resbench.problems import Problems
-from resbench.protocol.model import MIN_BOOTSTRAP_UNITS, Metric, Protocol
+from resbench.protocol.analysis_plan import MIN_BOOTSTRAP_UNITS, Metric
+from resbench.protocol.model import Protocol
 
 _FEW = 12
 

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 
 from resbench.analysis.dependencies import metrics_behind, with_values_across
 from resbench.expressions import Expression, Path
-from resbench.protocol.model import Protocol, Rule
+from resbench.protocol.analysis_plan import Rule
+from resbench.protocol.model import Protocol
 
 
 def all_labels(protocol: Protocol) -> list[str]:

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from resbench.analysis.effort import Allowance
 from resbench.analysis.what_if import Labels, SetKey, WhatIf
 from resbench.plan.conversation import Conversation
-from resbench.plan.imagined import ideal_answer, invalid_answer, play, possible_answers, saying
 from resbench.plan.readings import Reply
 from resbench.plan.rendering import Step
-from resbench.protocol.model import Turn
+from resbench.plan.synthetic import ideal_answer, invalid_answer, play, possible_answers, saying
+from resbench.protocol.presentation import Turn
 from resbench.text import Json, counted
 
 _MOST_CHANGES = 25

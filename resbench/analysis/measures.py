@@ -14,7 +14,7 @@ from resbench.analysis.statistics import Bounds
 from resbench.analysis.tally import Sample
 from resbench.expressions import Wrapped
 from resbench.expressions.values import exact
-from resbench.protocol.model import Metric
+from resbench.protocol.analysis_plan import Metric
 from resbench.text import as_text
 
 _MOST_DENOMINATORS = 500

@@ -10,7 +10,8 @@ from resbench.expressions.shapes import ANYTHING, NUMBER
 from resbench.plan.names import YES_OR_NO, cell_shape, plan_names
 from resbench.plan.rendering import Rendering
 from resbench.problems import Problems
-from resbench.protocol.model import Metric, Protocol, Scheme, reads_cells
+from resbench.protocol.analysis_plan import Metric, Scheme, reads_cells
+from resbench.protocol.model import Protocol
 
 GroupKeys = Mapping[str, Collection[str]]
 

@@ -16,7 +16,7 @@ from resbench.analysis.tally import Sample, Tally, first_error
 from resbench.analysis.units import check_size
 from resbench.expressions import EvaluationError, Expression
 from resbench.expressions.values import NUMBERS, show
-from resbench.protocol.model import UNDETERMINED, Metric, Scheme
+from resbench.protocol.analysis_plan import UNDETERMINED, Metric, Scheme
 
 
 class Verdict(NamedTuple):

@@ -15,7 +15,7 @@ from resbench.analysis.statistics import Bounds
 from resbench.analysis.tally import Values
 from resbench.expressions import EvaluationError
 from resbench.expressions.values import PYTHON_ERRORS
-from resbench.protocol.model import Metric
+from resbench.protocol.analysis_plan import Metric
 
 if TYPE_CHECKING:
     from resbench.analysis.reckoning import Reckoning, Scope

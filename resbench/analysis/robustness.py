@@ -11,7 +11,9 @@ from resbench.analysis.dependencies import labels_read_clusters
 from resbench.analysis.effort import Allowance
 from resbench.analysis.what_if import Changes, Labels, SetKey, WhatIf
 from resbench.plan.conversation import Conversation
-from resbench.plan.imagined import (
+from resbench.plan.readings import Replies, Reply
+from resbench.plan.rendering import Step
+from resbench.plan.synthetic import (
     ideal_answer,
     invalid_answer,
     last_wrong_answer,
@@ -19,8 +21,6 @@ from resbench.plan.imagined import (
     possible_answers,
     saying,
 )
-from resbench.plan.readings import Replies, Reply
-from resbench.plan.rendering import Step
 
 _EFFORT = 700_000
 _MOST_SET_VARIANTS = 10_000

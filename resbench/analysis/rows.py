@@ -10,7 +10,7 @@ from resbench.analysis.dataset import conversation_of
 from resbench.analysis.units import Scorer
 from resbench.plan.plan import Plan, Shard
 from resbench.plan.readings import Replies
-from resbench.protocol.model import Turn
+from resbench.protocol.presentation import Turn
 from resbench.text import Json
 
 _ABSENT: Json = {}

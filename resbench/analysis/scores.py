@@ -24,7 +24,7 @@ from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Plan
 from resbench.plan.readings import Replies
-from resbench.protocol.model import Metric
+from resbench.protocol.analysis_plan import Metric
 from resbench.text import Json
 
 

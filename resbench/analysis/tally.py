@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from resbench.analysis.units import BROKEN, Row
 from resbench.plan.plan import Plan
-from resbench.protocol.model import Metric
+from resbench.protocol.analysis_plan import Metric
 
 Tally = Mapping[int, int]  # how often each cluster occurs
 Values = tuple[Any, ...]  # of one cluster's units

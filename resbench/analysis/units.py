@@ -10,7 +10,9 @@ from resbench.expressions.values import NUMBERS, plain, show
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Plan
 from resbench.plan.readings import OMITTED
-from resbench.protocol.model import READINGS, Metric, Protocol, Turn, reads_cells
+from resbench.protocol.analysis_plan import Metric, reads_cells
+from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import READINGS, Turn
 from resbench.text import as_text
 
 # A value is a bool, a number or a pair of bools. Text is the reason for leaving the unit out.

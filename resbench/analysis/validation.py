@@ -6,8 +6,8 @@ from resbench.analysis.dry_run import check_analysis
 from resbench.plan.build import build_plan
 from resbench.plan.plan import Plan
 from resbench.problems import Problems
-from resbench.protocol.files import Files
 from resbench.protocol.load import load_protocol
+from resbench.source.files import Files
 
 
 def validated_plan(files: Files) -> Plan:

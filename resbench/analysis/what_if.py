@@ -12,7 +12,7 @@ from resbench.analysis.reckoning import Comparison, Reckoning, Scope
 from resbench.analysis.tally import Catalogue
 from resbench.analysis.units import Scorer, reads_of
 from resbench.plan.conversation import Conversation
-from resbench.protocol.model import Turn
+from resbench.protocol.presentation import Turn
 
 SetKey = tuple[int, int]  # a model, and a set's number
 Changes = Mapping[SetKey, int]  # the row that each changed set gives

@@ -18,12 +18,12 @@ from resbench.engine.recorder import disk_full
 from resbench.engine.session import Progress
 from resbench.engine.settings import Settings
 from resbench.engine.sitting import Sitting, is_worth_keeping
-from resbench.plan.departures import Departures, choose_departures, depart
+from resbench.plan.overrides import Overrides, apply_overrides, choose_overrides
 from resbench.plan.plan import Shard
 from resbench.problems import Place, ResbenchError, UsageError
-from resbench.protocol.files import DiskFiles
 from resbench.protocol.tables import MAX_DATA
 from resbench.providers.calls import Pause
+from resbench.source.files import DiskFiles
 from resbench.store.folder import refuse_foreign_files
 from resbench.store.importing import read_answers
 from resbench.text import read_duration
@@ -75,7 +75,7 @@ def execute(
     settings, own_shard = Settings(concurrency, _deadline(deadline), batch), _shard(shard)
     study = as_study(protocol)
     departures = _departures(study, models, judges, limit)
-    sitting = Sitting(depart(study._plan, departures), own_shard, settings, max_cost, yes, confirm)
+    sitting = Sitting(apply_overrides(study._plan, departures), own_shard, settings, max_cost, yes, confirm)
     placement, run = Placement(study.path, study._lock(), sitting.plan, departures, own_shard), None
     try:
         with placement.claim(None if out is None else Path(out).absolute(), again, sitting.prepare) as folder:
@@ -97,13 +97,13 @@ def execute(
     return run
 
 
-def _departures(study: Study, models: Sequence[str], judges: Sequence[str], limit: int | None) -> Departures:
+def _departures(study: Study, models: Sequence[str], judges: Sequence[str], limit: int | None) -> Overrides:
     protocol = study._plan.protocol
-    departures = choose_departures(protocol, models, judges, limit)
+    departures = choose_overrides(protocol, models, judges, limit)
     # A rehearsal must work with no key at all.
     if not judges and departures.models and all(model.provider == "simulated" for model in departures.models):
         keyless = [f"{judge.name}=simulated/random" for judge in protocol.judges if preflight.lacks_key(judge.provider)]
-        return choose_departures(protocol, models, keyless, limit)
+        return choose_overrides(protocol, models, keyless, limit)
     return departures
 
 
@@ -131,7 +131,7 @@ def _shard(text: str | None) -> Shard | None:
 def score(protocol: Study | PathLike, answers: PathLike, *, out: PathLike) -> Run:
     """Scores a table of replies into a new folder. A missing row leaves the run incomplete."""
     study, source, path = as_study(protocol), DiskFiles(Path(answers)), Path(out).absolute()
-    placement, file = Placement(study.path, study._lock(), study._plan, Departures()), source.display(source.entry)
+    placement, file = Placement(study.path, study._lock(), study._plan, Overrides()), source.display(source.entry)
     found = read_answers(study._plan, source.read(source.entry, Place(file), MAX_DATA), file)
     refuse_foreign_files(path)
     with ExitStack() as stack:

@@ -10,7 +10,7 @@ from resbench.api.gc_tuning import bulk_work
 from resbench.api.study import PathLike, Study, as_study
 from resbench.plan.plan import Plan
 from resbench.problems import UsageError
-from resbench.protocol.files import place_of
+from resbench.source.files import place_of
 from resbench.trail import freezing
 from resbench.trail.diff.plans import Diff, diff_plans
 from resbench.trail.diff.sources import plan_from

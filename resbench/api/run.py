@@ -13,9 +13,9 @@ from resbench.api.gc_tuning import bulk_work
 from resbench.api.study import PathLike
 from resbench.plan.plan import Plan
 from resbench.problems import InputError, Place, UsageError
-from resbench.protocol.files import display_path, place_of
 from resbench.report.files import write_reports
 from resbench.report.results import Results, Status, build_results, labels_of
+from resbench.source.files import display_path, place_of
 from resbench.store.folder import RunFolder, holding
 from resbench.store.manifest import MANIFEST
 from resbench.store.opening import open_folder, reanalyses

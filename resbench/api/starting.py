@@ -7,9 +7,9 @@ import re
 from pathlib import Path
 
 from resbench.problems import Problems, UsageError, suggest
-from resbench.protocol.files import DiskFiles, place_of
 from resbench.protocol.load import load_protocol
 from resbench.protocol.schema import schema_text
+from resbench.source.files import DiskFiles, place_of
 from resbench.store.disk import copy_files
 
 SIMPLEST = "starter"

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING
 
 from resbench.analysis.validation import validated_plan
 from resbench.api.gc_tuning import bulk_work
-from resbench.plan.departures import choose_departures, depart
+from resbench.plan.overrides import apply_overrides, choose_overrides
 from resbench.plan.plan import Plan
-from resbench.protocol.files import DiskFiles
 from resbench.report.conversations import planned_cell
+from resbench.source.files import DiskFiles
 from resbench.text import Json, counted
 from resbench.trail.lock import Lock
 
@@ -86,8 +86,8 @@ class Study:
     @bulk_work()
     def plan(self, *, models: Sequence[str] = (), judges: Sequence[str] = (), limit: int | None = None) -> Preview:
         """What `execute` would send with these options."""
-        departures = choose_departures(self._plan.protocol, models, judges, limit)
-        return Preview(depart(self._plan, departures), departures.notes)
+        departures = choose_overrides(self._plan.protocol, models, judges, limit)
+        return Preview(apply_overrides(self._plan, departures), departures.notes)
 
     def describe(self) -> str:
         """The protocol as a prose preregistration, in Markdown."""

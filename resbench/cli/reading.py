@@ -11,9 +11,9 @@ from resbench.cli.commands import PATH, json_option, print_json, run_argument, s
 
 
 def present(run: resbench.Run, as_json: bool, results: resbench.Results | None = None) -> None:
-    from resbench.protocol.files import display_path
     from resbench.report.document import Paragraph
     from resbench.report.summary import summary
+    from resbench.source.files import display_path
 
     results = results or run.results
     if as_json:

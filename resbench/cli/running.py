@@ -85,8 +85,8 @@ def execute(protocol: Path, as_json: bool, **options: Any) -> None:
 
 
 def _stop(run: resbench.Run | None, as_json: bool, why: dict[str, str], message: str, code: int) -> None:
-    from resbench.protocol.files import display_path
     from resbench.report.wording import cost_sentence, progress_sentence
+    from resbench.source.files import display_path
 
     if as_json:
         print_json({**({**run.results, "folder": str(run.path)} if run else {"status": "incomplete"}), "paused": why})

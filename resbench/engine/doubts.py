@@ -11,7 +11,7 @@ from typing import NamedTuple
 from resbench.engine.lane import Lane
 from resbench.engine.recorder import Recorder
 from resbench.plan.plan import Cell
-from resbench.protocol.model import Turn
+from resbench.protocol.presentation import Turn
 from resbench.providers.calls import Failure
 from resbench.store.ledger import Station
 from resbench.text import counted

@@ -6,9 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from resbench.plan.imagined import ideal_answer, play
+from resbench.model_spec import ModelSpec
 from resbench.plan.plan import Plan
-from resbench.protocol.model import Model, Turn
+from resbench.plan.synthetic import ideal_answer, play
+from resbench.protocol.presentation import Turn
 from resbench.providers.prices import price_of
 from resbench.text import rough_tokens
 
@@ -52,7 +53,7 @@ def estimate(plan: Plan, cells: Sequence[int], batch: bool = False) -> list[Esti
     return estimates
 
 
-def _tokens(plan: Plan, number: int, speaker: Model) -> list[tuple[int, int]]:
+def _tokens(plan: Plan, number: int, speaker: ModelSpec) -> list[tuple[int, int]]:
     cell = plan.cell(number)
     system, turns = play(plan, cell, ideal_answer).transcript()
     history, found = rough_tokens(system or "") + 4, []
@@ -66,7 +67,7 @@ def _tokens(plan: Plan, number: int, speaker: Model) -> list[tuple[int, int]]:
     return found
 
 
-def _reply_tokens(model: Model, turn: Turn) -> int:
+def _reply_tokens(model: ModelSpec, turn: Turn) -> int:
     reasoning = model.request.get("reasoning")
     effort = reasoning.get("effort") if isinstance(reasoning, dict) else model.request.get("reasoning_effort")
     if effort == "none" and turn.answer.kind in ("exact", "choice", "number"):

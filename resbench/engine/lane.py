@@ -16,7 +16,7 @@ from resbench.engine.control import Control
 from resbench.engine.pacing import Pacer
 from resbench.engine.recorder import Recorder
 from resbench.engine.settings import Settings
-from resbench.protocol.model import Model
+from resbench.model_spec import ModelSpec
 from resbench.providers.calls import Attempt, Call, Failure, Pause, Provider
 from resbench.providers.endpoints import Endpoint
 from resbench.providers.prices import Price
@@ -47,7 +47,7 @@ def cost_of(attempt: Attempt, price: Price | None) -> float | None:
 class Lane:
     def __init__(
         self,
-        model: Model,
+        model: ModelSpec,
         provider: Provider,
         endpoint: Endpoint | None,
         price: Price | None,

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from resbench.adapters.services import IN_PROCESS
 from resbench.engine.estimate import estimate
 from resbench.plan.plan import Plan
 from resbench.problems import UsageError
-from resbench.protocol.services import IN_PROCESS
 from resbench.providers.calls import Pause
 from resbench.providers.endpoints import Endpoint, endpoint_of, variable
 from resbench.providers.prices import price_of

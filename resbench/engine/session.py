@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
+from resbench.adapters.services import service_of
 from resbench.engine.budget import Budget
 from resbench.engine.control import Control
 from resbench.engine.doubts import Doubts
@@ -18,8 +19,7 @@ from resbench.engine.recorder import Recorder
 from resbench.engine.scheduler import Scheduler
 from resbench.engine.settings import Settings
 from resbench.engine.turns import CellRunner, LaneKey
-from resbench.protocol.model import Model
-from resbench.protocol.services import service_of
+from resbench.model_spec import ModelSpec
 from resbench.providers.calls import Pause, Provider
 from resbench.providers.endpoints import Endpoint
 from resbench.providers.local.provider import BATCH, Local
@@ -144,13 +144,13 @@ class Session:
             )
         return lanes
 
-    def _pacer(self, model: Model) -> Pacer:
+    def _pacer(self, model: ModelSpec) -> Pacer:
         if fixed := self._settings.concurrency or (BATCH if model.provider == "local" else None):
             return Pacer(fixed, fixed)
         service = service_of(model.provider)
         return Pacer(service.first_window, service.max_window)
 
-    def _provider(self, model: Model) -> Provider:
+    def _provider(self, model: ModelSpec) -> Provider:
         name = model.provider
         if name not in self._providers:
             if name == "simulated":

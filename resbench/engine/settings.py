@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 from dataclasses import dataclass, field
 
+from resbench.model_spec import ModelSpec
 from resbench.problems import UsageError
-from resbench.protocol.model import Model
 from resbench.text import read_duration
 
 
@@ -27,7 +27,7 @@ class Settings:
     timeout: float | None = field(default_factory=lambda: _duration_from_environment("RESBENCH_TIMEOUT"))
     patience: float = field(default_factory=lambda: _duration_from_environment("RESBENCH_PATIENCE") or 180)
 
-    def timeout_for(self, model: Model) -> float:
+    def timeout_for(self, model: ModelSpec) -> float:
         """Generous, because a call that is cut off is billed and drawn again."""
         if model.provider == "local":
             return 7200

@@ -14,7 +14,7 @@ from resbench.engine.lane import Lane
 from resbench.engine.recorder import Recorder
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell
-from resbench.protocol.model import Turn
+from resbench.protocol.presentation import Turn
 from resbench.providers.calls import next_call
 from resbench.text import Json
 

@@ -11,7 +11,7 @@ from resbench.expressions import EvaluationError
 from resbench.expressions.guards import search
 from resbench.expressions.values import is_numeral, show
 from resbench.problems import suggest
-from resbench.protocol.model import Answer
+from resbench.protocol.presentation import Answer
 from resbench.text import as_text, one_line
 
 _WRAPPING = " \t\r\n\u00a0*_`\"'“”‘’«»„()[]{}「」（）"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from resbench.adapters.services import IN_PROCESS
 from resbench.expressions import POSITION
 from resbench.plan.answers import spellings
 from resbench.plan.checks import run_checks
@@ -11,10 +12,10 @@ from resbench.plan.plan import Plan
 from resbench.plan.reactions import rehearse_reactions
 from resbench.plan.rendering import Rendering
 from resbench.problems import Problems
-from resbench.protocol.files import Files
 from resbench.protocol.load import load_protocol
-from resbench.protocol.model import Protocol, Turn
-from resbench.protocol.services import IN_PROCESS
+from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import Turn
+from resbench.source.files import Files
 
 
 def build_plan(protocol: Protocol, problems: Problems) -> Plan | None:

@@ -9,12 +9,13 @@ from typing import Any
 from resbench.expressions import EvaluationError, Expression, Shape
 from resbench.expressions.shapes import ANYTHING, TEXT
 from resbench.expressions.values import plain
-from resbench.plan.imagined import ideal_answer, play
 from resbench.plan.names import plan_names
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Slot
+from resbench.plan.synthetic import ideal_answer, play
 from resbench.problems import Problem, Problems
-from resbench.protocol.model import Check, Protocol
+from resbench.protocol.design import Check
+from resbench.protocol.model import Protocol
 from resbench.text import Json, as_text, counted, listing
 
 _BOUNDS = {"equals": operator.eq, "at_least": operator.ge, "at_most": operator.le}

@@ -10,7 +10,7 @@ from resbench.plan.answers import without_reasoning
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import OMITTED, CellReadings, Replies, Reply, read_reply, unanswered
 from resbench.plan.rendering import Step, render_prompt, with_options
-from resbench.protocol.model import Turn
+from resbench.protocol.presentation import Turn
 from resbench.text import Json
 
 

@@ -10,8 +10,11 @@ from collections.abc import Iterable
 from typing import Any
 
 from resbench.expressions import Expression, Template
+from resbench.model_spec import ModelSpec
 from resbench.plan.rendering import Rendering, steering_turns
-from resbench.protocol.model import Answer, Gate, Metric, Model, Protocol, Scheme
+from resbench.protocol.analysis_plan import Gate, Metric, Scheme
+from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import Answer
 from resbench.text import Json, canonical_json, one_line, sha256
 
 FROZEN_PROSE = ("question", "claim_ceiling", "preregistration")
@@ -116,7 +119,7 @@ def meaning(part: Expression | Template | None) -> Any:
     return [kind, [node for node in body if node != ["Output", []]]]
 
 
-def model_meaning(model: Model) -> Json:
+def model_meaning(model: ModelSpec) -> Json:
     keys = ("name", "provider", "model", "api", "history", "revision")
     return {**{key: getattr(model, key) for key in keys}, "request": _with_property_order(model.request)}
 

@@ -12,7 +12,8 @@ from resbench.expressions import Expression, Shape, Template
 from resbench.expressions.shapes import ANYTHING, NUMBER, TEXT
 from resbench.plan.rendering import Rendering
 from resbench.problems import Problems
-from resbench.protocol.model import OUTCOMES, READINGS, Answer, Protocol, Turn
+from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import OUTCOMES, READINGS, Answer, Turn
 from resbench.protocol.scenarios import scenario_shape
 
 YES_OR_NO = Shape.one_of((True, False))

@@ -8,9 +8,11 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from resbench.model_spec import ModelSpec
 from resbench.plan import hashes
 from resbench.plan.rendering import Rendering, Script, Steps
-from resbench.protocol.model import Model, Protocol, Turn
+from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import Turn
 from resbench.text import Json
 
 
@@ -90,11 +92,11 @@ class Plan:
     def scope(self, cell: Cell) -> Json:
         return self.rendering.scope(cell.condition, cell.scenario, cell.repeat)
 
-    def speaker(self, cell: Cell, turn: Turn) -> Model:
+    def speaker(self, cell: Cell, turn: Turn) -> ModelSpec:
         return self._judges[turn.judge] if turn.judge else self.protocol.models[cell.model]
 
     @cached_property
-    def speakers(self) -> tuple[Model, ...]:
+    def speakers(self) -> tuple[ModelSpec, ...]:
         """The subjects, and the judges that some turn uses."""
         used = {turn.judge for turn in self.protocol.turns}
         return (*self.protocol.models, *(judge for judge in self.protocol.judges if judge.name in used))

@@ -7,9 +7,9 @@ import random
 from resbench.expressions import EvaluationError, Expression, Template
 from resbench.expressions.values import show
 from resbench.plan.conversation import Conversation
-from resbench.plan.imagined import ideal_answer, play, random_answer
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import render_prompt, with_options
+from resbench.plan.synthetic import ideal_answer, play, random_answer
 
 
 def rehearse_reactions(plan: Plan) -> None:

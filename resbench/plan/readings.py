@@ -8,7 +8,7 @@ from resbench.expressions import EvaluationError
 from resbench.plan.answers import parse, same_text, spellings
 from resbench.plan.logprobs import Logprobs, option_logprobs
 from resbench.plan.rendering import Step
-from resbench.protocol.model import READINGS
+from resbench.protocol.presentation import READINGS
 from resbench.text import Json
 
 

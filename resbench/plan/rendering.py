@@ -12,7 +12,8 @@ from resbench.expressions import POSITION, EvaluationError, Expression, Position
 from resbench.expressions.values import plain
 from resbench.plan.answers import Bounds, checked_bound, checked_options, ideal_for
 from resbench.problems import InputError, Problem
-from resbench.protocol.model import Protocol, Turn
+from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import Turn
 from resbench.text import Json, canonical_json
 
 _KEPT_TEXT = 20_000_000  # characters; past this, prompts are rendered again when they are needed

@@ -8,9 +8,9 @@ from typing import Any
 
 from resbench.expressions import Expression
 from resbench.problems import Place, Problems
-from resbench.protocol.model import Condition
-from resbench.protocol.nodes import RESERVED, claim_name, expression
-from resbench.protocol.strict_yaml import Node
+from resbench.protocol.design import Condition
+from resbench.source.nodes import RESERVED, claim_name, expression
+from resbench.source.strict_yaml import Node
 from resbench.text import Json, as_text
 
 MAX_CONDITIONS = 1_000

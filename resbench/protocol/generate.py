@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from resbench.problems import suggest
-from resbench.protocol.model import MAX_CELLS
-from resbench.protocol.strict_yaml import Node
+from resbench.protocol.design import MAX_CELLS
+from resbench.source.strict_yaml import Node
 from resbench.text import Json, as_text
 
 

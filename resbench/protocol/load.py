@@ -7,18 +7,19 @@ from typing import Any
 from resbench.expressions import Expression
 from resbench.problems import InputError, Place, Problems
 from resbench.protocol.conditions import load_conditions
-from resbench.protocol.files import MB, Files
+from resbench.protocol.design import MAX_CELLS, Check, Scenarios
 from resbench.protocol.generate import generated_count
-from resbench.protocol.model import MAX_CELLS, Check, Prose, Protocol, Scenarios
-from resbench.protocol.nodes import expression, optional_expression, template
+from resbench.protocol.model import Prose, Protocol
 from resbench.protocol.scenario_files import read_rows
 from resbench.protocol.scenarios import load_scenarios
 from resbench.protocol.schema import conform
 from resbench.protocol.scoring import load_scoring
 from resbench.protocol.speakers import load_models
-from resbench.protocol.strict_yaml import Node, read_yaml
 from resbench.protocol.tables import MAX_DATA
 from resbench.protocol.turns import load_turns
+from resbench.source.files import MB, Files
+from resbench.source.nodes import expression, optional_expression, template
+from resbench.source.strict_yaml import Node, read_yaml
 from resbench.text import Json, sha256, unix_lines
 
 

@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from resbench.problems import Place, Problems
-from resbench.protocol.files import decode
-from resbench.protocol.strict_yaml import MAX_DEPTH, Node, read_yaml
 from resbench.protocol.tables import TABLE_SUFFIXES, read_table
+from resbench.source.files import decode
+from resbench.source.strict_yaml import MAX_DEPTH, Node, read_yaml
 from resbench.text import Json, unix_lines
 
 Rows = Iterator[tuple[int, Json]]

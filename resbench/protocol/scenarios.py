@@ -11,13 +11,13 @@ from resbench.expressions import POSITION, EvaluationError, Expression, Position
 from resbench.expressions.guards import collect
 from resbench.expressions.values import plain
 from resbench.problems import InputError, Place, Problems, suggest
-from resbench.protocol.files import Files
+from resbench.protocol.design import MAX_CELLS, Scenarios
 from resbench.protocol.generate import generate_rows
-from resbench.protocol.model import MAX_CELLS, Scenarios
-from resbench.protocol.nodes import expression
 from resbench.protocol.scenario_files import Rows, read_rows, yaml_rows
-from resbench.protocol.strict_yaml import Node
 from resbench.protocol.tables import MAX_DATA, TableRow
+from resbench.source.files import Files
+from resbench.source.nodes import expression
+from resbench.source.strict_yaml import Node
 from resbench.text import Json, as_text, field_key, sha256
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from resbench.problems import Problem, Problems, closest, suggest
-from resbench.protocol.strict_yaml import Node
+from resbench.source.strict_yaml import Node
 from resbench.text import as_text, listing, shorten
 
 if TYPE_CHECKING:

@@ -6,9 +6,9 @@ from typing import Any
 
 from resbench.expressions import Expression
 from resbench.problems import Problems, suggest
-from resbench.protocol.model import UNDETERMINED, Gate, Metric, Rule, Scheme, Scoring
-from resbench.protocol.nodes import RESERVED, claim_name, expression, optional_expression
-from resbench.protocol.strict_yaml import Node
+from resbench.protocol.analysis_plan import UNDETERMINED, Gate, Metric, Rule, Scheme, Scoring
+from resbench.source.nodes import RESERVED, claim_name, expression, optional_expression
+from resbench.source.strict_yaml import Node
 
 _UNIT_KEYS = ("where", "by", "missing")
 _TAKES = {

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from resbench.adapters.services import service_of
+from resbench.model_spec import OUTPUT_LIMITS, ModelSpec
 from resbench.problems import Place, Problems, suggest
-from resbench.protocol.model import OUTPUT_LIMITS, Model
-from resbench.protocol.nodes import claim_name
-from resbench.protocol.services import service_of
-from resbench.protocol.strict_yaml import Node
+from resbench.source.nodes import claim_name
+from resbench.source.strict_yaml import Node
 from resbench.text import listing
 
 LOCAL_SETTINGS = (*OUTPUT_LIMITS, "temperature", "top_p")
@@ -27,8 +27,8 @@ def split_provider(spelling: str) -> tuple[str, str]:
     return (provider.lower(), model) if slash else ("openai", spelling)
 
 
-def load_models(root: Node, key: str, problems: Problems) -> tuple[Model, ...]:
-    models: dict[str, Model] = {}
+def load_models(root: Node, key: str, problems: Problems) -> tuple[ModelSpec, ...]:
+    models: dict[str, ModelSpec] = {}
     for node in root.entries(key).values():
         request = node.get("request") or root.get("request")
         if isinstance(node.value, str):
@@ -42,7 +42,7 @@ def load_models(root: Node, key: str, problems: Problems) -> tuple[Model, ...]:
         usual = "responses" if history == "previous_response_id" else service_of(provider).api
         name, settings = node.value_of("name", model), request.value if request else {}
         claim_name(name, node.place, models, (), problems)
-        models[name] = Model(
+        models[name] = ModelSpec(
             name, provider, model, node.value_of("api", usual), history, settings, node.value_of("revision")
         )
         check_model(models[name], node.place, problems)
@@ -51,7 +51,7 @@ def load_models(root: Node, key: str, problems: Problems) -> tuple[Model, ...]:
     return tuple(models.values())
 
 
-def check_model(model: Model, place: Place, problems: Problems) -> None:
+def check_model(model: ModelSpec, place: Place, problems: Problems) -> None:
     if not model.model or not model.provider.replace("-", "_").isidentifier():
         problems.add(place, "this is not a model's name", "write MODEL or PROVIDER/MODEL, and never an address")
     if model.chains and (model.api == "chat" or not service_of(model.provider).has_responses):
@@ -65,7 +65,7 @@ def check_model(model: Model, place: Place, problems: Problems) -> None:
         problems.add(place, f"there is no simulated strategy '{model.model}'", suggest(model.model, STRATEGIES))
 
 
-def _check_setting(model: Model, key: str, node: Node, problems: Problems) -> None:
+def _check_setting(model: ModelSpec, key: str, node: Node, problems: Problems) -> None:
     if key in _ENGINE_OWNS:
         problems.add(node.place, f"`request` may not set '{key}', which the engine owns", "remove it")
     elif key in _OPERATOR_OWNS:

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import Any
 
 from resbench.problems import InputError, Place, closest, suggest
-from resbench.protocol.files import MB, decode
+from resbench.source.files import MB, decode
 from resbench.text import field_key, listing, unix_lines
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")

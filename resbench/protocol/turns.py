@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 
 from resbench.expressions import EvaluationError, Expression, Template
 from resbench.expressions.guards import compile_pattern, search
+from resbench.model_spec import ModelSpec
 from resbench.problems import Problems, suggest
-from resbench.protocol.files import Files
-from resbench.protocol.model import READINGS, Answer, Model, Turn
-from resbench.protocol.nodes import claim_name, expression, template
-from resbench.protocol.strict_yaml import Node
+from resbench.protocol.presentation import READINGS, Answer, Turn
+from resbench.source.files import Files
+from resbench.source.nodes import claim_name, expression, template
+from resbench.source.strict_yaml import Node
 
 _RESERVED = frozenset({*READINGS, "system", "prompt", "model", "scenario", "condition", "repeat", "position"})
 # Replies on which a pattern with a repeat inside a repeat backtracks without end.
@@ -22,7 +23,7 @@ T = TypeVar("T")
 
 
 def load_turns(
-    root: Node, files: Files, judges: Sequence[Model], problems: Problems, unreadable: Problems
+    root: Node, files: Files, judges: Sequence[ModelSpec], problems: Problems, unreadable: Problems
 ) -> tuple[Turn, ...]:
     turns: list[Turn] = []
     for node in root["presentation"]["turns"]:

@@ -13,7 +13,7 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 
 from resbench.problems import InputError, Place
-from resbench.protocol.files import MB
+from resbench.source.files import MB
 from resbench.text import unix_lines
 
 

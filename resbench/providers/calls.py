@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, Protocol
 
+from resbench.model_spec import ModelSpec
 from resbench.plan.conversation import Conversation, Message
 from resbench.plan.rendering import Step
 from resbench.problems import ResbenchError
-from resbench.protocol.model import Model
 from resbench.text import Json
 
 FailureKind = Literal[
@@ -36,7 +36,7 @@ class Pause(ResbenchError):
 
 
 class Call(NamedTuple):
-    model: Model
+    model: ModelSpec
     messages: Sequence[Message]
     parent: str | None = None  # with it, only the last message is sent
     step: Step | None = None  # None for a probe
@@ -128,7 +128,7 @@ class Attempt:
 
 
 class Provider(Protocol):
-    async def open(self, model: Model) -> None: ...
+    async def open(self, model: ModelSpec) -> None: ...
 
     async def send(self, call: Call, request: Json) -> Attempt: ...
 

@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
-from resbench.protocol.services import SERVICES, service_of
+from resbench.adapters.services import SERVICES, service_of
 from resbench.providers.calls import Pause
 
 _MASKED_KEY = re.compile(r"[\w-]*\*{3,}[\w-]*|\bsk-[\w.…-]+")

@@ -9,8 +9,8 @@ from typing import Any
 import httpx2
 import openai
 
-from resbench.protocol.model import Model
-from resbench.protocol.services import SERVICES, service_of
+from resbench.adapters.services import SERVICES, service_of
+from resbench.model_spec import ModelSpec
 from resbench.providers import limits, wire
 from resbench.providers.calls import Attempt, Call, Failure
 from resbench.providers.client import Client
@@ -29,7 +29,7 @@ class Hosted:
         is_unknown = endpoint.provider not in SERVICES or (endpoint.provider == "openai" and not endpoint.is_openai)
         self._hides_truncation = is_unknown or service_of(endpoint.provider).hides_truncation
 
-    async def open(self, model: Model) -> None:
+    async def open(self, model: ModelSpec) -> None:
         """The first call shows whether the model is there."""
 
     async def send(self, call: Call, request: Json) -> Attempt:

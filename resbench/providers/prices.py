@@ -8,9 +8,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from resbench.adapters.services import IN_PROCESS, service_of
+from resbench.model_spec import ModelSpec
 from resbench.problems import UsageError
-from resbench.protocol.model import Model
-from resbench.protocol.services import IN_PROCESS, service_of
 from resbench.providers.endpoints import variable
 
 _FLAT_UP_TO = 30_000  # input tokens; longer calls may be in a dearer tier
@@ -42,7 +42,7 @@ class Price:
 FREE = Price(0, 0, 0, 0)
 
 
-def price_of(model: Model, batch: bool = False) -> Price | None:
+def price_of(model: ModelSpec, batch: bool = False) -> Price | None:
     if model.provider in IN_PROCESS:
         return FREE
     if stated := os.environ.get(name := variable(model.provider, "PRICE")):

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import random
 
-from resbench.plan.imagined import first_answer, ideal_answer, random_answer
-from resbench.protocol.model import Model
+from resbench.model_spec import ModelSpec
+from resbench.plan.synthetic import first_answer, ideal_answer, random_answer
 from resbench.providers.calls import Attempt, Call
 from resbench.text import Json, rough_tokens
 
 
 class Simulated:
-    async def open(self, model: Model) -> None:
+    async def open(self, model: ModelSpec) -> None:
         """There is nothing to load."""
 
     async def send(self, call: Call, request: Json) -> Attempt:

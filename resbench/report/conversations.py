@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from resbench.plan.imagined import ideal_answer, play
 from resbench.plan.plan import Cell, Plan
+from resbench.plan.synthetic import ideal_answer, play
 from resbench.report.document import Block, Heading, Paragraph, Verbatim
 from resbench.text import Json, as_text, listing
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from resbench.protocol.services import service_of
+from resbench.adapters.services import service_of
 from resbench.store.folder import RunFolder
 from resbench.text import Json, counted, listing
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from resbench.problems import UsageError
-from resbench.protocol.files import place_of
+from resbench.source.files import place_of
 from resbench.store.disk import replacing
 from resbench.text import Json, compact_json
 

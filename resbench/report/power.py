@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from resbench.protocol.model import UNDETERMINED
+from resbench.protocol.analysis_plan import UNDETERMINED
 from resbench.report.document import Block, Bullets, Heading, Paragraph, Table
 from resbench.report.wording import percent
 from resbench.text import counted, listing

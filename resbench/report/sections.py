@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from resbench.protocol.model import UNDETERMINED
+from resbench.protocol.analysis_plan import UNDETERMINED
 from resbench.report import wording
 from resbench.report.document import Block, Bullets, Heading, Line, Paragraph, Table
 from resbench.report.results import Results

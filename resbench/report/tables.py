@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from resbench.protocol.model import OUTCOMES
+from resbench.protocol.presentation import OUTCOMES
 from resbench.report import wording
 from resbench.report.document import Block, Bullets, Table
 from resbench.text import Json, dollars

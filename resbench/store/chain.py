@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from resbench.problems import Place
-from resbench.protocol.files import place_of
+from resbench.source.files import place_of
 from resbench.text import Json, compact_json
 
 _MARK = b',"hash":"'

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from resbench.problems import Place
-from resbench.protocol.files import display_path, place_of
+from resbench.source.files import display_path, place_of
 from resbench.text import Json, sha256
 
 

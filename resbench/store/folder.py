@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from resbench.plan.plan import Cell, Plan
-from resbench.protocol.files import place_of
+from resbench.source.files import place_of
 from resbench.store.chain import Chain
 from resbench.store.disk import copy_files, locked
 from resbench.store.ledger import Ledger

@@ -6,10 +6,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from resbench.model_spec import ModelSpec
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan, Shard
 from resbench.plan.readings import Replies, Reply
-from resbench.protocol.model import Model, Turn
+from resbench.protocol.presentation import Turn
 from resbench.text import Json
 
 NANO = 10**9  # money is summed in whole nanodollars, so that the order of calls cannot change a total
@@ -101,7 +102,7 @@ class Ledger:
         if "reserved" in record and record.get("cost") is not None:
             self.unsettled -= round(record["reserved"] * NANO)
 
-    def _note(self, speaker: Model, record: Json) -> None:
+    def _note(self, speaker: ModelSpec, record: Json) -> None:
         self.last_call = max(self.last_call, record.get("at", ""))
         if resolved := record.get("resolved_model"):
             self.resolved[speaker.name][resolved] += 1

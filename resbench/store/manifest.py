@@ -8,11 +8,11 @@ import uuid
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 
-from resbench.plan.departures import Departures
+from resbench.model_spec import ModelSpec
 from resbench.plan.hashes import prose_hash
+from resbench.plan.overrides import Overrides
 from resbench.plan.plan import Plan, Shard
-from resbench.protocol.files import DiskFiles, display_path, place_of
-from resbench.protocol.model import Model
+from resbench.source.files import DiskFiles, display_path, place_of
 from resbench.store.disk import file_hashes, json_text, read_json, write_text
 from resbench.text import Json, canonical_json, sha256, utc_now
 from resbench.version import __version__
@@ -47,7 +47,7 @@ class Manifest:
     heads: dict[str, Json] = field(default_factory=dict)
 
     @staticmethod
-    def begin(plan: Plan, departures: Departures, standing: str) -> Manifest:
+    def begin(plan: Plan, departures: Overrides, standing: str) -> Manifest:
         files = plan.protocol.files
         return Manifest(
             format=FORMAT,
@@ -99,11 +99,11 @@ class Manifest:
     def own_shard(self) -> Shard | None:
         return Shard(*self.shard) if self.shard else None
 
-    def stored_departures(self) -> Departures:
+    def stored_departures(self) -> Overrides:
         models, judges = (
-            tuple(Model(**model) for model in self.departures[key] or ()) or None for key in ("models", "judges")
+            tuple(ModelSpec(**model) for model in self.departures[key] or ()) or None for key in ("models", "judges")
         )
-        return Departures(models, judges, self.departures["limit"], tuple(self.departures["notes"]))
+        return Overrides(models, judges, self.departures["limit"], tuple(self.departures["notes"]))
 
 
 def _git_state(files: DiskFiles) -> Json | None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 
 from resbench.plan.build import stored_plan
-from resbench.plan.departures import depart
+from resbench.plan.overrides import apply_overrides
 from resbench.plan.plan import Plan
 from resbench.problems import Place
-from resbench.protocol.files import DiskFiles, place_of
+from resbench.source.files import DiskFiles, place_of
 from resbench.store.disk import copy_files, file_hashes
 from resbench.store.folder import PROTOCOL_COPY, RunFolder
 from resbench.store.manifest import MANIFEST, Manifest
@@ -40,7 +40,7 @@ def _copied_plan(copy: Path, stored: Json, manifest: Manifest, known: Plan | Non
         and file_hashes(known.protocol.files.contents) == stored["files"]
     ):
         return known
-    plan = depart(stored_plan(files), manifest.stored_departures())
+    plan = apply_overrides(stored_plan(files), manifest.stored_departures())
     if (plan.fingerprint, plan.analysis_hash) != hashes:
         raise place_of(copy.parent / MANIFEST).refuse("the copied protocol does not give these hashes", _RESTORE)
     return plan

@@ -10,9 +10,9 @@ from resbench.plan.hashes import FROZEN_PROSE
 from resbench.plan.plan import Plan
 from resbench.problems import InputError, Place, Problems, UsageError
 from resbench.protocol.model import Protocol
-from resbench.protocol.strict_yaml import read_yaml
 from resbench.report.document import plain_text
 from resbench.report.results import REGISTERED
+from resbench.source.strict_yaml import read_yaml
 from resbench.text import Json, counted, one_line, shorten, utc_now
 from resbench.trail.diff.changes import Change
 from resbench.trail.diff.plans import diff_plans

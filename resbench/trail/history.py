@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from resbench.problems import InputError
-from resbench.protocol.files import place_of, study_root
+from resbench.source.files import place_of, study_root
 from resbench.store.manifest import MANIFEST, Manifest
 from resbench.text import Json, compact_json, sha256
 from resbench.trail.lock import Lock

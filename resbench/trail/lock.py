@@ -11,7 +11,7 @@ from resbench.plan.build import stored_plan
 from resbench.plan.hashes import prose_hash
 from resbench.plan.plan import Plan
 from resbench.problems import Place
-from resbench.protocol.files import MB, Files, display_path
+from resbench.source.files import MB, Files, display_path
 from resbench.store.disk import json_text, parse_json, write_text
 from resbench.text import Json, canonical_json, counted, sha256
 

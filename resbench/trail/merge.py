@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from resbench.problems import Problems
-from resbench.protocol.files import place_of
+from resbench.source.files import place_of
 from resbench.store.folder import RunFolder, refuse_foreign_files
 from resbench.store.manifest import MANIFEST, Manifest
 from resbench.store.opening import add_reanalysis, open_folder, reanalyses

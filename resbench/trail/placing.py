@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from resbench.plan.departures import Departures
 from resbench.plan.hashes import prose_hash
+from resbench.plan.overrides import Overrides
 from resbench.plan.plan import Plan, Shard
-from resbench.protocol.files import place_of
+from resbench.source.files import place_of
 from resbench.store.disk import locked, remove_drafts
 from resbench.store.folder import (
     ABANDONED,
@@ -35,7 +35,7 @@ from resbench.trail.standing import apart_from_sibling_shards, standing_under
 
 class Placement:
     def __init__(
-        self, protocol: Path, lock: Lock | None, plan: Plan, departures: Departures, shard: Shard | None = None
+        self, protocol: Path, lock: Lock | None, plan: Plan, departures: Overrides, shard: Shard | None = None
     ) -> None:
         self._protocol, self._plan, self._departures, self._shard = protocol, plan, departures, shard
         self._lock, self._history = lock, History(protocol, plan.protocol.id)

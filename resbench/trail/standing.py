@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from resbench.plan.departures import Departures
+from resbench.plan.overrides import Overrides
 from resbench.plan.plan import Plan, Shard
 from resbench.text import Json
 
@@ -17,7 +17,7 @@ def apart_from_sibling_shards(earlier: list[Json], shard: Shard | None, fingerpr
     return [run for run in earlier if not is_sibling(run)]
 
 
-def standing_under(lock: Json | None, plan: Plan, departures: Departures, earlier: list[Json]) -> str:
+def standing_under(lock: Json | None, plan: Plan, departures: Overrides, earlier: list[Json]) -> str:
     """`lock` is a lock's record, which a manifest keeps too."""
     if any(model.provider == "simulated" for model in plan.speakers):
         return "simulated"

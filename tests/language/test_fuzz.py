@@ -10,7 +10,7 @@ import pytest
 
 import resbench
 from resbench.problems import Problems
-from resbench.protocol.strict_yaml import read_yaml
+from resbench.source.strict_yaml import read_yaml
 from tests.support.product import ROOT, shipped, small_protocol, write_protocol
 
 ROUNDS = int(os.environ.get("RESBENCH_TESTS_FUZZ_ROUNDS", "40"))

@@ -6,10 +6,10 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 
 from resbench.plan.conversation import Conversation
-from resbench.plan.imagined import first_answer, no_answer, possible_answers, saying, wrong_answers
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies, Reply
 from resbench.plan.rendering import Step
+from resbench.plan.synthetic import first_answer, no_answer, possible_answers, saying, wrong_answers
 
 Outcomes = Sequence[tuple[Reply, float]]  # with their probabilities
 Behaviour = Callable[[Cell, Step], Outcomes]

@@ -18,7 +18,8 @@ from resbench.analysis.power.behaviours import Behaviour
 from resbench.analysis.power.simulation import ACROSS_MODELS, BOOTSTRAP_DRAWS, Chances, Simulation, World
 from resbench.plan.plan import Plan
 from resbench.problems import UsageError
-from resbench.protocol.model import MAX_CELLS, Protocol
+from resbench.protocol.design import MAX_CELLS
+from resbench.protocol.model import Protocol
 from resbench.text import Json, listing
 
 _EFFORT = 2_500_000  # a few seconds

@@ -18,9 +18,9 @@ from resbench.analysis.tally import Catalogue, cluster_sets
 from resbench.analysis.units import Scorer
 from resbench.expressions import POSITION
 from resbench.plan.conversation import Conversation
-from resbench.plan.imagined import ideal_answer, play
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies
+from resbench.plan.synthetic import ideal_answer, play
 from resbench.protocol.model import Protocol
 
 BOOTSTRAP_DRAWS = 1000

@@ -10,8 +10,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from resbench.model_spec import ModelSpec
 from resbench.plan.answers import spellings
-from resbench.protocol.model import Model
 from resbench.providers.calls import Attempt, Call, Failure, Pause
 from resbench.text import Json
 
@@ -30,7 +30,7 @@ class Local:
         self._waiting: list[tuple[LocalModel, Job, asyncio.Future[Attempt]]] = []
         self._worker: asyncio.Task[None] | None = None
 
-    async def open(self, model: Model) -> None:
+    async def open(self, model: ModelSpec) -> None:
         if (model.model, model.revision) not in self._models:
             self._models[model.model, model.revision] = await _in_thread(lambda: _load(model))
 
@@ -69,7 +69,7 @@ class Local:
             self._worker.cancel()
 
 
-def _load(model: Model) -> LocalModel:
+def _load(model: ModelSpec) -> LocalModel:
     try:
         from resbench.providers.local.chat import LocalModelError
         from resbench.providers.local.model import LocalModel

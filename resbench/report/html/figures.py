@@ -10,7 +10,7 @@ from resbench.analysis.measures import Groups, Parts
 from resbench.expressions import EvaluationError, Expression
 from resbench.expressions.syntax import Path
 from resbench.expressions.values import NUMBERS
-from resbench.protocol.model import Scoring
+from resbench.protocol.analysis_plan import Scoring
 from resbench.report import wording
 from resbench.report.html.svg import Estimate, Panel
 from resbench.report.html.thresholds import Threshold, thresholds_in, title_of

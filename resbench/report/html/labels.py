@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
-from resbench.protocol.model import UNDETERMINED, Rule, Scoring
+from resbench.protocol.analysis_plan import UNDETERMINED, Rule, Scoring
 from resbench.report import wording
 from resbench.report.html.markup import as_markup, element
 from resbench.report.results import Results

@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from resbench.expressions import Expression
-from resbench.protocol.model import UNDETERMINED, Metric, Protocol, Rule, Scheme, Turn
+from resbench.protocol.analysis_plan import UNDETERMINED, Metric, Rule, Scheme
+from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import Turn
 from resbench.report.document import Block, Bullets, Heading, Line, Paragraph
 from resbench.text import counted, listing
 from resbench.trail.describe.phrases import Phrases, code, sentence, strong, validity

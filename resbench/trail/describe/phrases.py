@@ -7,7 +7,8 @@ from functools import partial
 
 from resbench.expressions import Expression, Path
 from resbench.expressions.syntax import spell
-from resbench.protocol.model import Answer, Protocol
+from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import Answer
 from resbench.report.document import Line, Span, spans
 from resbench.text import as_text, listing
 

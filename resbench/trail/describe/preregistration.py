@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from resbench.adapters.services import IN_PROCESS
+from resbench.model_spec import ModelSpec
 from resbench.plan.plan import Plan
-from resbench.protocol.model import Check, Model, Protocol, Turn
-from resbench.protocol.services import IN_PROCESS
+from resbench.protocol.design import Check
+from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import Turn
 from resbench.report import sections, wording
 from resbench.report.conversations import sample_conversations
 from resbench.report.document import Block, Bullets, Heading, Line, Paragraph, Table, Verbatim
@@ -64,7 +67,7 @@ def _existing_data(plan: Plan, lock: Lock | None) -> Iterator[Block]:
         yield Paragraph(f"{frozen} No earlier run or pilot of it was found on the computer where it was frozen.")
 
 
-def _speaker(model: Model, protocol: Protocol) -> Line:
+def _speaker(model: ModelSpec, protocol: Protocol) -> Line:
     role = "is tested" if model in protocol.models else "is a judge"
     revision = f" at revision {model.revision}" if model.revision else ""
     api = "" if model.provider in IN_PROCESS else f", through the {_APIS[model.api]} API"

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from resbench.model_spec import ModelSpec
 from resbench.plan.hashes import model_meaning
-from resbench.protocol.model import Model, Protocol
+from resbench.protocol.model import Protocol
 from resbench.text import Json, counted, listing
 from resbench.trail.diff.changes import Change, Keys, differing, from_to
 
@@ -35,7 +36,7 @@ def _settings(protocol: Protocol) -> Json:
     }
 
 
-def _speakers(noun: str, old: Sequence[Model], protocol: Protocol) -> Iterator[Change]:
+def _speakers(noun: str, old: Sequence[ModelSpec], protocol: Protocol) -> Iterator[Change]:
     new = protocol.models if noun == "model" else protocol.judges
     before = {model.name: model for model in old}
     pairs = [(before[model.name], model) for model in new if model.name in before]
@@ -49,7 +50,7 @@ def _speakers(noun: str, old: Sequence[Model], protocol: Protocol) -> Iterator[C
             yield Change(from_to(f"{noun} {model.name}, {key}", was.get(key), now.get(key)), place)
 
 
-def _flat(model: Model) -> Json:
+def _flat(model: ModelSpec) -> Json:
     facts = model_meaning(model)
     del facts["name"]
     request = facts.pop("request")

@@ -10,7 +10,8 @@ from resbench.plan.hashes import meaning, parser_meaning, same
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Slot, steering_turns, value_at
 from resbench.problems import Place
-from resbench.protocol.model import Protocol, Turn
+from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import Turn
 from resbench.report.conversations import planned_cell
 from resbench.text import Json
 from resbench.trail.diff.cells import CellGroup, CellGroups, Match, matches

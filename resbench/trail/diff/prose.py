@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import asdict
 
-from resbench.protocol.model import Check, Protocol
+from resbench.protocol.design import Check
+from resbench.protocol.model import Protocol
 from resbench.text import canonical_json, one_line
 from resbench.trail.diff.changes import Change, differing
 from resbench.trail.diff.words import in_context, word_diff

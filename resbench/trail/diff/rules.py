@@ -7,7 +7,8 @@ from itertools import zip_longest
 
 from resbench.analysis.feeds import all_labels, labels_fed_by
 from resbench.plan.hashes import gate_meaning, meaning, metric_meaning, same
-from resbench.protocol.model import Gate, Metric, Protocol, Rule, Scheme
+from resbench.protocol.analysis_plan import Gate, Metric, Rule, Scheme
+from resbench.protocol.model import Protocol
 from resbench.trail.diff.changes import Change, Keys, differing, from_to
 from resbench.trail.diff.words import word_diff
 

@@ -10,8 +10,8 @@ from resbench.plan.names import check_presentation
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Rendering
 from resbench.problems import Place, Problems
-from resbench.protocol.files import DiskFiles, Files
 from resbench.protocol.load import load_protocol
+from resbench.source.files import DiskFiles, Files
 from resbench.store.opening import open_folder
 from resbench.trail.lock import Lock
 

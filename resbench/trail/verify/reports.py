@@ -12,10 +12,10 @@ from typing import Any
 
 from resbench.analysis.feeds import all_labels
 from resbench.problems import Place, Problems
-from resbench.protocol.files import display_path, place_of
 from resbench.report.files import RESULTS, comparable_lines, derived_files
 from resbench.report.results import Results
 from resbench.report.wording import STANDINGS
+from resbench.source.files import display_path, place_of
 from resbench.store.disk import read_json
 from resbench.store.folder import RunFolder
 from resbench.text import Json, shorten

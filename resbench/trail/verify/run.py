@@ -10,10 +10,10 @@ from pathlib import Path
 from resbench.plan.hashes import prose_hash
 from resbench.plan.plan import Cell
 from resbench.problems import Place, Problems
-from resbench.protocol.files import place_of
 from resbench.providers.calls import next_call
 from resbench.providers.wire import request_body
 from resbench.report.results import REGISTERED, Results, build_results
+from resbench.source.files import place_of
 from resbench.store.folder import RunFolder
 from resbench.store.manifest import MANIFEST
 from resbench.store.opening import open_folder

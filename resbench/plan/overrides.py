@@ -6,12 +6,13 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from resbench.adapters.services import IN_PROCESS, Service, service_of
+from resbench.model_spec import OUTPUT_LIMITS, ModelSpec
 from resbench.plan.build import check_speakers
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Rendering
 from resbench.problems import Problems, UsageError, suggest
-from resbench.protocol.model import OUTPUT_LIMITS, Model, Protocol
-from resbench.protocol.services import IN_PROCESS, Service, service_of
+from resbench.protocol.model import Protocol
 from resbench.protocol.speakers import LOCAL_SETTINGS, check_model, split_provider
 from resbench.text import Json, compact_json, listing
 
@@ -20,16 +21,14 @@ _ONLY_IN_RESPONSES = ("include", "truncation", "reasoning", "text")
 
 
 @dataclass(frozen=True)
-class Departures:
-    models: tuple[Model, ...] | None = None
-    judges: tuple[Model, ...] | None = None
+class Overrides:
+    models: tuple[ModelSpec, ...] | None = None
+    judges: tuple[ModelSpec, ...] | None = None
     limit: int | None = None
     notes: tuple[str, ...] = ()
 
 
-def choose_departures(
-    protocol: Protocol, models: Sequence[str], judges: Sequence[str], limit: int | None
-) -> Departures:
+def choose_overrides(protocol: Protocol, models: Sequence[str], judges: Sequence[str], limit: int | None) -> Overrides:
     notes: list[str] = []
     new_models = new_judges = None
     if models:
@@ -41,14 +40,14 @@ def choose_departures(
             raise UsageError("--limit must be 1 or more")
         total = len(protocol.scenarios.ids)
         notes.append(f"A pilot on the first {min(limit, total):,} of {total:,} scenarios.")
-    return Departures(new_models, new_judges, limit, tuple(notes))
+    return Overrides(new_models, new_judges, limit, tuple(notes))
 
 
 def _as_list(spellings: Sequence[str]) -> Sequence[str]:
     return [spellings] if isinstance(spellings, str) else spellings
 
 
-def depart(plan: Plan, departures: Departures) -> Plan:
+def apply_overrides(plan: Plan, departures: Overrides) -> Plan:
     if not (departures.models or departures.judges or departures.limit):
         return plan
     protocol, rendering = plan.protocol, plan.rendering
@@ -74,7 +73,7 @@ def _split(spelling: str) -> tuple[str | None, str, str]:
     return match[1], *split_provider(match[2])
 
 
-def _subjects(protocol: Protocol, spellings: Sequence[str], notes: list[str]) -> tuple[Model, ...]:
+def _subjects(protocol: Protocol, spellings: Sequence[str], notes: list[str]) -> tuple[ModelSpec, ...]:
     notes.append(f"Ran {listing(spellings)} in place of {listing(model.name for model in protocol.models)}.")
     wanted = [_split(spelling) for spelling in spellings]
     first = protocol.models[0]
@@ -94,7 +93,7 @@ def _subjects(protocol: Protocol, spellings: Sequence[str], notes: list[str]) ->
     return tuple(models)
 
 
-def _judges(protocol: Protocol, spellings: Sequence[str], notes: list[str]) -> tuple[Model, ...]:
+def _judges(protocol: Protocol, spellings: Sequence[str], notes: list[str]) -> tuple[ModelSpec, ...]:
     judges = {judge.name: judge for judge in protocol.judges}
     for spelling in spellings:
         name, provider, model = _split(spelling)
@@ -106,7 +105,7 @@ def _judges(protocol: Protocol, spellings: Sequence[str], notes: list[str]) -> t
     return tuple(judges.values())
 
 
-def _move(old: Model, name: str, provider: str, model: str, protocol: Protocol, notes: list[str]) -> Model:
+def _move(old: ModelSpec, name: str, provider: str, model: str, protocol: Protocol, notes: list[str]) -> ModelSpec:
     new = replace(old, name=name, provider=provider, model=model, revision=old.revision if model == old.model else None)
     if provider not in (old.provider, "simulated"):
         service = service_of(provider)
@@ -128,7 +127,7 @@ def _move(old: Model, name: str, provider: str, model: str, protocol: Protocol, 
     return new
 
 
-def _respell(model: Model, service: Service) -> Json:
+def _respell(model: ModelSpec, service: Service) -> Json:
     request = dict(model.request)
     if model.provider == "local":
         return {key: value for key, value in request.items() if key in LOCAL_SETTINGS}

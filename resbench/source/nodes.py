@@ -6,8 +6,8 @@ from collections.abc import Collection
 
 from resbench.expressions import Expression, Template
 from resbench.problems import Place, Problems
-from resbench.protocol.files import Files
-from resbench.protocol.strict_yaml import Node
+from resbench.source.files import Files
+from resbench.source.strict_yaml import Node
 
 KEYWORDS = frozenset({"and", "or", "not", "in", "is", "if", "else", "true", "false", "none", "True", "False", "None"})
 RESERVED = KEYWORDS | {

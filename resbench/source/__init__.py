@@ -1,0 +1,1 @@
+"""A study's files and their YAML, with the line of every value."""
