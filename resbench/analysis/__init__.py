@@ -1,1 +1,5 @@
-"""A plan and its replies become metrics, labels, diagnostics and power. Pure, with no I/O."""
+"""From a run's replies to metrics and labels."""
+
+from resbench.analysis.changes import changes_used
+
+__all__ = ["changes_used"]

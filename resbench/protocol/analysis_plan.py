@@ -8,7 +8,9 @@ from functools import cached_property
 from typing import Literal
 
 from resbench.expressions import Expression
+from resbench.methods import MethodChange
 from resbench.problems import Place
+from resbench.text import Json
 
 MIN_BOOTSTRAP_UNITS = 10
 UNDETERMINED = "UNDETERMINED"
@@ -33,6 +35,29 @@ class Metric:
     bootstrap: bool = False
     draws: int = 10_000
     note: str = ""
+    groupings: tuple[Expression, ...] = ()
+    interval: str | None = None
+
+    def canonical(self) -> Json:
+        """What the metric means. A key is there only where it differs from the language's default."""
+        form: Json = {"kind": self.kind, "of": [each.meaning for each in self.expressions]}
+        if self.where:
+            form["where"] = self.where.meaning
+        if self.groupings:
+            form["by"] = [each.meaning for each in self.groupings]
+        if self.missing_is_false:
+            form["missing"] = "counts_as_false"
+        if self.interval:
+            form["interval"] = self.interval
+        for key, default in (("level", 0.95), ("alternative", "two-sided"), ("draws", 10_000)):
+            if getattr(self, key) != default:
+                form[key] = getattr(self, key)
+        return form
+
+    @property
+    def changes(self) -> tuple[MethodChange, ...]:
+        """The ways in which this metric is computed differently from earlier versions."""
+        return ()
 
     def parts(self) -> list[Expression]:
         return [part for part in (*self.expressions, self.where, self.by) if part]

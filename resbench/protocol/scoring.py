@@ -91,7 +91,13 @@ def _metric(name: str, node: Node, problems: Problems) -> Metric:
         bootstrap=bootstrap,
         draws=int(node.value_of("draws", 10_000)),
         note=node.value_of("note", ""),
+        groupings=_groupings(node["by"]) if node.get("by") else (),
+        interval=node.value_of("interval"),
     )
+
+
+def _groupings(node: Node) -> tuple[Expression, ...]:
+    return tuple(map(expression, node if isinstance(node.value, list) else [node]))
 
 
 def _grouping(node: Node) -> Expression:
