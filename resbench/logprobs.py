@@ -1,0 +1,43 @@
+"""The log-probabilities that come with a reply."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+Candidates = tuple[tuple[str, float], ...]  # pieces of text, each with its log-probability
+
+
+@dataclass(frozen=True, slots=True)
+class Token:
+    """A token of a reply, and the likeliest tokens at its place, itself among them."""
+
+    text: str
+    candidates: Candidates
+
+
+@dataclass(frozen=True, slots=True)
+class Logprobs:
+    """What a provider says of the replies that the model might have given.
+
+    A service gives `tokens`, in order. A provider that scores whole options gives those as `at_start`. A record of
+    format 1 has only `at_start`, which holds either whole options or the candidates for the first token.
+    """
+
+    tokens: tuple[Token, ...] = ()
+    at_start: Candidates = ()
+
+    def to_json(self) -> Any:
+        """The form in which a record stores them."""
+        if self.tokens:
+            return {"tokens": [[token.text, dict(token.candidates)] for token in self.tokens]}
+        return [list(candidate) for candidate in self.at_start]
+
+    @staticmethod
+    def from_json(stored: Any) -> Logprobs | None:
+        """Reads what `to_json` gave, or what a record of format 1 holds."""
+        if not stored:
+            return None
+        if isinstance(stored, dict):
+            return Logprobs(tuple(Token(text, tuple(listed.items())) for text, listed in stored["tokens"]))
+        return Logprobs(at_start=tuple((text, logprob) for text, logprob in stored))
