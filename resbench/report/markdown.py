@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from resbench.report.document import Block, Bullets, Heading, Line, Paragraph, Table, marked, plain_text, spans
+from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, Table, marked, plain_text, spans
 from resbench.text import one_line, visible
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
@@ -14,24 +14,9 @@ _SPECIAL = re.compile(r"[\\`*\[\]<>&|~]|(?<![^\W_])_|_(?![^\W_])|\$(?=.*\$)|:(?=
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |\Z))|(?=[#=+-]))")
 
 
-def _escape(text: str) -> str:
-    return _SPECIAL.sub(lambda match: _ENTITIES.get(match[0], "\\" + match[0]), re.sub(r"\s+", " ", visible(text)))
-
-
-def _fence(text: str, least: int) -> str:
-    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def _inline(line: Line) -> str:
-    parts = []
-    for style, text in spans(line):
-        if style == "code":
-            code = one_line(visible(text))
-            pad = " " if "`" in code else ""
-            parts.append(f"{_fence(code, 1)}{pad}{code}{pad}{_fence(code, 1)}")
-        else:
-            parts.append(f"**{_escape(text.strip())}**" if style == "strong" else _escape(marked(style, text)))
-    return _BLOCK_START.sub(r"\1\\", "".join(parts).strip())
+def as_markdown(blocks: Iterable[Block]) -> str:
+    """The document in GitHub's flavour of Markdown."""
+    return "\n\n".join(map(_block, blocks)) + "\n"
 
 
 def _block(block: Block) -> str:
@@ -40,14 +25,60 @@ def _block(block: Block) -> str:
     if isinstance(block, Paragraph):
         return _inline(block.line)
     if isinstance(block, Bullets):
-        return "\n".join(f"- {_inline(item)}" for item in block.items)
+        return "\n".join(_bullets(block))
     if isinstance(block, Table):
-        rule = ["---" if index < block.text_columns else "---:" for index in range(len(block.header))]
-        rows = [map(_escape, block.header), rule, *(map(_escape, row) for row in block.rows)]
-        return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        return "\n".join(_table(block))
     text = visible(plain_text(block.line))
-    return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
+    fence = _fence(text, shortest=3)
+    return f"{fence}text\n{text}\n{fence}"
 
 
-def as_markdown(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(map(_block, blocks)) + "\n"
+def _bullets(bullets: Bullets, indent: str = "") -> Iterator[str]:
+    for item in bullets.items:
+        if isinstance(item, Bullets):
+            yield from _bullets(item, indent + "  ")
+        else:
+            yield f"{indent}- {_inline(item)}"
+
+
+def _table(table: Table) -> Iterator[str]:
+    alignments = ["---"] * table.text_columns + ["---:"] * len(table.header)
+    yield _row(map(_escape, table.header))
+    yield _row(alignments[: len(table.header)])
+    for row in table.rows:
+        yield _row(map(_escape, row))
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _inline(line: RichText) -> str:
+    parts = []
+    for style, text in spans(line):
+        if style == "code":
+            parts.append(_code(text))
+        elif style == "strong":
+            parts.append(f"**{_escape(text.strip())}**")
+        else:
+            parts.append(_escape(marked(style, text)))
+    return _BLOCK_START.sub(r"\1\\", "".join(parts).strip())
+
+
+def _code(text: str) -> str:
+    text = one_line(visible(text))
+    fence = _fence(text, shortest=1)
+    if "`" in text:
+        text = f" {text} "
+    return f"{fence}{text}{fence}"
+
+
+def _escape(text: str) -> str:
+    text = re.sub(r"\s+", " ", visible(text))
+    return _SPECIAL.sub(lambda match: _ENTITIES.get(match[0], "\\" + match[0]), text)
+
+
+def _fence(text: str, shortest: int) -> str:
+    """More backticks in a row than the text has."""
+    longest = max(map(len, re.findall("`+", text)), default=0)
+    return "`" * max(shortest, longest + 1)

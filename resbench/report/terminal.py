@@ -15,7 +15,18 @@ from typing import Any
 import click
 from rich.cells import cell_len
 
-from resbench.report.document import Block, Bullets, Heading, Line, Paragraph, Table, Verbatim, marked, spans
+from resbench.report.document import (
+    Block,
+    Bullets,
+    Heading,
+    Paragraph,
+    RichText,
+    Table,
+    Verbatim,
+    marked,
+    spans,
+    strong,
+)
 from resbench.text import one_line, visible
 
 _STYLES: dict[str, dict[str, Any]] = {
@@ -30,12 +41,15 @@ _GAP = "  "
 
 
 def wants_colour() -> bool:
+    """Whether the user's environment allows colour."""
     return not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def show(blocks: Iterable[Block]) -> None:
-    is_terminal = sys.stdout.isatty()
-    layout = _Layout(shutil.get_terminal_size().columns if is_terminal else sys.maxsize, is_terminal and wants_colour())
+    """Prints the document. Only a terminal gets colour and wrapped lines."""
+    layout = _Layout(sys.maxsize, has_colour=False)
+    if sys.stdout.isatty():
+        layout = _Layout(shutil.get_terminal_size().columns, wants_colour())
     previous = None
     for block in blocks:
         is_introduced = isinstance(previous, Paragraph) and isinstance(block, Bullets | Verbatim)
@@ -46,64 +60,99 @@ def show(blocks: Iterable[Block]) -> None:
 
 
 class _Layout:
+    """Sets blocks as lines of a given width."""
+
     def __init__(self, width: int, has_colour: bool) -> None:
-        self._width, self._has_colour = width, has_colour
+        self._width = width
+        self._has_colour = has_colour
 
     def lines(self, block: Block) -> Iterator[str]:
+        """The block, a line at a time."""
         if isinstance(block, Heading):
-            yield from self._wrapped([("strong", one_line(visible(block.text)))], underline=block.level < 3)
-        elif isinstance(block, Paragraph):
-            yield from self._wrapped(block.line)
-        elif isinstance(block, Bullets):
-            for item in block.items:
-                yield from self._wrapped(item, "  - ", "    ")
-        elif isinstance(block, Table):
-            yield from self._table(block)
-        else:
-            yield from self._wrapped(block.line, "  | ", "  | ")
+            return self._wrapped(strong(one_line(visible(block.text))), underline=block.level < 3)
+        if isinstance(block, Paragraph):
+            return self._wrapped(block.line)
+        if isinstance(block, Bullets):
+            return self._bullets(block, indent="  ")
+        if isinstance(block, Table):
+            return self._table(block)
+        return self._wrapped(block.line, "  | ", "  | ")
 
     def _painted(self, text: str, style: str, underline: bool = False) -> str:
         if not (self._has_colour and text and style in _STYLES):
             return text
         return click.style(text, underline=underline or None, **_STYLES[style])
 
-    def _wrapped(self, line: Line, first: str = "", rest: str = "", underline: bool = False) -> Iterator[str]:
-        lead, text, used, spaces = first, "", len(first), ""
+    def _bullets(self, bullets: Bullets, indent: str) -> Iterator[str]:
+        for item in bullets.items:
+            if isinstance(item, Bullets):
+                yield from self._bullets(item, indent + "  ")
+            else:
+                yield from self._wrapped(item, indent + "- ", indent + "  ")
+
+    def _wrapped(self, line: RichText, first: str = "", rest: str = "", underline: bool = False) -> Iterator[str]:
+        """`first` starts the first line, and `rest` each later one."""
+        margin = first
+        text = spaces = ""
+        used = len(first)
         for style, span in spans(line):
             for piece in _PIECES.findall(visible(marked(style, span))):
                 if piece[0] == " ":
                     spaces += piece
                     continue
                 size = cell_len(piece)
-                if piece == "\n" or (text and spaces and used + len(spaces) + size > self._width):
-                    yield lead + text if text else lead.rstrip()
-                    lead, text, used, spaces = rest, "", len(rest), ""
+                overflows = text and spaces and used + len(spaces) + size > self._width
+                if piece == "\n" or overflows:
+                    yield _with_margin(margin, text)
+                    margin = rest
+                    text = spaces = ""
+                    used = len(rest)
                 if piece != "\n":
                     text += self._painted(spaces + piece, style, underline)
-                    used, spaces = used + len(spaces) + size, ""
-        yield lead + text if text else lead.rstrip()
+                    used += len(spaces) + size
+                    spaces = ""
+        yield _with_margin(margin, text)
 
     def _table(self, table: Table) -> Iterator[str]:
-        rows = [[one_line(visible(cell)) for cell in row] for row in (table.header, *table.rows)]
+        rows = [_printable(row) for row in (table.header, *table.rows)]
         widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
 
         def padded(row: Sequence[str], column: int) -> str:
             padding = " " * (widths[column] - cell_len(row[column]))
-            return row[column] + padding if column < table.text_columns else padding + row[column]
+            if column < table.text_columns:
+                return row[column] + padding
+            return padding + row[column]
+
+        def line(row: Sequence[str], columns: Sequence[int]) -> str:
+            return _GAP.join(padded(row, column) for column in columns).rstrip()
 
         for number, columns in enumerate(self._parts(widths, table.naming_columns)):
-            header, *body = (_GAP.join(padded(row, column) for column in columns).rstrip() for row in rows)
-            rule = "-" * min(sum(widths[column] + len(_GAP) for column in columns) - len(_GAP), self._width)
             if number:
                 yield ""
-            yield from (self._painted(header, "strong"), self._painted(rule, "dim"), *body)
+            yield self._painted(line(rows[0], columns), "strong")
+            yield self._painted("-" * min(_span(widths, columns), self._width), "dim")
+            for row in rows[1:]:
+                yield line(row, columns)
 
     def _parts(self, widths: Sequence[int], repeated: int) -> Iterator[list[int]]:
         """The columns of each part that fits. The first ones name the rows, so every part has them."""
         part = list(range(min(repeated, len(widths))))
         for column in range(repeated, len(widths)):
-            if len(part) > repeated and sum(widths[each] + len(_GAP) for each in part) + widths[column] > self._width:
+            if len(part) > repeated and _span(widths, [*part, column]) > self._width:
                 yield part
                 part = part[:repeated]
             part.append(column)
         yield part
+
+
+def _printable(row: Sequence[str]) -> list[str]:
+    return [one_line(visible(cell)) for cell in row]
+
+
+def _with_margin(margin: str, text: str) -> str:
+    return margin + text if text else margin.rstrip()
+
+
+def _span(widths: Sequence[int], columns: Sequence[int]) -> int:
+    """The width of these columns side by side."""
+    return sum(widths[column] for column in columns) + len(_GAP) * (len(columns) - 1)

@@ -46,7 +46,10 @@ def _block(block: Block, deeper: int) -> Markup:
     if isinstance(block, Paragraph):
         return element("p", *_inline(block.line))
     if isinstance(block, Bullets):
-        return element("ul", *(element("li", *_inline(item)) for item in block.items))
+        items = (
+            _block(item, deeper) if isinstance(item, Bullets) else element("li", *_inline(item)) for item in block.items
+        )
+        return element("ul", *items)
     return _table(block) if isinstance(block, Table) else element("pre", plain_text(block.line))
 
 
