@@ -57,8 +57,8 @@ def _check_coverage(plan: Plan, problems: Problems) -> None:
 
 
 def _options_move(turn: Turn) -> bool:
-    choice = turn.answer.choice
-    return bool(turn.answer.labels) and not isinstance(choice, tuple) and POSITION in choice.names
+    options = turn.answer.computed_options
+    return bool(turn.answer.labels and options and POSITION in options.names)
 
 
 def _options_are_shown(protocol: Protocol, turn: Turn) -> bool:
@@ -75,7 +75,7 @@ def check_speakers(plan: Plan, problems: Problems) -> None:
         if turn.reply and any(model.history != "resend" for model in speakers):
             problems.add(turn.reply.place, "a scripted reply cannot be chained", "use `history: resend`")
         if turn.answer.logprobs and any(model.provider not in IN_PROCESS for model in speakers):
-            steps = (step for had in plan.rendering.layouts for steps in had for step in steps if step.turn is turn)
-            if alike := [pair for step in steps if (pair := alike_at_the_start(spellings(turn.answer, step.options)))]:
+            written = {turn.answer.spellings(step.space) for step in plan.rendering.steps_of(turn)}
+            if alike := list(filter(None, map(alike_at_the_start, written))):
                 message = "'{}' and '{}' cannot be told apart by their first token".format(*min(alike))
                 problems.add(turn.answer_place, message, "add `labels: [A, B]`, or start them differently")

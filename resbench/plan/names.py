@@ -10,13 +10,13 @@ from typing import Any
 
 from resbench.expressions import Expression, Shape, Template
 from resbench.expressions.shapes import ANYTHING, NUMBER, TEXT
+from resbench.plan.reading_shapes import YES_OR_NO as YES_OR_NO, reading_shape
 from resbench.plan.rendering import Rendering
 from resbench.problems import Problems
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import OUTCOMES, READINGS, Answer, Turn
 from resbench.protocol.scenarios import scenario_shape
 
-YES_OR_NO = Shape.one_of((True, False))
 _BLIND = (
     "a judge is blind, so its turn cannot read the condition or the model",
     "put what it needs in a scenario field",
@@ -52,58 +52,6 @@ def _shape_of(values: list[Any]) -> Shape:
     return ANYTHING if any(isinstance(value, list | dict) for value in values) else Shape.one_of(values)
 
 
-def reading_shape(turns: Sequence[Turn], rendering: Rendering | None) -> Shape:
-    """What can be read of a reply to one of these turns."""
-    answer = _answer_shape(turns, rendering)
-    fields = {
-        **dict.fromkeys(("answered", "valid", "correct", "scripted"), YES_OR_NO),
-        **dict.fromkeys(("input_tokens", "output_tokens", "margin"), NUMBER),
-        **dict.fromkeys(("answer", "ideal", "preferred"), answer),
-        "outcome": Shape.one_of(OUTCOMES),
-        "text": TEXT,
-        "label": _answer_in({label for turn in turns for label in turn.answer.labels}),
-    }
-    refused = {}
-    for needs, readings, has in (
-        ("`ideal`", ("correct", "ideal", "margin"), any(turn.ideal for turn in turns)),
-        ("`labels`", ("label",), any(turn.answer.labels for turn in turns)),
-        ("`logprobs: true`", ("margin", "preferred"), any(turn.answer.logprobs for turn in turns)),
-    ):
-        for name in () if has else readings:
-            refused[name] = f"'.{name}' is read, but turn '{turns[-1].name}' has no {needs}", f"give the turn {needs}"
-    return Shape({name: shape for name, shape in fields.items() if name not in refused}, refused, sealed=True)
-
-
-def _answer_shape(turns: Sequence[Turn], rendering: Rendering | None) -> Shape:
-    kinds = {turn.answer.kind for turn in turns}
-    if kinds == {"number"}:
-        return NUMBER
-    if kinds <= {"text", "pattern"}:
-        listed = [_alternatives(turn.answer) for turn in turns]
-        return _answer_in({word for words in listed for word in words}) if all(listed) else TEXT
-    if not kinds <= {"choice", "exact"}:
-        return ANYTHING
-
-    @cache
-    def values() -> Collection[Any]:
-        if rendering is None:
-            return ()
-        steps = (step for layouts in rendering.layouts for steps in layouts for step in steps if step.turn in turns)
-        return {option for step in steps for option in step.options or [step.turn.answer.text]}
-
-    return Shape(values=values, has_gaps=lambda: True)
-
-
-def _answer_in(values: Collection[Any]) -> Shape:
-    return Shape(values=lambda: values, has_gaps=lambda: True)  # null after an invalid reply
-
-
-def _alternatives(answer: Answer) -> list[str]:
-    """Every answer of a pattern whose first group is a plain list, as in `Verdict: (yes|no)`."""
-    group = re.match(r"[^(]*(?<![\\\[])\(([\w ]+(?:\|[\w ]+)+)\)", answer.text)
-    return group[1].split("|") if group and not answer.ignore_case else []
-
-
 def cell_shape(protocol: Protocol, rendering: Rendering | None, conditions: Iterable[int]) -> Shape:
     """A finished cell of one of these conditions."""
     had, last = set(protocol.turns), set(protocol.turns)
@@ -116,7 +64,7 @@ def cell_shape(protocol: Protocol, rendering: Rendering | None, conditions: Iter
         for turn in protocol.turns
         if turn not in had
     }
-    return Shape({**turns, **(shortcuts.fields or {})}, {**absent, **shortcuts.refused}, sealed=True)
+    return Shape({**(shortcuts.fields or {}), **turns}, {**absent, **shortcuts.refused}, sealed=True)
 
 
 def check_presentation(protocol: Protocol, rendering: Rendering | None, problems: Problems) -> None:
@@ -130,14 +78,16 @@ def check_presentation(protocol: Protocol, rendering: Rendering | None, problems
         if turn.when:
             scope = Shape({**names, "cell": _earlier_turns(protocol, turn, rendering, shown=False)})
             problems.extend(turn.when.check(scope, as_truth=True))
-        for formula in filter(None, (turn.ideal, *turn.answer.bound_expressions())):
-            problems.extend(formula.check(Shape(names)))
+        options = turn.answer.computed_options
+        for formula in filter(None, (turn.ideal, *turn.answer.expressions())):
+            if formula is not options:
+                problems.extend(formula.check(Shape(names)))
         seen = {name: shape for name, shape in names.items() if not (turn.judge and name == "condition")}
         hidden = dict.fromkeys(("condition", "model"), _BLIND) if turn.judge else {}
-        if isinstance(turn.answer.choice, Expression):
-            problems.extend(turn.answer.choice.check(Shape(seen, hidden)))
+        if options:
+            problems.extend(options.check(Shape(seen, hidden)))
         seen["cell"] = _earlier_turns(protocol, turn, rendering, shown=True)
-        if turn.answer.kind == "choice":
+        if turn.answer.has_options:
             seen["options"] = ANYTHING
         for template in filter(None, (turn.prompt, turn.reply)):
             problems.extend(template.check(Shape(_for_template(protocol, template, seen), hidden)))
@@ -158,5 +108,5 @@ def _earlier_turns(protocol: Protocol, turn: Turn, rendering: Rendering | None, 
         else:
             fields[other.name] = shape
     for name in READINGS:
-        refused[name] = f"'cell.{name}' does not say which turn it reads", f"write cell.TURN.{name}"
+        refused.setdefault(name, (f"'cell.{name}' does not say which turn it reads", f"write cell.TURN.{name}"))
     return Shape(fields, refused, sealed=True)

@@ -10,7 +10,11 @@ from typing import NamedTuple
 
 from resbench.model_spec import ModelSpec
 from resbench.plan import hashes
-from resbench.plan.rendering import Rendering, Script, Steps
+from resbench.plan.rendering import Rendering, Script
+from resbench.plan.steps import Steps
+from resbench.plan.digests import steering_turns
+from resbench.protocol.references import turn_references
+from resbench.protocol.presentation import SUBJECT, Participant
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
 from resbench.text import Json
@@ -40,7 +44,10 @@ class Plan:
         self._models, self._conditions = len(protocol.models), len(protocol.conditions)
         self._scenarios = len(protocol.scenarios.ids)
         self.size = protocol.repeats * self._models * self._conditions * self._scenarios
-        self._judges = {judge.name: judge for judge in protocol.judges}
+        self._subjects = [Participant(each.name, "subject", each, protocol.system, SUBJECT) for each in protocol.models]
+        self._judges = {each.name: Participant(each.name, "judge", each, None, each.name) for each in protocol.judges}
+        # Every cell makes one call for each of its turns, whatever the replies are.
+        self.is_fixed = not protocol.retry_invalid and not any(turn.reacts for turn in protocol.turns)
 
     def cell(self, number: int) -> Cell:
         rest, scenario = divmod(number, self._scenarios)
@@ -92,14 +99,29 @@ class Plan:
     def scope(self, cell: Cell) -> Json:
         return self.rendering.scope(cell.condition, cell.scenario, cell.repeat)
 
-    def speaker(self, cell: Cell, turn: Turn) -> ModelSpec:
-        return self._judges[turn.judge] if turn.judge else self.protocol.models[cell.model]
+    def participant(self, cell: Cell, turn: Turn) -> Participant:
+        """Who answers this turn of this cell."""
+        return self._judges[turn.judge] if turn.judge else self._subjects[cell.model]
+
+    @cached_property
+    def participants(self) -> tuple[Participant, ...]:
+        """The subjects, and the judges that some turn uses."""
+        used = {turn.judge for turn in self.protocol.turns}
+        return (*self._subjects, *(judge for name, judge in self._judges.items() if name in used))
+
+    @cached_property
+    def steering_turns(self) -> frozenset[str]:
+        """The turns whose reading can change what is sent."""
+        protocol = self.protocol
+        read = {each.turn for each in turn_references(protocol.presentation_parts(), protocol.turns)}
+        return frozenset(name for name in steering_turns(protocol) if protocol.retry_invalid or name in read)
+
+    def speaker(self, cell: Cell, turn: Turn) -> ModelSpec:  # moving
+        return self.participant(cell, turn).model
 
     @cached_property
     def speakers(self) -> tuple[ModelSpec, ...]:
-        """The subjects, and the judges that some turn uses."""
-        used = {turn.judge for turn in self.protocol.turns}
-        return (*self.protocol.models, *(judge for judge in self.protocol.judges if judge.name in used))
+        return tuple(each.model for each in self.participants)  # moving
 
     @cached_property
     def order(self) -> array[int]:

@@ -2,82 +2,135 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from resbench.answers.reasoning import split_reasoning
 from resbench.expressions import EvaluationError
-from resbench.plan.answers import parse, same_text, spellings
+from resbench.methods import MethodChange
 from resbench.plan.logprobs import Logprobs, option_logprobs
-from resbench.plan.rendering import Step
+from resbench.plan.steps import Step
+from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import READINGS
 from resbench.text import Json
+from resbench.transcript import Part, Reasoning
+
+_READABLE = frozenset({*READINGS, "in_prose", "problem", "retried"})  # moving: only READINGS
+_STORED = ("outcome", "answer", "label", "correct", "margin", "preferred")
+
+
+class Steering(NamedTuple):
+    """What was recorded of a reply's effect on its conversation. It overrules what today's code would do."""
+
+    reading: Json | None = None  # as the parser of the time read it
+    prompt: str | None = None  # the turn was asked with this text, whatever its `when` gives
+    retried: bool | None = None  # whether another attempt followed
 
 
 class Reply(NamedTuple):
+    """What a model gave to one call."""
+
     turn: int
-    status: str  # replied, refused, truncated; or error, where the turn was given up
+    status: str  # replied, refused, truncated; error where the turn was given up; omitted where it was not asked
     text: str = ""
     input_tokens: int | None = None
     output_tokens: int | None = None
     logprobs: Logprobs | None = None
     response_id: str | None = None
-    messages: tuple[tuple[str, str], ...] | None = None  # phase and text, where the reply had phases
+    messages: tuple[tuple[str, str], ...] | None = None  # moving
+    parts: tuple[Part, ...] | None = None  # None where the reply is one plain text
+    steering: Steering | None = None
 
 
 Replies = tuple[Reply, ...]
 
-_BLANK: Json = {**dict.fromkeys(READINGS), "answered": False, "scripted": False, "in_prose": False, "problem": None}
+
+@dataclass(slots=True)
+class TurnResult:
+    """How a turn went. Expressions read its READINGS as items."""
+
+    outcome: str | None  # None until the turn has been run
+    ideal: Any = None
+    answered: bool = False
+    valid: bool | None = None
+    answer: Any = None
+    correct: bool | None = None
+    text: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    label: str | None = None
+    in_prose: bool = False  # the reply held more than the answer
+    reasoning: str | None = None
+    scripted: bool = False
+    margin: float | None = None
+    preferred: Any = None
+    calls: list[Json] | None = None
+    called: list[str] | None = None
+    retried: bool = False  # an invalid reply came first
+    problem: str | None = None  # why there is no reply
+
+    def __getitem__(self, reading: str) -> Any:
+        if reading not in _READABLE:
+            raise KeyError(reading)
+        return getattr(self, reading)
+
+    def get(self, reading: str, default: Any = None) -> Any:  # moving
+        return getattr(self, reading, default)
 
 
-def unanswered(outcome: str | None, ideal: Any = None, problem: str | None = None) -> Json:
-    return {**_BLANK, "outcome": outcome, "ideal": ideal, "problem": problem}
+OMITTED = TurnResult("omitted")
 
 
-OMITTED = unanswered("omitted")
+class CellResults(dict[str, TurnResult]):
+    """The result of each turn, by name. `cell.correct` and the like read the last turn that the cell had."""
+
+    __slots__ = ("last",)
+    last: TurnResult
+
+    def __missing__(self, key: str) -> Any:
+        return self.last[key] if key in _READABLE else OMITTED
 
 
-def read_reply(step: Step, reply: Reply, scripted: bool = False) -> Json:
-    answer = step.turn.answer
+def read_reply(step: Step, reply: Reply, scripted: bool = False) -> TurnResult:
+    """Parses and scores a reply, with today's methods."""
     if reply.status == "error":
-        return unanswered("error", step.ideal, reply.text)
+        return TurnResult("error", step.ideal, problem=reply.text)
+    answer = step.turn.answer
+    inline_reasoning, said = split_reasoning(reply.text)
+    result = TurnResult(reply.status, step.ideal, answered=True, valid=False, text=reply.text, scripted=scripted)
+    result.input_tokens = reply.input_tokens
+    result.output_tokens = reply.output_tokens
+    result.reasoning = _all_reasoning(reply, inline_reasoning) if reply.parts else inline_reasoning or None
+    if reply.status == "replied":
+        _parse(step, said.strip(), result)
+    if step.ideal is not None and not scripted:
+        result.correct = result.valid and answer.is_correct(result.answer, step.ideal)
+    if reply.logprobs and answer.logprobs:
+        result.preferred, result.margin = _preference(step, reply.logprobs)
+    return result
+
+
+def _parse(step: Step, text: str, result: TurnResult) -> None:
     try:
-        parsed = parse(answer, step.options, step.bounds, reply.text) if reply.status == "replied" else None
+        parsed = step.turn.answer.parse(text, step.space)
     except EvaluationError as error:
         raise step.turn.answer_place.refuse(f"on a reply, {error.message}", error.fix) from None
-    correct = None
-    if step.ideal is not None and not scripted:
-        correct = parsed is not None and _is_ideal(step, parsed.answer)
-    reading = {
-        "answered": True,
-        "valid": parsed is not None,
-        "outcome": "valid" if parsed else "invalid" if reply.status == "replied" else reply.status,
-        "answer": parsed.answer if parsed else None,
-        "correct": correct,
-        "ideal": step.ideal,
-        "text": reply.text,
-        "input_tokens": reply.input_tokens,
-        "output_tokens": reply.output_tokens,
-        "label": parsed.label if parsed else None,
-        "margin": None,
-        "preferred": None,
-        "scripted": scripted,
-        "in_prose": parsed is not None and parsed.in_prose,
-        "problem": None,
-    }
-    if reply.logprobs and answer.logprobs:
-        reading["preferred"], reading["margin"] = _preference(step, reply.logprobs)
-    return reading
+    result.valid = parsed is not None
+    result.outcome = "valid" if parsed else "invalid"
+    if parsed:
+        result.answer = parsed.answer
+        result.label = parsed.label
+        result.in_prose = parsed.in_prose
 
 
-def _is_ideal(step: Step, given: Any) -> bool:
-    answer = step.turn.answer
-    if answer.kind in ("choice", "number"):
-        return bool(given == step.ideal)
-    return same_text(given, step.ideal, answer.ignore_case)
+def _all_reasoning(reply: Reply, inline: str | None) -> str | None:
+    texts = [part.text for part in reply.parts or () if isinstance(part, Reasoning)]
+    return "\n\n".join(filter(None, [*texts, inline])) or None
 
 
 def _preference(step: Step, listed: Logprobs) -> tuple[Any, float | None]:
     answer = step.turn.answer
-    scores = option_logprobs(spellings(answer, step.options), listed, answer.ignore_case)
+    scores = option_logprobs(answer.spellings(step.space), listed, answer.ignore_case)
     known = {option: score for option, score in zip(step.options, scores, strict=True) if score is not None}
     best = [option for option, score in known.items() if score == max(known.values())]
     margin = None
@@ -86,11 +139,24 @@ def _preference(step: Step, listed: Logprobs) -> tuple[Any, float | None]:
     return best[0] if len(best) == 1 else None, margin
 
 
-class CellReadings(dict[str, Json]):
-    """A reading for each turn by name. `cell.correct` and the like read the last turn that the cell had."""
+def stored_reading(result: TurnResult) -> Json:
+    """What a record keeps of a result, so that a later parser cannot change the course of its conversation."""
+    reading = {name: result[name] for name in _STORED if result[name] is not None}
+    if reading.get("answer") == result.text:
+        del reading["answer"]
+    return reading
 
-    __slots__ = ("last",)
-    last: Json
 
-    def __missing__(self, key: str) -> Any:
-        return self.last.get(key, OMITTED)
+def as_stored(result: TurnResult, reading: Json) -> TurnResult:
+    """A result as it was read when its reply was recorded."""
+    values = {name: reading.get(name) for name in _STORED}
+    is_valid = reading["outcome"] == "valid"
+    if is_valid and "answer" not in reading:
+        values["answer"] = result.text
+    changes: Json = {**values, "valid": is_valid}
+    return replace(result, **changes)
+
+
+def changes_used(protocol: Protocol) -> list[MethodChange]:
+    """The changes to the reading of replies that concern this protocol."""
+    return list(dict.fromkeys(change for turn in protocol.turns for change in turn.answer.changes))

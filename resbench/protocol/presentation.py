@@ -1,50 +1,49 @@
-"""The turns of a conversation."""
+"""The turns of a conversation, and those who take part in it."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
+from resbench.answers.base import AnswerType
 from resbench.expressions import Expression, Template
+from resbench.model_spec import ModelSpec
 from resbench.problems import Place
 
 OUTCOMES = ("valid", "invalid", "refused", "truncated", "error", "skipped", "omitted")
-READINGS = (
+# No turn may have one of these names. A later reading is not reserved: a turn of its name hides the short form.
+RESERVED_READINGS = (
     *("answered", "valid", "outcome", "answer", "correct", "ideal", "text", "input_tokens", "output_tokens"),
     *("label", "margin", "preferred", "scripted"),
 )
+READINGS = (*RESERVED_READINGS, "reasoning", "calls", "called")
+SUBJECT = "subject"
+
+Formula = Expression | Template
+Answer = AnswerType  # moving
 
 
 @dataclass(frozen=True, eq=False)
-class Answer:
-    kind: Literal["exact", "choice", "number", "pattern", "text"] = "text"
-    text: str = ""  # the exact text or the pattern
-    choice: Expression | tuple[Any, ...] = ()
-    labels: tuple[str, ...] = ()
-    minimum: float | Expression | None = None
-    maximum: float | Expression | None = None
-    anywhere: bool = False
-    ignore_case: bool = False
-    logprobs: bool = False
+class Participant:
+    """A model with a conversation of its own in each cell."""
 
-    def bound_expressions(self) -> list[Expression]:
-        return [bound for bound in (self.minimum, self.maximum) if isinstance(bound, Expression)]
-
-    @property
-    def is_open(self) -> bool:
-        """Whether its valid answers cannot be listed."""
-        return self.kind not in ("choice", "exact")
+    name: str  # in results, where no other of its role has it
+    role: Literal["subject", "partner", "judge"]
+    model: ModelSpec
+    system: Template | None
+    speaker: str  # in transcripts
 
 
 @dataclass(frozen=True, eq=False)
 class Turn:
+    """A prompt, who answers it, and how the reply is read."""
+
     name: str
     number: int
     prompt: Template
     when: Expression | None
-    answer: Answer
+    answer: AnswerType
     ideal: Expression | None
     reply: Template | None
     judge: str | None
@@ -54,16 +53,13 @@ class Turn:
     @cached_property
     def reacts(self) -> bool:
         """Whether what is sent depends on the cell's earlier replies."""
-        return any(part and "cell" in part.names for part in (self.prompt, self.when, self.reply))
+        return any("cell" in part.names for part in self.sent_parts())
 
-    def parts(self) -> Iterator[Expression | Template]:
-        for part in (
-            self.prompt,
-            self.when,
-            self.reply,
-            self.ideal,
-            self.answer.choice,
-            *self.answer.bound_expressions(),
-        ):
-            if isinstance(part, Expression | Template):
-                yield part
+    def sent_parts(self) -> list[Formula]:
+        """The templates and expressions that decide what is sent."""
+        return [part for part in (self.prompt, self.when, self.reply) if part]
+
+    def parts(self) -> list[Formula]:
+        """All its templates and expressions."""
+        ideal = [self.ideal] if self.ideal else []
+        return [*self.sent_parts(), *ideal, *self.answer.expressions()]

@@ -8,7 +8,9 @@ from itertools import zip_longest
 from resbench.expressions import Template
 from resbench.plan.hashes import meaning, parser_meaning, same
 from resbench.plan.plan import Plan
-from resbench.plan.rendering import Slot, steering_turns, value_at
+from resbench.plan.rendering import Slot
+from resbench.plan.digests import fields_read_late, steering_turns, value_at
+from resbench.protocol.references import FieldReference
 from resbench.problems import Place
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
@@ -107,10 +109,8 @@ class _Latent:
 
     def __init__(self, plan: Plan) -> None:
         self._rendering, self._steering = plan.rendering, steering_turns(plan.protocol)
-        parts = [getattr(turn, key) for turn in plan.protocol.turns if turn.reacts for key in _REACTING]
-        paths = (path[:2] for part in parts if part for path in part.reads)
-        self._reads = list(dict.fromkeys(path for path in paths if path[0] in ("scenario", "condition")))
-        self.exists = bool(parts or self._steering)
+        self._reads = fields_read_late(plan.protocol)
+        self.exists = bool(self._steering) or any(turn.reacts for turn in plan.protocol.turns)
 
     def values(self, slot: Slot) -> Json:
         found: Json = {}
@@ -122,10 +122,10 @@ class _Latent:
                 found[f"the ideal of turn {name}, on which the conversation depends"] = step.ideal
             if step.turn.reacts:
                 found[f"turn {name}, which runs only after some replies"] = "possible"
-        for owner, *keys in self._reads:
+        for owner, named in self._reads:
             scope = self._rendering.scope(*slot)
-            for key in keys or scope[owner]:
-                found[f"{owner}.{key}, which a turn reads after a reply"] = value_at(scope, (owner, key))
+            for key in scope[owner] if named is None else [named]:
+                found[f"{owner}.{key}, which a turn reads after a reply"] = value_at(scope, FieldReference(owner, key))
         return found
 
 

@@ -1,0 +1,124 @@
+"""A turn as it stands in one cell: its options, its ideal and its prompt."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from resbench.answers.base import AnswerSpace
+from resbench.expressions import EvaluationError, Expression, Scope, Template
+from resbench.expressions.values import plain
+from resbench.problems import InputError
+from resbench.protocol.presentation import Formula, Turn
+from resbench.text import Json
+
+T = TypeVar("T")
+
+
+class Step(NamedTuple):
+    """One turn of one cell, as far as it is known before its reply."""
+
+    turn: Turn
+    space: AnswerSpace
+    ideal: Any
+    scripted: str  # the scripted reply, or ''
+    spelling: str  # of the space and the ideal, since to Python 1, 1.0 and true are equal
+
+    @property
+    def options(self) -> tuple[Any, ...]:
+        """Those of a choice."""
+        return self.space.options
+
+    @property
+    def bounds(self) -> tuple[float | None, float | None]:  # moving
+        return self.space.bounds
+
+
+Steps = tuple[Step, ...]
+
+
+class Labelled(NamedTuple):
+    """An option with its label, as a template sees it in `options`."""
+
+    label: str
+    value: Any
+
+    def __repr__(self) -> str:
+        raise EvaluationError("it would print a label and value pair", "loop with {% for label, value in options %}")
+
+
+class TurnError(Exception):
+    """A turn cannot be built for a cell. `part` is what failed, or None if its answer makes no sense there."""
+
+    def __init__(self, turn: Turn | None, part: Formula | None, error: EvaluationError) -> None:
+        super().__init__(str(error))
+        self.turn = turn
+        self.part = part
+        self.error = error
+
+    def refuse(self, where: str) -> InputError:
+        """As a problem in the protocol. `where` describes the cell."""
+        if self.part:
+            return self.part.refuse(self.error, where)
+        assert self.turn
+        return self.turn.answer_place.refuse(f"for {where}, {self.error.message}", self.error.fix)
+
+
+def evaluated(part: Formula, evaluate: Callable[[Scope], T], scope: Scope) -> T:
+    """The result of evaluating a part, which is named if it fails."""
+    try:
+        return evaluate(scope)
+    except EvaluationError as error:
+        raise TurnError(None, part, error) from None
+
+
+def value_of(expression: Expression, scope: Scope) -> Any:
+    """An expression's value, as JSON can hold it."""
+    return plain(evaluated(expression, expression, scope))
+
+
+def text_of(template: Template, scope: Scope) -> str:
+    """A template, rendered."""
+    return evaluated(template, template.render, scope)
+
+
+def answer_space(turn: Turn, scope: Scope) -> AnswerSpace:
+    """What the turn's answer may be in this scope."""
+    try:
+        return turn.answer.space(lambda expression: value_of(expression, scope))
+    except EvaluationError as error:
+        raise TurnError(turn, None, error) from None
+
+
+def build_step(turn: Turn, space: AnswerSpace, scope: Json) -> Step:
+    """Works out the ideal, and a scripted reply that reads no earlier one."""
+    ideal = None
+    if turn.ideal:
+        try:
+            ideal = turn.answer.checked_ideal(value_of(turn.ideal, scope), space)
+        except EvaluationError as error:
+            raise TurnError(turn, turn.ideal, error) from None
+    scripted = ""
+    if turn.reply and not turn.reacts:
+        scripted = text_of(turn.reply, with_options(scope, turn, space))
+    return Step(turn, space, ideal, scripted, repr((*space, ideal)))
+
+
+def with_options(scope: Json, turn: Turn, space: AnswerSpace) -> Json:
+    """The scope of a turn's templates."""
+    if not space.options:
+        return scope
+    labels = turn.answer.labels
+    options = list(map(Labelled, labels, space.options)) if labels else list(space.options)
+    return {**scope, "options": options}
+
+
+def render_prompt(step: Step, scope: Json) -> str:
+    """The text of the turn's prompt, which is never empty."""
+    template = step.turn.prompt
+    if "options" in template.names:
+        scope = with_options(scope, step.turn, step.space)
+    if text := text_of(template, scope):
+        return text
+    error = EvaluationError("the prompt is empty", "give it text, or leave the turn out with `when`")
+    raise TurnError(step.turn, template, error)
