@@ -31,8 +31,11 @@ class Choice(AnswerType):
 
     @classmethod
     def load(cls, node: Node, problems: Problems) -> Self:
+        choice: Expression | tuple[Any, ...] = ()
+        with problems.gathering():
+            choice = _load_options(node["choice"])
         return cls(
-            choice=problems.attempt(lambda: _load_options(node["choice"]), ()),
+            choice=choice,
             labels=tuple(map(str, node.value_of("labels", ()))),
             anywhere=node.value_of("anywhere", False),
             ignore_case=node.value_of("ignore_case", True),

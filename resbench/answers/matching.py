@@ -27,7 +27,6 @@ _ARTICLE = re.compile(r"\ba(?= (?!(?:and|as|because|but|is|nor|not|or|over|seems
 _EMPHASIS = re.compile(r"(?<!\w)(?<![*`])[*_`]++|(?<![*_`])[*_`]++(?![^\W_])")
 
 
-
 def normalise(text: str, ignore_case: bool) -> str:
     text = one_line(unicodedata.normalize("NFC", text)).replace("\\_", "_").replace("’", "'").replace("−", "-")
     return text.casefold() if ignore_case else text

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from resbench.adapters.services import IN_PROCESS
 from resbench.expressions import POSITION
-from resbench.plan.answers import spellings
 from resbench.plan.checks import run_checks
 from resbench.plan.logprobs import alike_at_the_start
 from resbench.plan.names import check_presentation

@@ -53,6 +53,10 @@ class Exchange:
         return iter((self.step, self.reply, self.result, self.prompt))
 
 
+class _Untyped(dict[str, Any]):  # moving
+    last: Any
+
+
 class Message(NamedTuple):  # moving
     role: str
     text: str
@@ -270,8 +274,8 @@ class Conversation:
         self.results.last = OMITTED
 
     @property
-    def readings(self) -> CellResults:  # moving
-        return self.results
+    def readings(self) -> _Untyped:  # moving
+        return self.results  # type: ignore[return-value]
 
     def transcript(self) -> tuple[str | None, list[tuple[Step, str, Exchange | None]]]:  # moving
         asked = [each for each in self.course if each.result.outcome not in ("omitted", "skipped")]

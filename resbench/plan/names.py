@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
-from resbench.expressions import Expression, Shape, Template
-from resbench.expressions.shapes import ANYTHING, NUMBER, TEXT
-from resbench.plan.reading_shapes import YES_OR_NO as YES_OR_NO, reading_shape
+from resbench.expressions import Shape, Template
+from resbench.expressions.shapes import ANYTHING, NUMBER
+from resbench.plan.reading_shapes import YES_OR_NO as YES_OR_NO
+from resbench.plan.reading_shapes import reading_shape
 from resbench.plan.rendering import Rendering
 from resbench.problems import Problems
 from resbench.protocol.model import Protocol
-from resbench.protocol.presentation import OUTCOMES, READINGS, Answer, Turn
+from resbench.protocol.presentation import READINGS, Turn
 from resbench.protocol.scenarios import scenario_shape
 
 _BLIND = (

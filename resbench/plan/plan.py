@@ -10,13 +10,12 @@ from typing import NamedTuple
 
 from resbench.model_spec import ModelSpec
 from resbench.plan import hashes
+from resbench.plan.digests import steering_turns
 from resbench.plan.rendering import Rendering, Script
 from resbench.plan.steps import Steps
-from resbench.plan.digests import steering_turns
-from resbench.protocol.references import turn_references
-from resbench.protocol.presentation import SUBJECT, Participant
 from resbench.protocol.model import Protocol
-from resbench.protocol.presentation import Turn
+from resbench.protocol.presentation import SUBJECT, Participant, Turn
+from resbench.protocol.references import turn_references
 from resbench.text import Json
 
 

@@ -63,3 +63,16 @@ class Turn:
         """All its templates and expressions."""
         ideal = [self.ideal] if self.ideal else []
         return [*self.sent_parts(), *ideal, *self.answer.expressions()]
+
+
+@dataclass(frozen=True)
+class Presentation:
+    """Everything that decides what the participants are shown."""
+
+    system: Template | None
+    turns: tuple[Turn, ...]
+
+    def parts(self) -> list[Formula]:
+        """All its templates and expressions."""
+        parts = [part for turn in self.turns for part in turn.parts()]
+        return [*parts, self.system] if self.system else parts

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from resbench.answers import load_answer
 from resbench.answers.text import FreeText
-from resbench.expressions import EvaluationError, Expression, Template
-from resbench.expressions.guards import compile_pattern, search
+from resbench.expressions import Expression, Template
 from resbench.model_spec import ModelSpec
 from resbench.problems import Problems, suggest
-from resbench.protocol.presentation import RESERVED_READINGS, Turn
+from resbench.protocol.presentation import RESERVED_READINGS, Presentation, Turn
 from resbench.source.files import Files
 from resbench.source.nodes import claim_name, expression, template
 from resbench.source.strict_yaml import Node
@@ -20,6 +18,16 @@ from resbench.source.strict_yaml import Node
 _RESERVED = frozenset({*RESERVED_READINGS, "system", "prompt", "model", "scenario", "condition", "repeat", "position"})
 
 T = TypeVar("T")
+
+
+def load_presentation(
+    root: Node, files: Files, judges: Sequence[ModelSpec], problems: Problems, unreadable: Problems
+) -> Presentation:
+    """Reads `presentation`, and the top-level keys that only it uses."""
+    system = None
+    if node := root["presentation"].get("system"):
+        system = unreadable.attempt(lambda: template(node, files), None)
+    return Presentation(system, load_turns(root, files, judges, problems, unreadable))
 
 
 def load_turns(

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from resbench.expressions import Template
+from resbench.plan.digests import fields_read_late, steering_turns, value_at
 from resbench.plan.hashes import meaning, parser_meaning, same
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Slot
-from resbench.plan.digests import fields_read_late, steering_turns, value_at
-from resbench.protocol.references import FieldReference
 from resbench.problems import Place
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
+from resbench.protocol.references import FieldReference
 from resbench.report.conversations import planned_cell
 from resbench.text import Json
 from resbench.trail.diff.cells import CellGroup, CellGroups, Match, matches
