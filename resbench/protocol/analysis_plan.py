@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 from resbench.expressions import Expression
+from resbench.expressions.canonical import canonical
 from resbench.methods import MethodChange
 from resbench.problems import Place
 from resbench.text import Json
@@ -40,11 +41,11 @@ class Metric:
 
     def canonical(self) -> Json:
         """What the metric means. A key is there only where it differs from the language's default."""
-        form: Json = {"kind": self.kind, "of": [each.meaning for each in self.expressions]}
+        form: Json = {"kind": self.kind, "of": [canonical(each) for each in self.expressions]}
         if self.where:
-            form["where"] = self.where.meaning
+            form["where"] = canonical(self.where)
         if self.groupings:
-            form["by"] = [each.meaning for each in self.groupings]
+            form["by"] = [canonical(each) for each in self.groupings]
         if self.missing_is_false:
             form["missing"] = "counts_as_false"
         if self.interval:
@@ -112,6 +113,14 @@ class Scoring:
     def requirements(self) -> tuple[Expression, ...]:
         """Of the gate, if there is one."""
         return self.gate.require if self.gate else ()
+
+    def canonical_unit(self) -> Any:
+        """The unit of inference, as it is hashed."""
+        return self.unit
+
+    def canonical_holm(self) -> Any:
+        """The families of tests, as they are hashed."""
+        return sorted(self.holm)
 
     def unit_expressions(self) -> list[Expression]:
         metrics = (metric for metric in self.each_model.metrics.values() if metric.kind != "value")
