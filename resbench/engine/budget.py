@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from resbench.engine.recorder import Recorder
 from resbench.providers.calls import Call, Pause
 from resbench.providers.prices import Price
-from resbench.store.ledger import NANO
+from resbench.store.spend import NANO
 from resbench.text import dollars
 
 _UNLIMITED_OUTPUT = 128_000
@@ -33,7 +33,10 @@ class Budget:
         return round(most + self._surcharge[call.model.name], 9)
 
     def fits(self, amount: float) -> bool:
-        return self._ledger.total.nanodollars + self._ledger.unsettled + round(amount * NANO) <= self._cap * NANO
+        return (
+            self._ledger.spend.total.nanodollars + self._ledger.spend.unsettled + round(amount * NANO)
+            <= self._cap * NANO
+        )
 
     async def reserve(self, call: Call, price: Price) -> float:
         name = call.model.name
@@ -58,7 +61,7 @@ class Budget:
             self._recorder.log("surcharge", model=name, amount=self._surcharge[name])
 
     def exhausted(self, call: Call, amount: float) -> Pause:
-        spent, unseen = self._ledger.total.nanodollars / NANO, self._ledger.unsettled / NANO
+        spent, unseen = self._ledger.spend.total.nanodollars / NANO, self._ledger.spend.unsettled / NANO
         held = f" and {dollars(unseen)} held for calls whose bill was never seen" if unseen else ""
         hint = "" if call.model.output_limit else ", or give the protocol's `request` an output limit"
         return Pause(

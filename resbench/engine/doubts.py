@@ -13,7 +13,7 @@ from resbench.engine.recorder import Recorder
 from resbench.plan.plan import Cell
 from resbench.protocol.presentation import Turn
 from resbench.providers.calls import Failure
-from resbench.store.ledger import Station
+from resbench.store.replies import ModelTurn as Station
 from resbench.text import counted
 
 _MOST_TRUNCATED = 20  # these are paid for
@@ -38,7 +38,7 @@ class Doubt(NamedTuple):
 
     @property
     def station(self) -> Station:
-        return self.cell.model, self.turn.number
+        return Station(self.cell.model, self.turn.number)
 
     @property
     def failed_alone(self) -> bool:
@@ -66,7 +66,7 @@ class Doubts:
     def set_aside(self, doubt: Doubt) -> None:
         waiting = self._waiting[doubt.cell.model]
         waiting.append(doubt)
-        if len(waiting) >= _MOST_FAILED or len(self._ledger.held.get(doubt.station, ())) >= _MOST_TRUNCATED:
+        if len(waiting) >= _MOST_FAILED or len(self._ledger.replies.held.get(doubt.station, ())) >= _MOST_TRUNCATED:
             self.hopeless.add(doubt.cell.model)
 
     def resolve(self) -> list[Cell]:
@@ -107,7 +107,7 @@ class Doubts:
                 f"its first {counted(count, 'reply', 'replies')} to turn '{truncated[0].turn.name}' all came truncated",
                 "raise the output limit in `request`, or lower the reasoning effort",
             )
-        unproven = [doubt for doubt in waiting if doubt.failure and doubt.station not in self._ledger.proven]
+        unproven = [doubt for doubt in waiting if doubt.failure and doubt.station not in self._ledger.replies.proven]
         are_blocked = all(doubt.failure and doubt.failure.kind == "blocked" for doubt in unproven)
         if len(unproven) >= min(_MOST_FAILED if are_blocked else _STREAK, cells) or _is_outage(waiting):
             last = (unproven or waiting)[-1]
@@ -129,7 +129,7 @@ class Doubts:
         return [doubt.cell for doubt in doubts]
 
     def _is_settled(self, doubt: Doubt) -> bool:
-        proven = self._ledger.proven
+        proven = self._ledger.replies.proven
         if doubt.failure and doubt.failure.kind == "blocked":
             return any(subject == doubt.cell.model for subject, _ in proven)
         return doubt.station in proven and (doubt.spell is None or doubt.lane.last_answered >= doubt.spell.first_failed)
@@ -138,9 +138,9 @@ class Doubts:
         return doubt.spell is not None and doubt.spell.first_sent < self._outage_ended[doubt.lane]
 
     def _void(self, doubt: Doubt) -> int:
-        held = dict(self._ledger.held[doubt.station])
+        held = dict(self._ledger.replies.held[doubt.station])
         for number, record in held.items():
-            fields = {"turn": doubt.turn.name, "status": "void", "usage": record.get("usage"), "cost": record["cost"]}
+            fields = {"turn": doubt.turn.name, "status": "void", "usage": record.usage, "cost": record.cost}
             self._recorder.record(self._ledger.plan.cell(number), fields)
         return len(held)
 

@@ -45,7 +45,7 @@ class Recorder:
     def log(self, event: str, /, **fields: object) -> None:
         self._write(lambda: self.folder.log(event, **fields))
 
-    def _write(self, write: Callable[[], None]) -> None:
+    def _write(self, write: Callable[[], object]) -> None:
         try:
             write()
         except OSError as error:

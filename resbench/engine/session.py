@@ -26,7 +26,7 @@ from resbench.providers.local.provider import BATCH, Local
 from resbench.providers.prices import price_of
 from resbench.providers.simulated import Simulated
 from resbench.store.folder import RunFolder
-from resbench.store.ledger import NANO
+from resbench.store.spend import NANO
 from resbench.text import dollars
 
 
@@ -56,7 +56,7 @@ class Session:
         self._folder, self._plan, self._todo, self._cells = folder, folder.plan, todo, cells
         self._endpoints, self._settings, self._on_progress = endpoints, settings, on_progress
         self._finished = cells - len(todo)
-        self._spent_before = folder.ledger.total.nanodollars
+        self._spent_before = folder.ledger.spend.total.nanodollars
         self._is_priced = True
         self._shown_at = 0.0
         self._providers: dict[str, Provider] = {}
@@ -84,14 +84,14 @@ class Session:
     def notice(self, text: str = "") -> None:
         self._shown_at = time.monotonic()
         if self._on_progress:
-            total = self._folder.ledger.total
+            total = self._folder.ledger.spend.total
             cost = total.cost if self._is_priced else None
             self._on_progress(
                 Progress(self._cells, self._finished, total.input_tokens, total.output_tokens, cost, text)
             )
 
     def _check_unasked_spend(self) -> None:
-        spent = (self._folder.ledger.total.nanodollars - self._spent_before) / NANO
+        spent = (self._folder.ledger.spend.total.nanodollars - self._spent_before) / NANO
         if (limit := self._settings.unasked_limit) and spent > limit:
             self.control.stop(Pause("consent", f"it has cost {dollars(spent)}, far more than was estimated", CONSENT))
 

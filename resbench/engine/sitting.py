@@ -73,5 +73,7 @@ def is_worth_keeping(folder: RunFolder, pause: Pause) -> bool:
     if pause.cause == "failing":  # its fix may be to close the run
         return True
     ledger = folder.ledger
-    counts_against_cap = folder.manifest.max_cost is not None and (ledger.total.nanodollars or ledger.unsettled)
-    return bool(ledger.has_observations or ledger.total.calls > ledger.probes.calls or counts_against_cap)
+    counts_against_cap = folder.manifest.max_cost is not None and (
+        ledger.spend.total.nanodollars or ledger.spend.unsettled
+    )
+    return bool(ledger.has_observations or ledger.spend.total.calls > ledger.spend.probes.calls or counts_against_cap)

@@ -2,59 +2,87 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
+from dataclasses import dataclass
 
 from resbench.store.folder import RunFolder
-from resbench.store.ledger import NANO, Usage
+from resbench.store.spend import NANO, Totals
 from resbench.text import Json
 
 SPEND = ("input_tokens", "output_tokens", "cost")
 
 
+@dataclass(slots=True)
+class _CellCounts:
+    planned: int = 0
+    answered: int = 0
+    errors: int = 0
+
+    @property
+    def finished(self) -> int:
+        return self.answered + self.errors
+
+
 def progress_of(folder: RunFolder) -> tuple[Json, dict[str, Json]]:
-    """In all, and for each model by condition."""
-    plan, ledger, shard = folder.plan, folder.ledger, folder.manifest.own_shard
-    counts, own = Counter[tuple[int, int, str]](), Counter[str]()
-    for cell in plan.cells():
-        state = "waiting"
-        if ledger.is_finished(cell):
-            replies = ledger.replies[cell.number]
-            state = "errors" if replies and replies[-1].status == "error" else "answered"
-        counts[cell.model, cell.condition, state] += 1
-        if shard and plan.in_shard(cell, shard):
-            own[state] += 1
+    """The counts of cells in all, and each model's counts and spend by condition."""
+    protocol = folder.plan.protocol
+    counts = _count_cells(folder)
     models: dict[str, Json] = {}
-    for number, model in enumerate(plan.protocol.models):
+    for model_number, model in enumerate(protocol.models):
         conditions = {}
-        for index, condition in enumerate(plan.protocol.conditions):
-            waiting, answered, errors = (counts[number, index, state] for state in ("waiting", "answered", "errors"))
-            cells = {"planned": waiting + answered + errors, "answered": answered, "errors": errors}
-            conditions[condition.name] = cells | _spend(folder, ledger.by_condition[number, index])
+        for condition_number, condition in enumerate(protocol.conditions):
+            own = counts[model_number, condition_number]
+            spend = _spend(folder, folder.ledger.replies.totals[model_number, condition_number])
+            cells = {"planned": own.planned, "answered": own.answered, "errors": own.errors}
+            conditions[condition.name] = cells | spend
         models[model.name] = {"conditions": conditions}
-    finished = sum(count for (*_, state), count in counts.items() if state != "waiting")
-    progress: Json = {"planned": counts.total(), "finished": finished}
-    if shard:
-        progress["shard"] = {"name": str(shard), "planned": own.total(), "finished": own.total() - own["waiting"]}
+    progress: Json = {
+        "planned": sum(each.planned for each in counts.values()),
+        "finished": sum(each.finished for each in counts.values()),
+    }
+    if shard := folder.manifest.own_shard:
+        planned = sum(1 for _ in folder.plan.cells(shard))
+        unfinished = sum(1 for _ in folder.ledger.replies.unfinished(shard))
+        progress["shard"] = {"name": str(shard), "planned": planned, "finished": planned - unfinished}
     return progress, models
 
 
 def usage_of(folder: RunFolder) -> Json:
-    ledger = folder.ledger
+    """The calls, tokens and cost of the whole run, test calls and replies that do not count included."""
+    spend = folder.ledger.spend
     return {
-        "calls": None if _is_all_imported(folder) else ledger.total.calls - ledger.probes.calls,
-        "probes": ledger.probes.calls,
-        "failed_attempts": dict(sorted(ledger.failures.items())),
-        **_spend(folder, ledger.total),
-        "reserved_unseen": max(ledger.unsettled, 0) / NANO,
+        "calls": None if _is_all_imported(folder) else spend.total.calls - spend.probes.calls,
+        "probes": spend.probes.calls,
+        "failed_attempts": dict(sorted(spend.failures.items())),
+        **_spend(folder, spend.total),
+        "reserved_unseen": max(spend.unsettled, 0) / NANO,
         "includes_imported": folder.manifest.standing == "imported",
     }
 
 
-def _spend(folder: RunFolder, usage: Usage) -> Json:
-    """What imported replies took is unknown, which is not 0."""
-    return dict.fromkeys(SPEND) if _is_all_imported(folder) else {key: getattr(usage, key) for key in SPEND}
+def _count_cells(folder: RunFolder) -> defaultdict[tuple[int, int], _CellCounts]:
+    """By model and condition."""
+    replies = folder.ledger.replies
+    counts: defaultdict[tuple[int, int], _CellCounts] = defaultdict(_CellCounts)
+    for cell in folder.plan.cells():
+        own = counts[cell.model, cell.condition]
+        own.planned += 1
+        if not replies.is_finished(cell):
+            continue
+        if replies.ended_in_error(cell):
+            own.errors += 1
+        else:
+            own.answered += 1
+    return counts
+
+
+def _spend(folder: RunFolder, totals: Totals) -> Json:
+    if _is_all_imported(folder):
+        return dict.fromkeys(SPEND)  # what imported replies took is unknown, which is not 0
+    return {key: getattr(totals, key) for key in SPEND}
 
 
 def _is_all_imported(folder: RunFolder) -> bool:
     ledger = folder.ledger
-    return folder.manifest.standing == "imported" and not (ledger.last_call or ledger.failures or ledger.probes.calls)
+    has_called = ledger.provenance.last_call or ledger.spend.failures or ledger.spend.probes.calls
+    return folder.manifest.standing == "imported" and not has_called

@@ -10,46 +10,60 @@ from pathlib import Path
 
 from resbench.problems import Place
 from resbench.source.files import place_of
-from resbench.text import Json, compact_json
+from resbench.store.encoding import encode_line
+from resbench.text import Json
 
 _MARK = b',"hash":"'
 _DIGITS = 32
 _TAIL = len(_MARK) + _DIGITS + 2
 
-_decode = json.JSONDecoder().raw_decode
-
 
 class Chain:
+    """One such file. Read it to its end before appending to it."""
+
     def __init__(self, path: Path, seed: str) -> None:
-        self.path, self._seed = path, seed.encode()
-        self.count, self._head, self._size = 0, self._seed, 0
+        self.path = path
+        self.count = 0  # lines read or written
+        self._seed = seed.encode()
+        self._head = self._seed
+        self._size = 0
         self._ends_line = True
         self._file: int | None = None
 
     @property
     def head(self) -> str:
+        """The hash of the last line."""
         return self._head.decode()
 
     def place(self, line: int) -> Place:
+        """Where a line is, for a message about it."""
         return place_of(self.path, line)
 
-    def read(self) -> Iterator[Json]:
-        """Every whole record, checked. A torn last line was never a record."""
-        self.count, self._head, self._size, self._ends_line = 0, self._seed, 0, True
+    def lines(self) -> Iterator[bytes]:
+        """The JSON of every whole line, checked and without its hash. A torn last line was never a record."""
+        self.count = 0
+        self._head = self._seed
+        self._size = 0
+        self._ends_line = True
         if not self.path.exists():
             return
         with self.path.open("rb") as file:
             for raw in file:
                 line = raw.rstrip(b"\r\n")
-                body, tail = line[:-_TAIL], line[-_TAIL:]
+                body = line[:-_TAIL]
                 head = _link(self._head, body)
-                if tail != _MARK + head + b'"}':
+                if line[-_TAIL:] != _MARK + head + b'"}':
                     if not _is_json(line) and (not raw.endswith(b"\n") or not file.read(4096).strip()):
                         return
                     raise self._broken()
-                self.count, self._head, self._size = self.count + 1, head, self._size + len(raw)
+                self.count += 1
+                self._head = head
+                self._size += len(raw)
                 self._ends_line = raw.endswith(b"\n")
-                yield _decode(body.decode() + "}")[0]
+                yield body + b"}"
+
+    def read(self) -> Iterator[Json]:  # moving
+        return map(json.loads, self.lines())
 
     def _broken(self) -> Exception:
         before = "the record before it" if self.count else "manifest.json"
@@ -58,14 +72,17 @@ class Chain:
             "restore the run's folder from a backup or from git",
         )
 
-    def append(self, record: Json) -> None:
-        """One unbuffered write, so the record outlives `kill -9`. Read the chain first."""
+    def append(self, entry: object) -> None:
+        """Adds a record or an event, or the JSON that `lines` gave. It is one write, so it outlives `kill -9`."""
         if self._file is None:
             self._file = os.open(self.path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | getattr(os, "O_BINARY", 0), 0o666)
             os.ftruncate(self._file, self._size)
-        body = compact_json(record)[:-1].encode()
+        encoded = entry if isinstance(entry, bytes) else encode_line(entry)
+        body = encoded[:-1]
         head = _link(self._head, body)
-        line = b"".join((b"" if self._ends_line else b"\n", body, _MARK, head, b'"}\n'))
+        line = b"".join((body, _MARK, head, b'"}\n'))
+        if not self._ends_line:
+            line = b"\n" + line
         try:
             written = 0
             while written < len(line):
@@ -73,19 +90,24 @@ class Chain:
         except OSError:
             os.ftruncate(self._file, self._size)
             raise
-        self.count, self._head, self._size, self._ends_line = self.count + 1, head, self._size + len(line), True
+        self.count += 1
+        self._head = head
+        self._size += len(line)
+        self._ends_line = True
 
     def is_stale(self) -> bool:
         """Whether the file has changed since it was read."""
         return self._size != (self.path.stat().st_size if self.path.exists() else 0)
 
     def sync(self) -> None:
+        """Waits until what was appended would outlive a power cut."""
         if self._file is not None:
             os.fsync(self._file)
 
     def close(self) -> None:
-        if self._file is not None:
-            file, self._file = self._file, None
+        """Closes the file. A later `append` opens it again."""
+        if (file := self._file) is not None:
+            self._file = None
             os.close(file)
 
 

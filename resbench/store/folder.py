@@ -2,17 +2,23 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from resbench.plan.plan import Cell, Plan
+from resbench.plan.readings import Reply
 from resbench.source.files import place_of
 from resbench.store.chain import Chain
 from resbench.store.disk import copy_files, locked
+from resbench.store.events import Deviation, Event, decode_event
 from resbench.store.ledger import Ledger
 from resbench.store.manifest import MANIFEST, Manifest
-from resbench.text import Json, counted, utc_now
+from resbench.store.moving import as_event, as_record
+from resbench.store.records import CallRecord, Record, decode_record
+from resbench.store.requests import SentRequests
+from resbench.text import Json, counted, shorten
 
 LOCK_FILE = ".lock"
 PROTOCOL_COPY = "protocol"
@@ -20,19 +26,24 @@ RECORDS = "records.jsonl"
 JOURNAL = "journal.jsonl"
 ABANDONED = "abandoned"  # holds earlier starts that observed nothing
 
+_RESTORE = "restore the folder"
+
 
 class RunFolder:
-    """Whatever is appended here is on disk before the ledger knows of it."""
+    """A run's files, and the ledger of what they say. Whatever is added is on disk before the ledger knows of it."""
 
     def __init__(self, path: Path, manifest: Manifest, plan: Plan) -> None:
-        self.path, self.manifest, self.plan = path, manifest, plan
-        self.records = Chain(path / RECORDS, manifest.seal)
-        self.journal = Chain(path / JOURNAL, manifest.seal)
+        self.path = path
+        self.manifest = manifest
+        self.plan = plan
+        seal = manifest.seal
+        self.records = Chain(path / RECORDS, seal)
+        self.journal = Chain(path / JOURNAL, seal)
         self.ledger = Ledger(plan)
 
     @staticmethod
     def create(path: Path, manifest: Manifest, plan: Plan) -> RunFolder:
-        """The manifest comes last: a folder without one holds no observation."""
+        """Starts a run. The manifest comes last, so a folder without one holds no observation."""
         copy_files(plan.protocol.files.contents, path / PROTOCOL_COPY)
         folder = RunFolder(path, manifest, plan)
         manifest.write(path)
@@ -40,45 +51,77 @@ class RunFolder:
         return folder
 
     def read(self) -> None:
-        for cell, record in self.read_records():
+        """Fills the ledger from both logs."""
+        for cell, record, _ in self.stored_records():
             self.ledger.add(cell, record)
         self.read_journal()
 
-    def read_records(self) -> Iterator[tuple[Cell, Json]]:
-        for record in self.records.read():
-            cell = self.plan.find(record["model"], record["condition"], record["scenario"], record["repeat"])
-            if cell is None:
-                raise self.records.place(self.records.count).refuse(
-                    "this cell is not in the plan", "restore the folder"
-                )
-            yield cell, record
-
     def read_journal(self) -> None:
-        for event in self.journal.read():
+        """Gives the ledger every event."""
+        for event, _ in self.stored_events():
             self.ledger.add_event(event)
+
+    def stored_records(self) -> Iterator[tuple[Cell, Record, bytes]]:
+        """Each record with its cell and its stored JSON. The ledger is not told of them."""
+        judges = {turn.name: turn.judge for turn in self.plan.protocol.turns}
+        for line in self.records.lines():
+            try:
+                record = decode_record(line)
+            except (ValueError, RecursionError) as error:
+                raise _malformed(self.records, error) from None
+            cell = self.plan.find(record.model, record.condition, record.scenario, record.repeat)
+            if cell is None or record.turn not in judges:
+                what = "cell" if cell is None else "turn"
+                raise self.records.place(self.records.count).refuse(f"this {what} is not in the plan", _RESTORE)
+            if record.format == 1 and (judge := judges[record.turn]):  # that format does not say who spoke
+                record.role = "judge"
+                record.participant = judge
+            yield cell, record, line
+
+    def stored_events(self) -> Iterator[tuple[Event, bytes]]:
+        """Each event with its stored JSON. The ledger is not told of them."""
+        for line in self.journal.lines():
+            try:
+                event = decode_event(line)
+            except (ValueError, RecursionError) as error:
+                raise _malformed(self.journal, error) from None
+            yield event, line
+
+    def read_records(self) -> Iterator[tuple[Cell, Json]]:  # moving
+        requests = SentRequests()
+        for cell, record, line in self.stored_records():
+            fields = json.loads(line)
+            if isinstance(record, CallRecord) and record.request:
+                fields["request"] = requests.rebuild(cell.number, record)
+                fields.pop("kept", None)
+            yield cell, fields
 
     def shortfalls(self) -> Iterator[tuple[Chain, str]]:
         """Lines that the manifest had counted and that are gone from the end of a file."""
         for chain in (self.records, self.journal):
-            if (lost := self.manifest.heads.get(chain.path.name, {}).get("count", 0) - chain.count) > 0:
-                yield (
-                    chain,
-                    f"{counted(lost, 'line')} that had been recorded went missing from the end of {chain.path.name}",
-                )
+            name = chain.path.name
+            lost = self.manifest.heads.get(name, {}).get("count", 0) - chain.count
+            if lost > 0:
+                yield chain, f"{counted(lost, 'line')} that had been recorded went missing from the end of {name}"
 
-    def record(self, cell: Cell, fields: Json) -> None:
-        record = {**self.plan.names(cell), **fields}
+    def record(self, cell: Cell, record: Record | Json) -> Reply | None:
+        """Appends a record. Returns the reply that it adds to the cell, if it adds one."""
+        if isinstance(record, dict):  # moving
+            record = as_record({**self.plan.names(cell), **record})
         self.records.append(record)
-        self.ledger.add(cell, record)
+        return self.ledger.add(cell, record)
 
-    def log(self, event: str, /, **fields: object) -> None:
-        entry: Json = {"event": event, "at": utc_now(), **fields}
-        self.journal.append(entry)
-        self.ledger.add_event(entry)
+    def log(self, event: Event | str, /, **fields: object) -> None:
+        """Appends an event to the journal."""
+        if isinstance(event, str):  # moving
+            event = as_event({"event": event, **fields})
+        self.journal.append(event)
+        self.ledger.add_event(event)
 
     def deviate(self, text: str) -> None:
-        if all(event["text"] != text for event in self.ledger.events_of("deviation")):
-            self.log("deviation", text=text)
+        """Logs a deviation, unless the journal has it already."""
+        if all(event.text != text for event in self.ledger.journal.of(Deviation)):
+            self.log(Deviation(text=text))
 
     def checkpoint(self) -> None:
         """Counts the lines in the manifest, so that losing the last ones shows too."""
@@ -93,7 +136,7 @@ class RunFolder:
             self.manifest.write(self.path)
 
     def move_to(self, path: Path) -> None:
-        """In one step, unless that folder exists; then the manifest goes last."""
+        """Moves the run: in one step, unless that folder exists; then the manifest goes last."""
         if path.exists():
             for child in sorted(self.path.iterdir(), key=lambda child: child.name == MANIFEST):
                 child.rename(path / child.name)
@@ -104,16 +147,24 @@ class RunFolder:
             chain.path = path / chain.path.name
 
     def is_stale(self) -> bool:
+        """Whether another process has added to the run since it was read."""
         return self.records.is_stale() or self.journal.is_stale()
 
     def close(self) -> None:
+        """Closes both logs."""
         self.records.close()
         self.journal.close()
 
 
+def _malformed(chain: Chain, error: Exception) -> Exception:
+    """The refusal of the line that was read last."""
+    message = f"this is not in the form that resbench writes ({shorten(str(error), 100)})"
+    return chain.place(chain.count).refuse(message, f"upgrade resbench if a later one wrote it, or {_RESTORE}")
+
+
 @contextmanager
 def holding(path: Path) -> Iterator[None]:
-    """One process at a time."""
+    """Keeps every other process out of a run's folder."""
     with locked(path / LOCK_FILE, wait=False, busy=place_of(path / MANIFEST)):
         yield
 

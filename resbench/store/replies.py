@@ -1,0 +1,187 @@
+"""The replies that count, cell by cell, and so how far each cell has got."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from resbench.plan.conversation import Conversation, is_finished
+from resbench.plan.plan import Cell, Plan, Shard
+from resbench.plan.readings import Replies, Reply, Steering
+from resbench.protocol.presentation import Turn
+from resbench.store.parts import load_parts
+from resbench.store.records import GivenUp, ReplyRecord, Truncated, Voided
+from resbench.store.spend import Totals
+from resbench.transcript import Part, Text, ToolCall
+
+_MOST_SHARED = 50_000  # different cells' worth of replies
+_SUPERSEDED = Steering(retried=True)
+
+
+class ModelTurn(NamedTuple):
+    """One turn of the protocol in the cells of one model, both by number."""
+
+    model: int
+    turn: int
+
+
+class RecordedReplies(Sequence[Replies]):
+    """Each cell's replies, by the cell's number.
+
+    A truncated reply is held back until the same turn has given that model a whole one. Until then the output limit is
+    to blame, not the model, and the reply may yet be voided.
+    """
+
+    def __init__(self, plan: Plan) -> None:
+        self.proven: set[ModelTurn] = set()  # where truncated replies count
+        self.held: defaultdict[ModelTurn, dict[int, ReplyRecord]] = defaultdict(dict)  # by the cell's number
+        self.totals: defaultdict[tuple[int, int], Totals] = defaultdict(Totals)  # by model and condition
+        self._plan = plan
+        self._replies: list[Replies] = [()] * plan.size
+        self._is_finished = bytearray(plan.size)  # 0 also stands for not known
+        self._shared: dict[Replies, Replies] = {}
+
+    def __len__(self) -> int:
+        return len(self._replies)
+
+    def __getitem__(self, number: int) -> Replies:  # type: ignore[override]
+        return self._replies[number]
+
+    def __setitem__(self, number: int, replies: Replies) -> None:
+        self._replies[number] = replies
+        self._is_finished[number] = False
+
+    def conversation(self, cell: Cell) -> Conversation:
+        """The cell, as far as its replies take it."""
+        return Conversation(self._plan, cell, self[cell.number])
+
+    def is_finished(self, cell: Cell) -> bool:
+        """Whether the cell needs no further call."""
+        if self._is_finished[cell.number]:
+            return True
+        if not is_finished(self._plan, cell, self._replies[cell.number]):
+            return False
+        self.mark_finished(cell)
+        return True
+
+    def ended_in_error(self, cell: Cell) -> bool:
+        """Whether the cell's last turn so far was given up."""
+        replies = self._replies[cell.number]
+        return bool(replies) and replies[-1].status == "error"
+
+    def unfinished(self, shard: Shard | None) -> Iterator[Cell]:
+        """The cells that are still to run, in the planned order."""
+        for number in self._plan.order:
+            if self._is_finished[number]:
+                continue
+            cell = self._plan.cell(number)
+            if (shard is None or self._plan.in_shard(cell, shard)) and not self.is_finished(cell):
+                yield cell
+
+    def is_held(self, cell: Cell, turn: Turn) -> bool:
+        """Whether the cell has a truncated reply to this turn that does not count yet."""
+        return bool(self.held) and cell.number in self.held.get(ModelTurn(cell.model, turn.number), ())
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether nothing has been observed."""
+        return not any(self._replies) and not any(self.held.values())
+
+    def add_reply(self, cell: Cell, turn: Turn, record: ReplyRecord) -> Reply | None:
+        """Counts a reply and returns it, or holds it back and returns None."""
+        model_turn = ModelTurn(cell.model, turn.number)
+        if model_turn not in self.proven:
+            if isinstance(record, Truncated) and not turn.answer.logprobs:
+                self.held[model_turn][cell.number] = record
+                return None
+            self.prove(model_turn)
+        return self._count(cell, turn.number, record)
+
+    def add_error(self, cell: Cell, turn: Turn, record: GivenUp) -> Reply:
+        """Ends a turn that was given up."""
+        reply = Reply(turn.number, "error", record.reason)
+        self._append(cell, (*self._replies[cell.number], reply))
+        return reply
+
+    def prove(self, model_turn: ModelTurn) -> None:
+        """Lets the truncated replies to a turn count, those that are held too."""
+        self.proven.add(model_turn)
+        for number, record in self.held.pop(model_turn, {}).items():
+            self._count(self._plan.cell(number), model_turn.turn, record)
+
+    def void(self, cell: Cell, turn: Turn, record: Voided) -> None:
+        """Withdraws a truncated reply."""
+        held = self.held.get(ModelTurn(cell.model, turn.number), {})
+        if held.pop(cell.number, None) is None:  # in a merged run, another shard had proven the turn
+            self[cell.number] = self[cell.number][:-1]
+            self.totals[cell.model, cell.condition].add(record, -1)
+
+    def mark_finished(self, cell: Cell) -> None:
+        """Notes that the cell's conversation has ended, and frees what only a further call would need."""
+        if self._is_finished[cell.number]:
+            return
+        self._is_finished[cell.number] = True
+        replies = self._replies[cell.number]
+        if replies and replies[-1].status != "truncated":  # which may yet be voided, and asked for again
+            self._replies[cell.number] = self._share(replies)
+
+    def _count(self, cell: Cell, turn: int, record: ReplyRecord) -> Reply:
+        self.totals[cell.model, cell.condition].add(record)
+        reply = reply_of(turn, record)
+        earlier = self._replies[cell.number]
+        if record.retry and earlier and not _calls_tools(earlier[-1]) and not _calls_tools(reply):
+            # Nothing reads an invalid reply once its retry has come.
+            superseded = earlier[-1]._replace(text="", logprobs=None, parts=None, steering=_SUPERSEDED)
+            earlier = (*earlier[:-1], superseded)
+        self._append(cell, (*earlier, reply))
+        return reply
+
+    def _append(self, cell: Cell, replies: Replies) -> None:
+        self[cell.number] = replies
+        steps = self._plan.steps(cell)
+        # Asked now, so that a large run frees memory as it is read. A loop would ask in every round, so it does not.
+        if replies[-1].turn == steps[-1].turn.number and len(replies) <= len(steps):
+            self.is_finished(cell)
+
+    def _share(self, replies: Replies) -> Replies:
+        """Without its ids a finished cell often equals another, and the two can share their memory."""
+        for reply in replies:
+            if reply.response_id:
+                replies = tuple([each._replace(response_id=None) for each in replies])
+                break
+        for reply in replies:
+            if reply.parts or reply.logprobs or reply.steering:
+                return replies
+        if len(self._shared) < _MOST_SHARED:
+            return self._shared.setdefault(replies, replies)
+        return self._shared.get(replies, replies)
+
+
+def reply_of(turn: int, record: ReplyRecord) -> Reply:
+    """What a conversation takes from a record."""
+    usage = record.usage
+    return Reply(
+        turn=turn,
+        status=record.status,
+        text=record.text,
+        input_tokens=usage.input if usage else None,
+        output_tokens=usage.output if usage else None,
+        logprobs=tuple(map(tuple, record.logprobs)) if record.logprobs else None,
+        response_id=record.response_id,
+        messages=record.messages,
+        parts=_parts_of(record),
+        steering=Steering(record.reading) if record.reading else None,
+    )
+
+
+def _parts_of(record: ReplyRecord) -> tuple[Part, ...] | None:
+    if record.parts:
+        return load_parts(record.parts)
+    if record.messages:
+        return tuple(Text(text, phase or None) for phase, text in record.messages)
+    return None
+
+
+def _calls_tools(reply: Reply) -> bool:
+    return any(isinstance(part, ToolCall) for part in reply.parts or ())

@@ -1,0 +1,100 @@
+"""Stores only what is new in each request, so that records grow in line with the conversation.
+
+A request mostly repeats the previous one of the same participant in the same cell. A record's `kept` names what it
+repeats: for a list, how many of the first items; for another value, "all". The exact body is rebuilt from the records
+alone, with no knowledge of any API, and `request_hash` shows that it is the one that was sent.
+"""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Any, Literal
+
+from resbench.store.encoding import encode_line
+from resbench.store.records import CallRecord, ParticipantKey
+from resbench.text import Json, compact_json
+
+Repeats = dict[str, int | Literal["all"]]
+
+_SHORT = 80  # bytes; a value this short is stored again, so that a record shows its settings
+
+
+def request_bytes(body: Json) -> bytes:
+    """The bytes that are sent for a body."""
+    return compact_json(body).encode()
+
+
+def request_hash(sent: bytes) -> str:
+    """What a record keeps of the bytes that were sent."""
+    return hashlib.sha256(sent).hexdigest()[:32]
+
+
+def shorten_request(body: Json, previous: Json | None) -> tuple[Json, Repeats | None]:
+    """A record's `request` and `kept`. A repeated value leaves a null in its place, so the keys keep their order."""
+    if previous is None:
+        return body, None
+    request = dict(body)
+    kept: Repeats = {}
+    for key, value in body.items():
+        earlier = previous.get(key)
+        if isinstance(value, list) and isinstance(earlier, list):
+            if count := _shared_items(value, earlier):
+                request[key] = value[count:]
+                kept[key] = count
+        elif value == earlier and _is_long_and_identical(value, earlier):
+            request[key] = None
+            kept[key] = "all"
+    return request, kept or None
+
+
+def rebuild_request(request: Json, kept: Repeats | None, previous: Json | None) -> Json:
+    """The body that `shorten_request` was given. Raises ValueError if `kept` names what `previous` does not have."""
+    if not kept:
+        return request
+    body = dict(request)
+    for key, count in kept.items():
+        earlier = (previous or {}).get(key)
+        tail = request.get(key)
+        if count == "all" and earlier is not None:
+            body[key] = earlier
+        elif count != "all" and isinstance(earlier, list) and isinstance(tail, list) and 0 < count <= len(earlier):
+            body[key] = earlier[:count] + tail
+        else:
+            raise ValueError(f"the request repeats '{key}' from an earlier one that does not have it")
+    return body
+
+
+class SentRequests:
+    """Rebuilds the bodies of a run's calls. Give it every call's record, in the order of the file."""
+
+    def __init__(self) -> None:
+        self._latest: dict[int, dict[ParticipantKey, Json]] = {}  # by the cell's number
+
+    def rebuild(self, cell: int, record: CallRecord) -> Json | None:
+        """The whole body that was sent, or None for an imported reply."""
+        if record.request is None:
+            return None
+        latest = self._latest.setdefault(cell, {})
+        body = rebuild_request(record.request, record.kept, latest.get(record.participant_key))
+        latest[record.participant_key] = body
+        return body
+
+    def forget(self, cell: int) -> None:
+        """Frees the memory of a cell that has finished."""
+        self._latest.pop(cell, None)
+
+
+def _shared_items(items: list[Any], earlier: list[Any]) -> int:
+    """How many of the first items are the same in both lists."""
+    count = min(len(items), len(earlier))
+    if items[:count] != earlier[:count]:
+        count = next(index for index in range(count) if items[index] != earlier[index])
+    # Python holds 1, 1.0 and true equal, and ignores the order of keys. The bytes that are sent do not.
+    if encode_line(items[:count]) != encode_line(earlier[:count]):
+        return 0
+    return count
+
+
+def _is_long_and_identical(value: object, earlier: object) -> bool:
+    encoded = encode_line(value)
+    return len(encoded) > _SHORT and encoded == encode_line(earlier)
