@@ -3,35 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Literal
 
-Api = Literal["responses", "chat"]
+from resbench.adapters import all_adapters
+from resbench.adapters.service import Service
 
 IN_PROCESS = ("local", "simulated")
 
+_UNLISTED = Service()
 
-@dataclass(frozen=True)
-class Service:
-    base_url: str | None = None  # None: only the operator knows it
-    url_variable: str | None = None
-    url_suffix: str = ""  # added to the value of `url_variable`
-    key_variables: tuple[str, ...] = ()
-    needs_key: bool = False
-    api: Api = "chat"
-    has_responses: bool = True
-    chains: bool = False  # honours previous_response_id as installed
-    chat_limit: str = "max_tokens"  # its name for the output limit in Chat Completions
-    ignores: tuple[str, ...] = ()  # Chat Completions settings that it drops without a word
-    rejects: tuple[str, ...] = ()
-    hides_truncation: bool = False  # reports a reply that hit the limit as complete
-    price_id: str | None = None  # its id in genai-prices
-    first_window: int = 96  # calls in flight at the start, and at most
-    max_window: int = 256
-    advised: Mapping[str, object] = field(default_factory=dict)  # settings that --model adds, as a deviation
-
-
-SERVICES: Mapping[str, Service] = {
+_WELL_KNOWN = {
     "openai": Service(
         base_url="https://api.openai.com/v1",
         url_variable="OPENAI_BASE_URL",
@@ -57,7 +37,7 @@ SERVICES: Mapping[str, Service] = {
         base_url="https://api.anthropic.com/v1",
         key_variables=("ANTHROPIC_API_KEY",),
         needs_key=True,
-        has_responses=False,
+        apis=("chat",),
         ignores=(
             "frequency_penalty",
             "logit_bias",
@@ -79,7 +59,7 @@ SERVICES: Mapping[str, Service] = {
         base_url="https://generativelanguage.googleapis.com/v1beta/openai",
         key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
         needs_key=True,
-        has_responses=False,
+        apis=("chat",),
         rejects=("frequency_penalty", "logprobs", "seed", "store", "top_logprobs"),
         price_id="google",
         first_window=16,
@@ -122,5 +102,21 @@ SERVICES: Mapping[str, Service] = {
 }
 
 
+def _all_services() -> Mapping[str, Service]:
+    services = dict(_WELL_KNOWN)
+    for adapter in all_adapters().values():
+        services.update(adapter.services)
+    return services
+
+
+SERVICES = _all_services()
+
+
 def service_of(provider: str) -> Service:
-    return SERVICES.get(provider, Service())
+    """What is known about a provider, which for an unlisted one is nothing."""
+    return SERVICES.get(provider, _UNLISTED)
+
+
+def default_apis() -> dict[str, str]:
+    """Each well-known provider's default API. A lock keeps these, as a later version may choose others."""
+    return {provider: service.api for provider, service in SERVICES.items()}

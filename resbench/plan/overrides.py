@@ -6,7 +6,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from resbench.adapters.services import IN_PROCESS, Service, service_of
+from resbench.adapters.service import Service
+from resbench.adapters.services import IN_PROCESS, service_of
 from resbench.model_spec import OUTPUT_LIMITS, ModelSpec
 from resbench.plan.build import check_speakers
 from resbench.plan.plan import Plan

@@ -43,7 +43,14 @@ def load_models(root: Node, key: str, problems: Problems) -> tuple[ModelSpec, ..
         name, settings = node.value_of("name", model), request.value if request else {}
         claim_name(name, node.place, models, (), problems)
         models[name] = ModelSpec(
-            name, provider, model, node.value_of("api", usual), history, settings, node.value_of("revision")
+            name,
+            provider,
+            model,
+            node.value_of("api", usual),
+            history,
+            settings,
+            node.value_of("revision"),
+            api_is_stated=node.value_of("api") is not None,
         )
         check_model(models[name], node.place, problems)
         for setting, child in (request.children if request else {}).items():
@@ -54,10 +61,10 @@ def load_models(root: Node, key: str, problems: Problems) -> tuple[ModelSpec, ..
 def check_model(model: ModelSpec, place: Place, problems: Problems) -> None:
     if not model.model or not model.provider.replace("-", "_").isidentifier():
         problems.add(place, "this is not a model's name", "write MODEL or PROVIDER/MODEL, and never an address")
-    if model.chains and (model.api == "chat" or not service_of(model.provider).has_responses):
+    if model.chains and (model.api == "chat" or not service_of(model.provider).offers("responses")):
         message = f"'{model.name}' uses Chat Completions, which has no previous_response_id"
         problems.add(place, message, "give the model `history: resend`")
-    elif model.api == "responses" and not service_of(model.provider).has_responses:
+    elif model.api == "responses" and not service_of(model.provider).offers("responses"):
         problems.add(place, f"{model.provider} has no Responses API", "write `api: chat`")
     if model.revision and model.provider != "local":
         problems.add(place, "only provider local takes a `revision`", "remove it")

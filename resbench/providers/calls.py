@@ -10,7 +10,8 @@ from typing import Literal, NamedTuple, Protocol
 from resbench.model_spec import ModelSpec
 from resbench.plan.conversation import Conversation, Message
 from resbench.plan.rendering import Step
-from resbench.problems import ResbenchError
+from resbench.providers.base import Allowance as Allowance
+from resbench.providers.base import Pause as Pause
 from resbench.text import Json
 
 FailureKind = Literal[
@@ -25,14 +26,6 @@ FailureKind = Literal[
 
 _RECORDED = ("messages", "logprobs", "response_id", "request_id", "resolved_model", "system_fingerprint", "usage")
 _TOO_LONG = re.compile(r"(?i)context[ _](length|size|window)|too long")
-
-
-class Pause(ResbenchError):
-    """The run cannot go on for now. Nothing recorded is lost, and the same command resumes it."""
-
-    def __init__(self, cause: str, message: str, fix: str) -> None:
-        super().__init__(f"{message}; {fix}")
-        self.cause, self.message, self.fix = cause, message, fix
 
 
 class Call(NamedTuple):
@@ -84,14 +77,6 @@ class Failure(NamedTuple):
     def __str__(self) -> str:
         tags = " ".join(filter(None, (f"HTTP {self.http}" if self.http else None, self.code)))
         return f"{self.message.rstrip('.')} ({tags})" if tags else self.message
-
-
-class Allowance(NamedTuple):
-    """What the rate-limit headers leave."""
-
-    unit: str
-    remaining: int
-    reset_seconds: float
 
 
 @dataclass(slots=True)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from resbench.adapters.services import SERVICES, service_of
-from resbench.providers.calls import Pause
+from resbench.providers.base import Pause
 
 _MASKED_KEY = re.compile(r"[\w-]*\*{3,}[\w-]*|\bsk-[\w.…-]+")
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
 
-from resbench.providers.calls import Allowance
+from resbench.providers.base import Allowance
 from resbench.text import read_duration
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from resbench.adapters import Failure, ModelResponse, Usage
 from resbench.adapters.services import IN_PROCESS, service_of
 from resbench.model_spec import ModelSpec
 from resbench.problems import UsageError
@@ -26,7 +27,10 @@ class Price:
     cache_write: float
     tiered: Callable[[Mapping[str, int]], float] | None = None
 
-    def of(self, usage: Mapping[str, int]) -> float:
+    def of(self, usage: Usage | Mapping[str, int]) -> float:
+        """What a call cost, in USD."""
+        if isinstance(usage, Usage):
+            usage = usage.counts()
         cached, written = usage.get("cached", 0), usage.get("cache_write", 0)
         fresh = usage["input"] - cached - written
         if self.tiered and usage["input"] > _FLAT_UP_TO and fresh >= 0:
@@ -40,6 +44,20 @@ class Price:
 
 
 FREE = Price(0, 0, 0, 0)
+
+
+def cost_of(result: ModelResponse | Failure, price: Price | None) -> float | None:
+    """What a call cost in USD: what the service says, or else its tokens at this price. None if that is unknown."""
+    usage = result.usage
+    if usage and usage.cost is not None:
+        return usage.cost
+    if usage:
+        return price.of(usage) if price else None
+    if isinstance(result, Failure) and not result.maybe_billed:
+        return 0
+    if price and not (price.input or price.output):
+        return 0
+    return None
 
 
 def price_of(model: ModelSpec, batch: bool = False) -> Price | None:
@@ -78,13 +96,13 @@ def _stated_rates(name: str, stated: str) -> list[float]:
 
 
 def _listed(model: str, provider: str, tier: str | None, usage: Mapping[str, int]) -> float:
-    from genai_prices import Usage, calc_price
+    import genai_prices
 
-    tokens = Usage(
+    tokens = genai_prices.Usage(
         input_tokens=usage["input"],
         output_tokens=usage["output"],
         cache_read_tokens=usage.get("cached", 0),
         cache_write_tokens=usage.get("cache_write", 0),
     )
     context = {"processing": tier} if tier else None
-    return float(calc_price(tokens, model, provider_id=provider, price_context=context).total_price)
+    return float(genai_prices.calc_price(tokens, model, provider_id=provider, price_context=context).total_price)

@@ -1,0 +1,92 @@
+"""What the engine and the providers say to each other."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from resbench.adapters import Failure, ModelRequest, ModelResponse
+from resbench.model_spec import ModelSpec
+from resbench.plan.rendering import Step
+from resbench.problems import ResbenchError
+from resbench.text import Json, compact_json
+from resbench.transcript import Message
+
+if TYPE_CHECKING:
+    from resbench.providers.batch.base import BatchApi
+
+
+class Pause(ResbenchError):
+    """The run cannot go on for now. Nothing recorded is lost, and the same command resumes it."""
+
+    def __init__(self, cause: str, message: str, fix: str) -> None:
+        super().__init__(f"{message}; {fix}")
+        self.cause = cause
+        self.message = message
+        self.fix = fix
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    """A request, with the model that it is for and its place in the study."""
+
+    model: ModelSpec
+    request: ModelRequest
+    step: Step | None = None  # None for a probe
+    seed: str = ""  # for a model that runs in this process
+
+    @staticmethod
+    def probe(model: ModelSpec, messages: Sequence[Message], **features: Any) -> Call:
+        """A test call with the model's own settings. `features` are further fields of the `ModelRequest`."""
+        return Call(model, ModelRequest(model.model, messages, model.request, model.service, **features))
+
+    @property
+    def output_limit(self) -> int | None:
+        """The most tokens that the reply may have."""
+        return self.model.output_limit
+
+    def body(self) -> Json:
+        """The body to send."""
+        return self.model.adapter.encode(self.request)
+
+
+def content_of(body: Json) -> bytes:
+    """The bytes that carry a body. They are ASCII, so that even a lone surrogate in a resent reply can travel."""
+    return compact_json(body).encode()
+
+
+class Allowance(NamedTuple):
+    """What the rate-limit headers leave."""
+
+    unit: str
+    remaining: int
+    reset_seconds: float
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """What came of sending a call once."""
+
+    result: ModelResponse | Failure
+    request_id: str | None = None
+    allowances: Sequence[Allowance] = ()
+
+
+class Provider(ABC):
+    """Answers the calls to any model of one provider."""
+
+    async def open(self, model: ModelSpec) -> None:  # noqa: B027
+        """Gets ready for a model. Raises `Pause` if it cannot."""
+
+    @abstractmethod
+    async def complete(self, call: Call, content: bytes) -> Attempt:
+        """Makes the call once, with no retry. `content` is `content_of(call.body())`."""
+
+    def batches(self, model: ModelSpec) -> BatchApi | None:
+        """The Batch API for a model, if it has one."""
+        return None
+
+    async def close(self) -> None:  # noqa: B027
+        """Releases connections and threads."""

@@ -1,0 +1,1 @@
+"""The Batch APIs, which answer many calls within a day at half the price."""
