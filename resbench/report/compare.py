@@ -27,8 +27,8 @@ class _Column(NamedTuple):
 
     def answers(self, cell: Cell) -> Json:
         """By turn. Where there is no valid answer, the outcome stands in brackets."""
-        readings = conversation_of(self.folder.plan, cell, self.folder.ledger.replies, ended=True).readings
-        return {turn: each["answer"] if each["valid"] else f"({each['outcome']})" for turn, each in readings.items()}
+        results = conversation_of(self.folder.plan, cell, self.folder.ledger.replies, ended=True).results
+        return {turn: each.answer if each.valid else f"({each.outcome})" for turn, each in results.items()}
 
 
 def compare_runs(runs: Sequence[tuple[str, RunFolder, Results]]) -> Json:

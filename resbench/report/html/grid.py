@@ -99,11 +99,11 @@ def _course(conversation: Conversation, replies: Replies) -> _Course:
     if shown and shown["answered"]:
         mark |= MARKS["correct" if shown["correct"] else "wrong"]
     for step in conversation.plan.steps(conversation.cell):
-        turn, reading = step.turn, conversation.readings[step.turn.name]
+        turn, reading = step.turn, conversation.results[step.turn.name]
         if trouble := TROUBLE_OF_OUTCOME.get(reading["outcome"]):
             mark |= 0 if reading["scripted"] else MARKS[trouble]
         told: dict[str, Any] = {"number": turn.number, "name": turn.name, "outcome": reading["outcome"]}
-        told.update({key: figure(reading[key], 12) for key in _DETAILS if reading[key] not in (None, "")})
+        told.update({key: figure(value, 12) for key in _DETAILS if (value := getattr(reading, key)) not in (None, "")})
         facts = {"text": reading["text"], "correct": reading["correct"], "judge": turn.judge}
         if exchange := exchanges.get(turn.number):
             facts["prompt"] = exchange.prompt  # only where it read earlier replies
@@ -111,5 +111,5 @@ def _course(conversation: Conversation, replies: Replies) -> _Course:
             tries = [each.text for each in replies if each.turn == turn.number and each.status != "error"]
             facts["discarded"] = tries[:-1] or None
         turns.append(told | {key: value for key, value in facts.items() if value is not None})
-    answer = (shown or conversation.readings.last)["answer"]
+    answer = (shown or conversation.results.last)["answer"]
     return _Course(mark, {"turns": turns, "answer": "" if answer is None else figure(answer, 12)[:60]})
