@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import math
 import random
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
+from resbench.answers.reasoning import split_reasoning
 from resbench.expressions import EvaluationError, Expression, Shape
 from resbench.expressions.shapes import TEXT
 from resbench.expressions.values import show
+from resbench.logprobs import Logprobs
 from resbench.methods import MethodChange
 from resbench.problems import Problems
 from resbench.source.strict_yaml import Node
@@ -18,6 +21,8 @@ from resbench.text import Json, as_text
 
 Wording = list[tuple[Literal["plain", "code"], str]]
 Evaluate = Callable[[Expression], Any]
+
+_MADE_UP_MASS = 0.9
 
 
 class AnswerSpace(NamedTuple):
@@ -47,6 +52,8 @@ class AnswerType(ABC):
     ignore_case: bool = False
     labels: tuple[str, ...] = ()
     logprobs: bool = False
+    scores_only: bool = False  # nothing is generated: the answer is the likeliest option
+    parses_truncated: bool = False
 
     @classmethod
     @abstractmethod
@@ -76,6 +83,40 @@ class AnswerType(ABC):
     def changes(self) -> tuple[MethodChange, ...]:
         """How this reads replies differently from earlier versions."""
         return ()
+
+    @property
+    def reads_truncated(self) -> bool:
+        """Whether a reply that was cut off can be of use, so that the output limit is not at fault."""
+        return self.logprobs or self.parses_truncated
+
+    @property
+    def picks_an_option(self) -> bool:
+        """Whether a valid answer is one of the space's options."""
+        return self.has_options and not self.is_open
+
+    def response_schema(self, space: AnswerSpace) -> Json | None:
+        """The JSON Schema that the provider is to hold the reply to, if any."""
+        return None
+
+    @property
+    def enforces(self) -> bool:
+        """Whether it has a response schema."""
+        return False
+
+    def is_whole(self, reply: str, space: AnswerSpace) -> bool:
+        """Whether a reply is a listed answer and nothing more, and so cannot have been cut off."""
+        if self.is_open:
+            return False
+        parsed = self.parse(split_reasoning(reply)[1].strip(), space)
+        return parsed is not None and not parsed.in_prose
+
+    def made_up_logprobs(self, answer: Any, space: AnswerSpace, lead: float) -> Logprobs | None:
+        """Those of a synthetic reply, in which this answer is `lead` ahead of each other option."""
+        if not self.logprobs or answer not in space.options:
+            return None
+        weights = [1.0 if self.is_correct(option, answer) else math.exp(-lead) for option in space.options]
+        scores = [math.log(_MADE_UP_MASS * weight / sum(weights)) for weight in weights]
+        return Logprobs(at_start=tuple(zip(self.spellings(space), scores, strict=True)))
 
     @property
     def computed_options(self) -> Expression | None:

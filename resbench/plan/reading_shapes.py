@@ -13,26 +13,31 @@ from resbench.plan.rendering import Rendering
 from resbench.protocol.presentation import OUTCOMES, Turn
 
 YES_OR_NO = Shape.one_of((True, False))
+FROM_LOGPROBS = ("margin", "preferred", "logprobs", "probs", "mass", "expected")
 
 
-def reading_shape(turns: Sequence[Turn], rendering: Rendering | None) -> Shape:
-    """What can be read of a reply to one of these turns."""
+def reading_shape(turns: Sequence[Turn], rendering: Rendering | None, tools: Collection[str] = ()) -> Shape:
+    """What can be read of a reply to one of these turns, which may offer the tools of these names."""
     answer = _either([_answer_shape(turn, rendering) for turn in turns], rendering)
     labels = {label for turn in turns for label in turn.answer.labels}
     fields = {
         **dict.fromkeys(("answered", "valid", "correct", "scripted"), YES_OR_NO),
-        **dict.fromkeys(("input_tokens", "output_tokens", "margin"), NUMBER),
+        **dict.fromkeys(("input_tokens", "output_tokens", "margin", "mass", "expected"), NUMBER),
+        **dict.fromkeys(("logprobs", "probs"), ANYTHING),
         **dict.fromkeys(("answer", "ideal", "preferred"), answer),
         "outcome": Shape.one_of(OUTCOMES),
         "text": TEXT,
         "reasoning": TEXT,
+        "calls": ANYTHING,
+        "called": ANYTHING,
         "label": one_of(lambda: labels),
     }
     refused = {}
     for needs, readings, has in (
         ("`ideal`", ("correct", "ideal", "margin"), any(turn.ideal for turn in turns)),
         ("`labels`", ("label",), bool(labels)),
-        ("`logprobs: true`", ("margin", "preferred"), any(turn.answer.logprobs for turn in turns)),
+        ("`logprobs: true`", FROM_LOGPROBS, any(turn.answer.logprobs for turn in turns)),
+        ("`tools`", ("calls", "called"), bool(tools)),
     ):
         for name in () if has else readings:
             refused[name] = f"'.{name}' is read, but turn '{turns[-1].name}' has no {needs}", f"give the turn {needs}"

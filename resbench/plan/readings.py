@@ -6,9 +6,11 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from resbench.answers.reasoning import split_reasoning
+from resbench.answers.text import FreeText
 from resbench.expressions import EvaluationError
 from resbench.methods import MethodChange
-from resbench.plan.logprobs import Logprobs, option_logprobs
+from resbench.logprobs import Logprobs
+from resbench.plan.logprobs import option_logprobs
 from resbench.plan.steps import Step
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import READINGS
@@ -31,7 +33,7 @@ class Reply(NamedTuple):
     """What a model gave to one call."""
 
     turn: int
-    status: str  # replied, refused, truncated; error where the turn was given up; omitted where it was not asked
+    status: str  # replied, refused, truncated, out_of_steps; error if the turn was given up; omitted if not asked
     text: str = ""
     input_tokens: int | None = None
     output_tokens: int | None = None
@@ -64,6 +66,10 @@ class TurnResult:
     scripted: bool = False
     margin: float | None = None
     preferred: Any = None
+    logprobs: dict[Any, float | None] | None = None
+    probs: dict[Any, float] | None = None
+    mass: float | None = None
+    expected: float | None = None
     calls: list[Json] | None = None
     called: list[str] | None = None
     retried: bool = False  # an invalid reply came first
@@ -91,18 +97,26 @@ class CellResults(dict[str, TurnResult]):
         return self.last[key] if key in _READABLE else OMITTED
 
 
-def read_reply(step: Step, reply: Reply, scripted: bool = False) -> TurnResult:
-    """Parses and scores a reply, with today's methods."""
+def read_reply(
+    step: Step, reply: Reply, scripted: bool = False, prefill: str = "", calls: list[Json] | None = None
+) -> TurnResult:
+    """Parses and scores the last reply of a turn, with today's methods.
+
+    `calls` are the tool calls of the whole turn, and None if it offers no tools.
+    """
     if reply.status == "error":
         return TurnResult("error", step.ideal, problem=reply.text)
     answer = step.turn.answer
     inline_reasoning, said = split_reasoning(reply.text)
-    result = TurnResult(reply.status, step.ideal, answered=True, valid=False, text=reply.text, scripted=scripted)
+    result = TurnResult(reply.status, step.ideal, answered=True, valid=False, scripted=scripted)
+    result.text = prefill + reply.text
     result.input_tokens = reply.input_tokens
     result.output_tokens = reply.output_tokens
     result.reasoning = _all_reasoning(reply, inline_reasoning) if reply.parts else inline_reasoning or None
     if reply.status == "replied":
         _parse(step, said.strip(), result)
+    if calls is not None:
+        _add_calls(step, calls, bool(said.strip()), result)
     if step.ideal is not None and not scripted:
         result.correct = result.valid and answer.is_correct(result.answer, step.ideal)
     if reply.logprobs and answer.logprobs:
@@ -123,13 +137,26 @@ def _parse(step: Step, text: str, result: TurnResult) -> None:
         result.in_prose = parsed.in_prose
 
 
+def _add_calls(step: Step, calls: list[Json], has_text: bool, result: TurnResult) -> None:
+    if result.outcome == "invalid" and not calls and not has_text:
+        return  # an empty reply is no evidence that the model chose to call nothing
+    result.calls = calls
+    result.called = [call["name"] for call in calls]
+    if calls and result.outcome == "invalid" and isinstance(step.turn.answer, FreeText):
+        result.outcome = "valid"
+        result.valid = True
+        result.answer = ""
+
+
 def _all_reasoning(reply: Reply, inline: str | None) -> str | None:
     texts = [part.text for part in reply.parts or () if isinstance(part, Reasoning)]
     return "\n\n".join(filter(None, [*texts, inline])) or None
 
 
-def _preference(step: Step, listed: Logprobs) -> tuple[Any, float | None]:
+def _preference(step: Step, listed: Any) -> tuple[Any, float | None]:
     answer = step.turn.answer
+    if isinstance(listed, Logprobs):  # moving
+        listed = listed.tokens[0].candidates if listed.tokens else listed.at_start
     scores = option_logprobs(answer.spellings(step.space), listed, answer.ignore_case)
     known = {option: score for option, score in zip(step.options, scores, strict=True) if score is not None}
     best = [option for option, score in known.items() if score == max(known.values())]
