@@ -1,0 +1,187 @@
+"""What every kind of metric provides."""
+
+from __future__ import annotations
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import TYPE_CHECKING, ClassVar, Literal, Self
+
+from resbench.estimators.inference import Inference
+from resbench.expressions import Expression
+from resbench.expressions.canonical import canonical
+from resbench.methods import MethodChange
+from resbench.problems import Problems
+from resbench.source.nodes import expression
+from resbench.source.strict_yaml import Node
+from resbench.text import Json
+
+if TYPE_CHECKING:
+    from resbench.estimators.table import Floats, UnitTable
+
+Number = int | float | Fraction
+Wording = Sequence[str | Expression]  # a phrase; `describe` puts its expressions into words
+
+ROW_KEYS = ("where", "by", "missing", "over", "unit")  # they choose and group rows, and an estimator never sees them
+
+
+@dataclass(frozen=True)
+class Variable:
+    """An expression that is evaluated for each row, and becomes a column of the table."""
+
+    name: str
+    expression: Expression
+    type: Literal["truth", "number", "category", "list"]  # a category is text or a number; a list holds numbers
+    is_optional: bool = False  # a row that lacks it stays in, with None, unless it lacks every variable
+
+
+@dataclass(frozen=True)
+class Domain:
+    """What the protocol says of a variable's values, before any reply."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    is_scale: bool = False  # the limits are those of yes/no readings or rating scales, so replies do reach them
+    is_difference: bool = False  # it subtracts one reading from another of the same range
+    levels: tuple[str, ...] | None = None  # of text, in the order declared; None for numbers and for open text
+
+
+@dataclass(frozen=True)
+class Unit:
+    """A way to put rows into clusters: `scenario`, `repeat`, `cell`, or an expression over the plan."""
+
+    name: str  # as it is written
+    expression: Expression | None = None
+
+    @staticmethod
+    def load(node: Node) -> Unit:
+        """Reads one of the three words, or an expression."""
+        if node.value in ("scenario", "repeat", "cell"):
+            return Unit(node.value)
+        parsed = expression(node)
+        return Unit(parsed.source, parsed)
+
+    def canonical(self) -> object:
+        """The unit, as it is hashed."""
+        return canonical(self.expression) if self.expression else self.name
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What an estimator found. A part that is absent is null. The analysis adds `n` and `p_adjusted`."""
+
+    value: Number | None = None
+    parts: Mapping[str, Number | None] = field(default_factory=dict)
+    reason: str | None = None  # why the value or some parts are null, as a clause: "the fit did not converge"
+    terms: Mapping[str, Estimate] = field(default_factory=dict)  # rules and reports read them as groups
+    method: str | None = None  # of the bounds and p, where it depends on the data
+
+
+@dataclass(frozen=True)
+class FitOptions:
+    """What a fit needs beside its table."""
+
+    seed: int = 0
+    most_draws: int = 10**9  # `power` lowers it
+    wanted: frozenset[str] | None = None  # the parts that will be read; None for all. The rest may be left out
+
+    def wants(self, *parts: str) -> bool:
+        """Whether any of these parts will be read."""
+        return self.wanted is None or not self.wanted.isdisjoint(parts)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure(ABC):
+    """A kind of metric, with its settings."""
+
+    kind: ClassVar[str]  # the key that names it in a protocol
+    keys: ClassVar[tuple[str, ...]]  # the other keys that it takes, besides `note`
+
+    inference: Inference = field(default_factory=Inference)
+
+    @classmethod
+    @abstractmethod
+    def load(cls, node: Node, problems: Problems) -> Self:
+        """Reads a metric's mapping, which has passed the schema."""
+
+    @property
+    @abstractmethod
+    def expressions(self) -> tuple[Expression, ...]:
+        """What is measured."""
+
+    @property
+    @abstractmethod
+    def parts(self) -> tuple[str, ...]:
+        """What it gives besides its value. With terms, what each term gives."""
+
+    @abstractmethod
+    def describe(self, rows: str) -> Wording:
+        """What it is, as "the mean, over sets, of …". `rows` is "sets", "conversations" or "rounds"."""
+
+    def describe_inference(self, domains: Mapping[str, Domain]) -> str:
+        """Sentences on how its bounds and p are found. `domains` has each variable's."""
+        return ""
+
+    def canonical(self) -> Json:
+        """Its settings, as they are hashed. A key is there only where it differs from the default."""
+        return {"of": [canonical(each) for each in self.expressions], **self.inference.canonical()}
+
+    @property
+    def changes(self) -> tuple[MethodChange, ...]:
+        """The ways in which it is computed differently from earlier versions."""
+        return ()
+
+    @property
+    def has_open_side(self) -> bool:
+        """Whether a one-sided interval leaves its other bound null."""
+        return True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimator(Measure):
+    """A measure that is computed from a table of rows."""
+
+    needs_one_row_per_unit: ClassVar[bool] = False  # `validate` refuses a design that gives several
+    takes_crossed_units: ClassVar[bool] = False
+    can_resample: ClassVar[bool] = False  # it has `resample`, so a `value` that reads it may be bootstrapped
+    has_terms: ClassVar[bool] = False  # its estimate is one for each term
+
+    @property
+    @abstractmethod
+    def variables(self) -> tuple[Variable, ...]:
+        """The columns that `fit` needs."""
+
+    @abstractmethod
+    def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
+        """The estimate from one group's rows, of which there is at least one. It never raises for odd data."""
+
+    @property
+    def expressions(self) -> tuple[Expression, ...]:
+        return tuple(variable.expression for variable in self.variables)
+
+    @property
+    def groupings(self) -> Mapping[str, Unit]:
+        """The clusters that `fit` needs besides the units of inference, such as strata."""
+        return {}
+
+    def terms(self, domains: Mapping[str, Domain]) -> Sequence[str] | None:
+        """The names of its terms, if it has any and they are known before the replies."""
+        return None
+
+    def limits(self, domains: Mapping[str, Domain]) -> Domain:
+        """The values that the estimate can take."""
+        return Domain()
+
+    def least_units(self, parts_read: Collection[str]) -> int:
+        """How many units a design must have, where rules read these parts."""
+        return 1
+
+    def resample(self, table: UnitTable, counts: Floats) -> Floats:
+        """The value in each draw, or NaN. `counts[draw, unit]` says how often each of `table.clusters` was drawn."""
+        raise NotImplementedError
+
+    def cost(self, table: UnitTable, options: FitOptions) -> float:
+        """Roughly the microseconds that `fit` takes. Searches and simulations budget by it."""
+        return 40 + len(table) / 25

@@ -1,0 +1,125 @@
+"""The data of one group of one metric, as columns."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from resbench.estimators.base import Domain
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Column:
+    """A variable's value in each row, as a code into its distinct values."""
+
+    codes: Ints
+    levels: Sequence[Any]  # exact numbers, text, tuples, or None. Declared text comes first; some may not occur
+    level_numbers: Floats  # NaN for a level that is no number
+    domain: Domain = field(default_factory=Domain)
+
+    @staticmethod
+    def of(values: Sequence[Any], domain: Domain | None = None) -> Column:
+        """A column with these values."""
+        domain = domain or Domain()
+        levels = list(dict.fromkeys([*(domain.levels or ()), *values]))
+        code_of = {level: code for code, level in enumerate(levels)}
+        codes = np.array([code_of[value] for value in values], dtype=np.int64)
+        return Column(codes, levels, np.array([as_float(level) for level in levels]), domain)
+
+    @cached_property
+    def numbers(self) -> Floats:
+        """The values as floats. True is 1, and what is no number is NaN."""
+        return self.level_numbers[self.codes]
+
+    def take(self, rows: Ints) -> Column:
+        """The column of these rows."""
+        return Column(self.codes[rows], self.levels, self.level_numbers, self.domain)
+
+
+def as_float(level: Any) -> float:
+    """A level as a float, or NaN if it is no number."""
+    return np.nan if level is None or isinstance(level, str | tuple) else float(level)
+
+
+@dataclass(frozen=True)
+class Clusters:
+    """Which rows belong together."""
+
+    labels: Ints  # of each row. A cluster has the same label in every table of a study
+
+    @cached_property
+    def distinct(self) -> Ints:
+        """The labels that occur, in order."""
+        ranked = np.sort(self.labels)
+        return np.concatenate((ranked[:1], ranked[1:][ranked[1:] != ranked[:-1]]))
+
+    @cached_property
+    def index(self) -> Ints:
+        """Each row's cluster, from 0 to `count` - 1."""
+        return np.searchsorted(self.distinct, self.labels)
+
+    @property
+    def count(self) -> int:
+        """How many clusters there are."""
+        return len(self.distinct)
+
+    @cached_property
+    def sizes(self) -> Ints:
+        """How many rows each has."""
+        return np.bincount(self.index)
+
+    def sums(self, values: Floats) -> Floats:
+        """The total of each cluster's values."""
+        return np.asarray(np.bincount(self.index, values), dtype=np.float64)
+
+    def crossed_with(self, other: Clusters) -> Clusters:
+        """A cluster for each combination that occurs."""
+        return Clusters(self.index * other.count + other.index)
+
+
+@dataclass(frozen=True)
+class UnitTable:
+    """The rows that enter an estimate. A row is a set, a cell or a round; a unit of inference has one or more."""
+
+    columns: Mapping[str, Column]  # by the names of the estimator's variables
+    samples: tuple[Clusters, ...]  # the units of inference: one sample, or several that are crossed
+    weights: Column | None = None  # each is above 0
+    groupings: Mapping[str, Clusters] = field(default_factory=dict)  # those that the estimator asked for
+
+    @staticmethod
+    def of(columns: Mapping[str, Sequence[Any]], *samples: Sequence[int]) -> UnitTable:
+        """A table from plain lists. With no sample, each row is a unit."""
+        size = len(next(iter(columns.values())))
+        clusters = tuple(Clusters(np.array(labels, dtype=np.int64)) for labels in samples or [range(size)])
+        return UnitTable({name: Column.of(values) for name, values in columns.items()}, clusters)
+
+    def __len__(self) -> int:
+        return len(self.samples[0].labels)
+
+    def __getitem__(self, variable: str) -> Column:
+        return self.columns[variable]
+
+    @cached_property
+    def clusters(self) -> Clusters:
+        """The units of inference or, where samples are crossed, their combinations."""
+        combined = self.samples[0]
+        for sample in self.samples[1:]:
+            combined = combined.crossed_with(sample)
+        return combined
+
+    def take(self, rows: Ints) -> UnitTable:
+        """The table of these rows."""
+        return UnitTable(
+            {name: column.take(rows) for name, column in self.columns.items()},
+            tuple(Clusters(sample.labels[rows]) for sample in self.samples),
+            self.weights.take(rows) if self.weights else None,
+            {name: Clusters(grouping.labels[rows]) for name, grouping in self.groupings.items()},
+        )
