@@ -1,65 +1,51 @@
-"""Compiles Jinja's syntax tree into closures with exact arithmetic and three-valued logic."""
+"""Compiles an expression's syntax tree into closures, with exact arithmetic and three-valued logic."""
 
 from __future__ import annotations
 
 import operator
+from collections import Counter
 from collections.abc import Callable, Mapping
-from fractions import Fraction
 from typing import Any
 
 from jinja2 import Undefined, nodes
 
-from resbench.expressions import guards, syntax
-from resbench.expressions.filters import COUNTERBALANCERS, POSITION, TEXT_METHODS
-from resbench.expressions.sandbox import ENVIRONMENT, FUNCTIONS
-from resbench.expressions.values import NUMBERS, MissingNameError, compare, exact, plain, show, truth
-from resbench.problems import Place, suggest
+from resbench.expressions import chance, filters, guards, syntax
+from resbench.expressions.functions import FUNCTIONS, SIGNATURES
+from resbench.expressions.sandbox import ENVIRONMENT
+from resbench.expressions.values import (
+    FORMAT_1_NUMBERS,
+    MissingNameError,
+    Scope,
+    Wrapped,
+    compare,
+    floats,
+    plain,
+    show,
+    truth,
+)
+from resbench.expressions.values import read as read  # moving
+from resbench.problems import Place
 from resbench.text import as_text
 
-Scope = Mapping[str, Any]
 Evaluator = Callable[[Scope], Any]
 
-_FLOAT_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
-
-
-class Wrapped:
-    """A value with parts: `name` stands for `unwrap()`, and `name.n` for one of its items."""
-
-    def unwrap(self) -> Any:
-        raise NotImplementedError
-
-
-def read(path: syntax.Path, scope: Scope) -> Any:
-    value: Any = scope
-    for key in path:
-        value = _item(value, key)
-    return value.unwrap() if isinstance(value, Wrapped) else value
-
-
-def _item(owner: Any, key: Any) -> Any:
-    if owner is None or key is None:
-        return None
-    try:
-        return owner[key]
-    except (LookupError, TypeError):
-        if isinstance(owner, dict):
-            raise MissingNameError(f"there is no '{key}' here", _missing_fix(str(key), owner)) from None
-        raise MissingNameError(f"{show(owner)} has no item {show(key)}", "check the data") from None
-
-
-def _missing_fix(key: str, owner: dict[Any, Any]) -> str:
-    return f"add it, or {suggest(key, (name for name in map(str, owner) if name != POSITION))}"
+_FLOAT_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}  # moving
 
 
 class Compiler:
-    def __init__(self, place: Place, exactly: bool) -> None:
-        self._place, self._exactly = place, exactly
+    """Compiles one expression. It numbers the draws and shuffles that it meets, so it serves only once."""
+
+    def __init__(self, place: Place, exactly: bool = True) -> None:
+        self._place = place
+        self._exactly = exactly  # moving
+        self._sites: Counter[str] = Counter()
 
     def compile(self, node: nodes.Node | None) -> Evaluator:
+        """A function from a scope to the node's value."""
         if node is None:
             return lambda scope: None
         if path := syntax.path_of(node):
-            return self._path(path)
+            return _reader(path)
         if isinstance(node, nodes.And | nodes.Or):
             return self._connective(node)
         if isinstance(node, nodes.BinExpr):
@@ -69,45 +55,52 @@ class Compiler:
             raise self._place.refuse("this syntax is not part of an expression", "write it more simply")
         return method(node)
 
-    def _path(self, path: syntax.Path) -> Evaluator:
-        def evaluate(scope: Scope) -> Any:
-            value: Any = scope
-            try:
-                for key in path:
-                    value = value[key]
-            except (LookupError, TypeError):
-                return read(path, scope)
-            return value.unwrap() if isinstance(value, Wrapped) else value
+    def _arguments(self, node: nodes.Call | nodes.Filter | nodes.Test) -> Callable[[Scope], list[Any]]:
+        arguments = [self.compile(argument) for argument in node.args]
+        return lambda scope: [argument(scope) for argument in arguments]
 
-        return evaluate
+    def _keywords(self, node: nodes.Call | nodes.Filter | nodes.Test) -> Callable[[Scope], dict[str, Any]]:
+        keywords = {str(keyword.key): self.compile(keyword.value) for keyword in node.kwargs}
+        return lambda scope: {key: value(scope) for key, value in keywords.items()}
+
+    def _site(self, name: str, node: nodes.Call | nodes.Filter | nodes.Test) -> int:
+        """How many draws of this kind and key stand before this one. Which branches are taken changes nothing."""
+        keys = [keyword.value for keyword in node.kwargs if keyword.key == "key"]
+        kind = f"{name} {keys}"
+        self._sites[kind] += 1
+        return self._sites[kind] - 1
 
     def _connective(self, node: nodes.And | nodes.Or) -> Evaluator:
-        left, right, decisive = self.compile(node.left), self.compile(node.right), isinstance(node, nodes.Or)
+        left = self.compile(node.left)
+        right = self.compile(node.right)
+        decisive = isinstance(node, nodes.Or)
 
         def evaluate(scope: Scope) -> bool | None:
             first = truth(left(scope))
             if first is decisive:
                 return decisive
             second = truth(right(scope))
-            return second if second is decisive or first is not None else None
+            if first is None and second is not decisive:
+                return None
+            return second
 
         return evaluate
 
     def _arithmetic(self, node: nodes.BinExpr) -> Evaluator:
-        left, right, symbol = self.compile(node.left), self.compile(node.right), node.operator
-        quick = None if self._exactly else _FLOAT_OPERATORS.get(symbol)
+        left = self.compile(node.left)
+        right = self.compile(node.right)
+        symbol = node.operator
+        quick = None if self._exactly else _FLOAT_OPERATORS.get(symbol)  # moving
 
         def evaluate(scope: Scope) -> Any:
-            first, second = left(scope), right(scope)
+            first = left(scope)
+            second = right(scope)
             if first is None or second is None:
                 return None
             try:
-                if quick:
+                if quick:  # moving
                     return quick(first, second)
-                if not (isinstance(first, NUMBERS) and isinstance(second, NUMBERS)):
-                    return guards.calculate(symbol, plain(first), second)
-                divides = symbol == "/" or (symbol == "**" and second < 0)
-                return guards.calculate(symbol, Fraction(exact(first)) if divides else exact(first), exact(second))
+                return guards.calculate_exactly(symbol, first, second)
             except ZeroDivisionError:
                 return None
 
@@ -118,9 +111,10 @@ class Compiler:
         return lambda scope: value
 
     def _on_list(self, node: nodes.List | nodes.Tuple) -> Evaluator:
-        items = [self.compile(item) for item in node.items]
         if all(isinstance(item, nodes.Const) for item in node.items):
-            return lambda scope: [item(scope) for item in items]
+            constants = list(syntax.constants(node))
+            return lambda scope: constants.copy()
+        items = [self.compile(item) for item in node.items]
         return lambda scope: guards.collect(item(scope) for item in items)
 
     _on_tuple = _on_list
@@ -131,11 +125,21 @@ class Compiler:
 
     def _on_not(self, node: nodes.Not) -> Evaluator:
         operand = self.compile(node.node)
-        return lambda scope: None if (value := truth(operand(scope))) is None else not value
+
+        def evaluate(scope: Scope) -> bool | None:
+            held = truth(operand(scope))
+            return None if held is None else not held
+
+        return evaluate
 
     def _on_neg(self, node: nodes.Neg) -> Evaluator:
         operand = self.compile(node.node)
-        return lambda scope: None if (value := operand(scope)) is None else -value
+
+        def evaluate(scope: Scope) -> Any:
+            value = operand(scope)
+            return None if value is None else -value
+
+        return evaluate
 
     def _on_pos(self, node: nodes.Pos) -> Evaluator:
         return self.compile(node.node)
@@ -145,16 +149,28 @@ class Compiler:
 
         def evaluate(scope: Scope) -> str | None:
             values = [part(scope) for part in parts]
-            return None if None in values else "".join(guards.collect(as_text(plain(value)) for value in values))
+            if None in values:
+                return None
+            return "".join(guards.collect(as_text(plain(value)) for value in values))
 
         return evaluate
 
     def _on_condexpr(self, node: nodes.CondExpr) -> Evaluator:
-        test, then, otherwise = self.compile(node.test), self.compile(node.expr1), self.compile(node.expr2)
-        return lambda scope: None if (held := truth(test(scope))) is None else (then if held else otherwise)(scope)
+        test = self.compile(node.test)
+        then = self.compile(node.expr1)
+        otherwise = self.compile(node.expr2)
+
+        def evaluate(scope: Scope) -> Any:
+            held = truth(test(scope))
+            if held is None:
+                return None
+            return then(scope) if held else otherwise(scope)
+
+        return evaluate
 
     def _on_compare(self, node: nodes.Compare) -> Evaluator:
-        first, rest = self.compile(node.expr), [(operand.op, self.compile(operand.expr)) for operand in node.ops]
+        first = self.compile(node.expr)
+        rest = [(operand.op, self.compile(operand.expr)) for operand in node.ops]
 
         def evaluate(scope: Scope) -> bool | None:
             left = first(scope)
@@ -164,17 +180,20 @@ class Compiler:
                 held = compare(name, left, right)
                 if held is False:
                     return False
-                left, result = right, result and held
+                result = result and held
+                left = right
             return result
 
         return evaluate
 
     def _on_getattr(self, node: nodes.Getattr) -> Evaluator:
-        owner, key = self.compile(node.node), node.attr
-        return lambda scope: read((key,), owner(scope))
+        owner = self.compile(node.node)
+        path = (node.attr,)
+        return lambda scope: read(path, owner(scope))
 
     def _on_getitem(self, node: nodes.Getitem) -> Evaluator:
-        owner, key = self.compile(node.node), self.compile(node.arg)
+        owner = self.compile(node.node)
+        key = self.compile(node.arg)
         return lambda scope: read((key(scope),), owner(scope))
 
     def _on_slice(self, node: nodes.Slice) -> Evaluator:
@@ -182,49 +201,77 @@ class Compiler:
         return lambda scope: slice(*(bound(scope) for bound in bounds))
 
     def _on_call(self, node: nodes.Call) -> Evaluator:
-        arguments = [self.compile(argument) for argument in node.args]
-        if isinstance(node.node, nodes.Name) and node.node.name in FUNCTIONS and not node.kwargs:
-            function = FUNCTIONS[node.node.name]
-            return lambda scope: function(*(argument(scope) for argument in arguments))
-        if not isinstance(node.node, nodes.Getattr) or node.node.attr not in TEXT_METHODS or node.kwargs:
-            name = syntax.spell(syntax.path_of(node.node) or ("this",))
-            raise self._place.refuse(f"'{name}' cannot be called", "use min, max, abs, a text method or a | filter")
-        owner, method = self.compile(node.node.node), node.node.attr
+        if name := syntax.function_called(node):
+            return self._function(name, node)
+        if isinstance(node.node, nodes.Getattr) and node.node.attr in filters.TEXT_METHODS and not node.kwargs:
+            return self._text_method(node.node, node)
+        name = syntax.spell(syntax.path_of(node.node) or ("this",))
+        raise self._place.refuse(
+            f"'{name}' cannot be called", f"use {', '.join(FUNCTIONS)}, a text method or a | filter"
+        )
+
+    def _function(self, name: str, node: nodes.Call) -> Evaluator:
+        signature = SIGNATURES[name]
+        allowed = {"key"} if name in chance.DISTRIBUTIONS else set()
+        given = {keyword.key for keyword in node.kwargs}
+        if not signature.least <= len(node.args) <= signature.most or not given <= allowed:
+            raise self._place.refuse(f"'{name}' cannot be called with these arguments", f"write {signature.example}")
+        arguments = self._arguments(node)
+        if name in chance.DISTRIBUTIONS:
+            keywords = self._keywords(node)
+            site = self._site(name, node)
+            return lambda scope: chance.draw(scope, name, site, arguments(scope), **keywords(scope))
+        function = FUNCTIONS[name]
 
         def evaluate(scope: Scope) -> Any:
-            text, values = owner(scope), [argument(scope) for argument in arguments]
+            guards.restart_clock()
+            return function(*arguments(scope))
+
+        return evaluate
+
+    def _text_method(self, method: nodes.Getattr, node: nodes.Call) -> Evaluator:
+        owner = self.compile(method.node)
+        arguments = self._arguments(node)
+        name = method.attr
+
+        def evaluate(scope: Scope) -> Any:
+            text = owner(scope)
+            values = arguments(scope)
             if text is None or None in values:
                 return None
+            if FORMAT_1_NUMBERS not in scope:
+                values = floats(values)
             guards.restart_clock()
-            guards.refuse_growth(method, text, values)
-            if method in ("startswith", "endswith") and isinstance(values[0], list):
-                values[0] = tuple(values[0])
-            return guards.bounded(ENVIRONMENT.getattr(text, method)(*values))
+            return filters.call_text_method(ENVIRONMENT.getattr(text, name), name, text, values)
 
         return evaluate
 
     def _on_filter(self, node: nodes.Filter | nodes.Test) -> Evaluator:
-        subject, name = self.compile(node.node), node.name
-        arguments = [self.compile(argument) for argument in node.args]
-        keywords = {str(keyword.key): self.compile(keyword.value) for keyword in node.kwargs}
-        if name in COUNTERBALANCERS:
-            return lambda scope: COUNTERBALANCERS[name](scope[POSITION], subject(scope))
+        subject = self.compile(node.node)
+        name = node.name
         if name in ("default", "d", "defined", "undefined", "none"):
-            return self._presence(name, subject, arguments)
-        table: Mapping[str, Any] = ENVIRONMENT.filters if isinstance(node, nodes.Filter) else ENVIRONMENT.tests
-        keeps_fractions = isinstance(node, nodes.Test) or name in ("round", "abs", "sum", "min", "max", "int")
+            return self._presence(node, subject)
+        if name == "rotated":
+            return lambda scope: chance.rotated(scope, subject(scope))
+        keywords = self._keywords(node)
+        if name == "shuffled":
+            site = self._site(name, node)
+            return lambda scope: chance.shuffled(scope, subject(scope), site, **keywords(scope))
+        arguments = self._arguments(node)
+        is_filter = isinstance(node, nodes.Filter)
+        table: Mapping[str, Any] = ENVIRONMENT.filters if is_filter else ENVIRONMENT.tests
 
         def evaluate(scope: Scope) -> Any:
             value = subject(scope)
             if value is None or (name in ("sum", "min", "max") and None in value):
                 return None
-            if name in ("sum", "round"):
-                value = [exact(item) for item in value] if name == "sum" else exact(value)
-            elif not keeps_fractions and type(value) is Fraction:
-                value = float(value)
+            given = arguments(scope)
+            if is_filter:
+                value = filters.operand(value, name)
+                if name in filters.WRITES_TEXT and FORMAT_1_NUMBERS not in scope:
+                    value, given = floats((value, given))
             guards.restart_clock()
-            named = {key: argument(scope) for key, argument in keywords.items()}
-            result = table[name](value, *(argument(scope) for argument in arguments), **named)
+            result = table[name](value, *given, **keywords(scope))
             for item in result if type(result) is list else [result]:
                 if isinstance(item, Undefined):
                     raise MissingNameError(f"`{name}` found nothing in {show(value)}", "check the data")
@@ -234,19 +281,40 @@ class Compiler:
 
     _on_test = _on_filter
 
-    def _presence(self, name: str, subject: Evaluator, arguments: list[Evaluator]) -> Evaluator:
+    def _presence(self, node: nodes.Filter | nodes.Test, subject: Evaluator) -> Evaluator:
+        """The filters and tests that look at what is null or missing."""
+        name = node.name
+        if name == "none":
+            return lambda scope: subject(scope) is None
+        keywords = {keyword.key: keyword.value for keyword in node.kwargs}
+        written = dict(zip(("default_value", "boolean"), node.args, strict=False)) | keywords
+        fallback = self.compile(written.get("default_value", nodes.Const("")))
+        replaces_empty = self.compile(written.get("boolean"))
+
         def evaluate(scope: Scope) -> Any:
-            if name == "none":
-                return subject(scope) is None
             try:
-                value, found = subject(scope), True
+                value = subject(scope)
             except MissingNameError:
-                value, found = None, False
-            if name in ("defined", "undefined"):
-                return found == (name == "defined")
-            replaces_empty = len(arguments) > 1 and arguments[1](scope)
-            if value is None or (replaces_empty and not value):
-                return arguments[0](scope) if arguments else ""
+                return fallback(scope) if isinstance(node, nodes.Filter) else name == "undefined"
+            if isinstance(node, nodes.Test):
+                return name == "defined"
+            if value is None or (replaces_empty(scope) and not value):
+                return fallback(scope)
             return value
 
         return evaluate
+
+
+def _reader(path: syntax.Path) -> Evaluator:
+    """`read`, with a short cut for the commonest step of every analysis."""
+
+    def evaluate(scope: Scope) -> Any:
+        value: Any = scope
+        try:
+            for key in path:
+                value = value[key]
+        except (LookupError, TypeError):
+            return read(path, scope)
+        return value.unwrap() if isinstance(value, Wrapped) else value
+
+    return evaluate

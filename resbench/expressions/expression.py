@@ -9,24 +9,31 @@ from typing import Any
 from jinja2 import TemplateError, TemplateSyntaxError, nodes
 from jinja2.parser import Parser
 
-from resbench.expressions import syntax
-from resbench.expressions.compiler import Compiler, Evaluator, Scope
-from resbench.expressions.sandbox import ENVIRONMENT, FUNCTIONS
-from resbench.expressions.shapes import NameCheck, Shape
-from resbench.expressions.values import PYTHON_ERRORS, EvaluationError, truth
+from resbench.expressions import syntax, words
+from resbench.expressions.checker import Checker
+from resbench.expressions.compiler import Compiler, Evaluator
+from resbench.expressions.sandbox import ENVIRONMENT
+from resbench.expressions.shapes import Shape
+from resbench.expressions.values import PYTHON_ERRORS, EvaluationError, Scope, truth
 from resbench.problems import InputError, Place, Problem
 from resbench.text import one_line, shorten
 
 
 class Expression:
+    """A formula in a protocol. Calling it with a scope gives its value.
+
+    `reads` has the paths that it reads, and `names` their first steps.
+    """
+
     def __init__(self, source: str, place: Place, tree: nodes.Expr | None = None) -> None:
-        self.source, self.place = one_line(source), place
+        self.source = one_line(source)
+        self.place = place
         try:
             self.tree = tree or _parse(source, place)
-            self._evaluate = Compiler(place, exactly=True).compile(self.tree)
+            self._evaluate = Compiler(place).compile(self.tree)
         except RecursionError:
             raise place.refuse("the expression is nested too deeply", "split it into several") from None
-        self.reads = tuple(dict.fromkeys(path for path in syntax.paths_read(self.tree) if path[0] not in FUNCTIONS))
+        self.reads = tuple(dict.fromkeys(syntax.paths_read(self.tree)))
         self.names = frozenset(path[0] for path in self.reads)
 
     def __call__(self, scope: Scope) -> Any:
@@ -36,20 +43,22 @@ class Expression:
             raise EvaluationError(f"it cannot be evaluated ({error})", "check the types of its values") from None
 
     def holds(self, scope: Scope) -> bool | None:
+        """Its value as true, false or null."""
         return truth(self(scope))
 
     @cached_property
-    def approximately(self) -> Evaluator:
+    def approximately(self) -> Evaluator:  # moving
         """The same expression in floating point, for the thousands of draws of a bootstrap."""
         return Compiler(self.place, exactly=False).compile(self.tree)
 
     @property
-    def meaning(self) -> Any:
+    def meaning(self) -> Any:  # moving
         return syntax.meaning(self.tree)
 
     def in_words(self, name: Callable[[syntax.Path], str]) -> str:
+        """As a sentence, or as written where it has no plain wording. `name` words each path."""
         try:
-            return syntax.in_words(self.tree, name)
+            return words.in_words(self.tree, name)
         except LookupError:
             return self.source
 
@@ -60,8 +69,9 @@ class Expression:
         sides = (Expression(self.source, self.place, side) for side in (self.tree.left, self.tree.right))
         return [part for side in sides for part in side.conjuncts()]
 
-    def check(self, scope: Shape, as_truth: bool = False) -> list[Problem]:
-        checker = NameCheck(scope, self.place, FUNCTIONS, text_is_never_true=True)
+    def check(self, scope: Shape, as_truth: bool = False, may_draw: bool = False) -> list[Problem]:
+        """Its slips, given what it can read. With `may_draw`, its scope will hold DRAWS."""
+        checker = Checker(scope, self.place, may_draw)
         if as_truth:
             checker.visit_truth(self.tree)
         else:
@@ -69,6 +79,7 @@ class Expression:
         return checker.problems
 
     def refuse(self, error: EvaluationError, where: str = "") -> InputError:
+        """An error in its evaluation, as a problem in the protocol. `where` describes the scenario or cell."""
         case = f", for {where}" if where else ""
         return self.place.refuse(f"in `{self.source}`{case}: {error.message}", error.fix)
 

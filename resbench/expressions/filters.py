@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Iterator, Sequence
+from fractions import Fraction
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
-from jinja2.runtime import Context, Undefined
-from jinja2.sandbox import SandboxedEnvironment
+from jinja2 import Environment, Undefined
 
 from resbench.expressions import guards, values
-from resbench.expressions.values import EvaluationError
-from resbench.text import canonical_json
-
-POSITION = "@position"  # a scope key that no user can spell
 
 TEXT_METHODS = frozenset(
     {"capitalize", "casefold", "center", "count", "endswith", "find", "format", "index", "isalnum", "isalpha"}
@@ -22,53 +17,92 @@ TEXT_METHODS = frozenset(
     | {"removesuffix", "replace", "rjust", "rsplit", "rstrip", "split", "splitlines", "startswith", "strip"}
     | {"title", "upper", "zfill"}
 )
+WRITES_TEXT = frozenset({"format", "join", "string", "tojson", "replace"})  # in which a ratio must be a decimal
+
 _WRITES_ARGUMENTS = frozenset({"format", "join"})
+_KEEPS_RATIOS = frozenset({"abs", "min", "max", "int", "default", "d"})
+_REMOVED = ("random", "urlize", "xmlattr", "pprint", "attr")
+_COMPARING_TESTS = {
+    "eq": ("eq", "==", "equalto"),
+    "ne": ("ne", "!="),
+    "lt": ("lt", "<", "lessthan"),
+    "lteq": ("le", "<="),
+    "gt": ("gt", ">", "greaterthan"),
+    "gteq": ("ge", ">="),
+    "in": ("in",),
+}
 
 
-class Position(NamedTuple):
-    """Where a set stands in the design. It has no condition, so the cells of a set stay matched."""
-
-    seed: int
-    scenario_number: int
-    scenario_id: str
-    repeat: int
-
-
-def _as_list(items: Any) -> list[Any]:
-    if isinstance(items, str) or not isinstance(items, Sequence):
-        raise EvaluationError(f"{values.show(items)} is not a list", "give a list, as [scenario.a, scenario.b]")
-    return list(items)
+def operand(value: Any, name: str) -> Any:
+    """A value as the filter of this name takes it: exact for those that compute, and a float for the others."""
+    if value is None or isinstance(value, Undefined):
+        return value
+    if name == "sum":
+        return [values.exact(item) for item in value]
+    if name == "round":
+        return values.exact(value)
+    if type(value) is Fraction and name not in _KEEPS_RATIOS:
+        return float(value)
+    return value
 
 
-def _rotated(position: Position, items: Any) -> list[Any]:
-    items = _as_list(items)
-    places = (position.scenario_number + position.repeat - 1) % max(len(items), 1)
-    return list(items[places:] + items[:places])
-
-
-def _shuffled(position: Position, items: Any) -> list[Any]:
-    items = _as_list(items)
-    salt = canonical_json([position.seed, position.scenario_id, position.repeat])
-    order = sorted(range(len(items)), key=lambda index: hashlib.sha256(f"{salt}{index}".encode()).digest())
-    return [items[index] for index in order]
-
-
-COUNTERBALANCERS: dict[str, Callable[[Position, Any], list[Any]]] = {"rotated": _rotated, "shuffled": _shuffled}
+def call_text_method(method: Callable[..., Any], name: str, text: Any, arguments: Sequence[Any]) -> Any:
+    """Calls a method of this text, within the limits."""
+    guards.refuse_growth(name, text, arguments)
+    if name in ("startswith", "endswith") and isinstance(arguments[0], list):
+        arguments = [tuple(arguments[0]), *arguments[1:]]
+    return guards.bounded(method(*arguments))
 
 
 def guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """A filter or test that stays within the limits, writes no null, and gives a list in place of an iterator."""
+
     def call(value: Any, *args: Any, **kwargs: Any) -> Any:
         arguments = [*args, *kwargs.values()]
         if name in _WRITES_ARGUMENTS and (None in arguments or (isinstance(value, list | tuple) and None in value)):
             raise values.null_printed()
         guards.refuse_growth(name, value, arguments)
         result = function(value, *args, **kwargs)
-        return guards.collect(result) if isinstance(result, Iterator) else guards.bounded(result)
+        if isinstance(result, Iterator):
+            return guards.collect(result)
+        return guards.bounded(result)
 
     return call
 
 
-def _strict_choice(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+def install(environment: Environment) -> None:
+    """Replaces Jinja's filters and tests with guarded ones that need no template around them."""
+    filters: dict[str, Any] = environment.filters
+    tests: dict[str, Any] = environment.tests
+    for name in _REMOVED:
+        del filters[name]
+    # An overlay keeps Jinja's own functions, and its `call_filter` hands each the environment or context it wants.
+    original = environment.overlay()
+    original.filters = dict(filters)
+    original.tests = dict(tests)
+    context = environment.from_string("").new_context()
+    for table, call in ((filters, original.call_filter), (tests, original.call_test)):
+        for name in table:
+            table[name] = partial(_call_original, partial(call, name, context=context, eval_ctx=context.eval_ctx))
+    filters.update(int=values.to_int, float=values.to_float)
+    for name in ("min", "max", "sort"):
+        filters[name] = _refusing_numerals(name, filters[name])
+    tests["matching"] = _matching
+    for comparison, spellings in _COMPARING_TESTS.items():
+        tests.update(dict.fromkeys(spellings, partial(values.compare, comparison)))
+    for table in (filters, tests):
+        for name, function in table.items():
+            table[name] = guarded(name, function)
+    for name in filters.keys() - {"tojson"}:
+        filters[name] = _keeping_null(filters[name])
+    filters.update(default=_default, d=_default)
+
+
+def _call_original(call: Callable[..., Any], value: Any, *args: Any, **kwargs: Any) -> Any:
+    return call(value, args, kwargs)
+
+
+def _refusing_numerals(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
     """`min`, `max` and `sort` on numerals in text would order them alphabetically."""
 
     def call(items: Any, *args: Any, **kwargs: Any) -> Any:
@@ -85,38 +119,10 @@ def _keeping_null(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:
-    return default_value if value is None or isinstance(value, Undefined) or (boolean and not value) else value
+    if value is None or isinstance(value, Undefined) or (boolean and not value):
+        return default_value
+    return value
 
 
 def _matching(text: str, pattern: str) -> bool:
     return guards.search(pattern, text) is not None
-
-
-def install(environment: SandboxedEnvironment) -> None:
-    """Replaces Jinja's filters and tests with guarded ones that take no context."""
-    context = Context(environment, {}, None, {})
-    leading = {"context": context, "eval_context": context.eval_ctx, "environment": environment}
-    filters: dict[str, Any] = environment.filters
-    tests: dict[str, Any] = environment.tests
-    for name in ("random", "urlize", "xmlattr", "pprint", "attr"):
-        del filters[name]
-    filters.update(int=values.to_int, float=values.to_float)
-    tests["matching"] = _matching
-    for comparison, spellings in {
-        "eq": ("eq", "==", "equalto"),
-        "ne": ("ne", "!="),
-        "lt": ("lt", "<", "lessthan"),
-        "lteq": ("le", "<="),
-        "gt": ("gt", ">", "greaterthan"),
-        "gteq": ("ge", ">="),
-        "in": ("in",),
-    }.items():
-        tests.update(dict.fromkeys(spellings, partial(values.compare, comparison)))
-    for table in (filters, tests):
-        for name, function in table.items():
-            if wanted := getattr(function, "jinja_pass_arg", None):
-                function = partial(function, leading[wanted.name])
-            table[name] = guarded(name, _strict_choice(name, function) if name in ("min", "max", "sort") else function)
-    for name in filters.keys() - {"tojson"}:
-        filters[name] = _keeping_null(filters[name])
-    filters.update(default=_default, d=_default)

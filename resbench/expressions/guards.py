@@ -8,10 +8,11 @@ import re
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from functools import lru_cache
 from typing import Any, TypeVar
 
-from resbench.expressions.values import NUMBERS, EvaluationError, null_printed, refuse_numerals
+from resbench.expressions.values import NUMBERS, EvaluationError, exact, floats, null_printed, refuse_numerals
 from resbench.text import shorten
 
 MAX_TEXT = 1_000_000
@@ -45,6 +46,7 @@ _clock = _Clock()
 
 
 def restart_clock() -> None:
+    """Gives the next piece of work its full time."""
     _clock.ticks = 0
 
 
@@ -58,12 +60,14 @@ def tick() -> None:
 
 
 def ticking(items: Iterable[T]) -> Iterator[T]:
+    """The items of a loop, each counted as a step."""
     for item in items:
         tick()
         yield item
 
 
 def too_large() -> EvaluationError:
+    """The error for a value past MAX_TEXT."""
     return EvaluationError("it builds a value past the limit of 1 MB", "make it smaller")
 
 
@@ -79,6 +83,7 @@ def weight(value: object) -> int:
 
 
 def bounded(value: T) -> T:
+    """The value, unless it is too large."""
     tick()
     if weight(value) > MAX_TEXT + 1:
         raise too_large()
@@ -86,7 +91,9 @@ def bounded(value: T) -> T:
 
 
 def collect(items: Iterable[T]) -> list[T]:
-    collected, total = [], 0
+    """A list of the items, which stops as soon as they are too large."""
+    collected = []
+    total = 0
     for item in items:
         total += weight(item) - 1 or 1
         if total > MAX_TEXT:
@@ -126,7 +133,18 @@ def _insertions(name: str, value: Any, arguments: Sequence[Any]) -> int:
     return 1
 
 
+def calculate_exactly(symbol: str, left: Any, right: Any) -> Any:
+    """Applies an operator, with decimals and quotients as exact ratios."""
+    if not (isinstance(left, NUMBERS) and isinstance(right, NUMBERS)):
+        return calculate(symbol, floats(left), floats(right))
+    left = exact(left)
+    if symbol == "/" or (symbol == "**" and right < 0):
+        left = Fraction(left)
+    return calculate(symbol, left, exact(right))
+
+
 def calculate(symbol: str, left: Any, right: Any) -> Any:
+    """Applies an operator as Python does, within the limits."""
     if not (isinstance(left, NUMBERS) and isinstance(right, NUMBERS)):
         return bounded(_combine(symbol, left, right))
     if symbol == "**" and _bits(left) > 1 and _bits(left) * max(right, -right) > MAX_BITS:
@@ -181,6 +199,7 @@ def _unrolled_size(pattern: str) -> int:
 
 @lru_cache(maxsize=256)
 def compile_pattern(pattern: str, ignore_case: bool = False) -> Any:
+    """A user's regular expression, compiled."""
     import regex  # unlike `re`, it can time out
 
     # It unrolls counted repeats while compiling.
@@ -193,6 +212,7 @@ def compile_pattern(pattern: str, ignore_case: bool = False) -> Any:
 
 
 def search(pattern: str, text: str, ignore_case: bool = False) -> Any:
+    """The first match of a user's regular expression, or None."""
     try:
         return compile_pattern(pattern, ignore_case).search(text, timeout=MAX_SECONDS)
     except TimeoutError:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from jinja2 import nodes
 
-from resbench.expressions.filters import COUNTERBALANCERS, POSITION
-from resbench.text import as_text
+from resbench.expressions.chance import DISTRIBUTIONS, DRAWS, ORDERS, POSITION
+from resbench.expressions.functions import SIGNATURES
 
 Path = tuple[Any, ...]  # a name, then the constant keys read from it
 
@@ -36,7 +36,23 @@ def constant_key(node: nodes.Node) -> tuple[nodes.Node, Any] | None:
     return None
 
 
+def constants(node: nodes.Node) -> Iterator[Any]:
+    """The value of a literal, or the literals in a list."""
+    for item in node.items if isinstance(node, nodes.List | nodes.Tuple) else [node]:
+        if isinstance(item, nodes.Const):
+            yield item.value
+
+
+def function_called(node: nodes.Node, own_names: Collection[str] = ()) -> str | None:
+    """The built-in function that this node calls, if any. A template's own names, such as its macros, come first."""
+    if not isinstance(node, nodes.Call) or not isinstance(node.node, nodes.Name):
+        return None
+    name = node.node.name
+    return name if name in SIGNATURES and name not in own_names else None
+
+
 def path_of(node: nodes.Node) -> Path | None:
+    """For `a.b['c']`: ('a', 'b', 'c'). None for any other kind of node."""
     if isinstance(node, nodes.Name):
         return (node.name,) if node.ctx == "load" else None
     if (step := constant_key(node)) and (parent := path_of(step[0])):
@@ -45,28 +61,35 @@ def path_of(node: nodes.Node) -> Path | None:
 
 
 def operands(node: nodes.Node) -> Iterator[nodes.Node]:
-    """A node's children, where the operand of a method call is the object and not the method."""
+    """The children whose values a node reads: of a method call its object, and of a function call no name."""
     for child in node.iter_child_nodes():
-        is_method = isinstance(node, nodes.Call) and child is node.node
-        yield child.node if is_method and isinstance(child, nodes.Getattr) else child
+        is_called = isinstance(node, nodes.Call) and child is node.node
+        if is_called and isinstance(child, nodes.Getattr):
+            yield child.node
+        elif not (is_called and function_called(node)):
+            yield child
 
 
 def paths_read(node: nodes.Node) -> Iterator[Path]:
+    """Every path that is read below this node. Orders read POSITION, and draws read DRAWS."""
     if path := path_of(node):
         yield path
         return
-    if isinstance(node, nodes.Filter) and node.name in COUNTERBALANCERS:
+    if isinstance(node, nodes.Filter) and node.name in ORDERS:
         yield (POSITION,)
+    if function_called(node) in DISTRIBUTIONS:
+        yield (DRAWS,)
     for child in operands(node):
         yield from paths_read(child)
 
 
 def spell(path: Path) -> str:
+    """A path as a protocol would write it."""
     steps = (f".{key}" if isinstance(key, str) and key.isidentifier() else f"[{key!r}]" for key in path[1:])
     return str(path[0]) + "".join(steps)
 
 
-def meaning(node: Any) -> Any:
+def meaning(node: Any) -> Any:  # moving
     """The tree as JSON, without line numbers and without the breaks that comments leave in text."""
     if isinstance(node, nodes.TemplateData):
         return node.data
@@ -81,53 +104,3 @@ def meaning(node: Any) -> Any:
         else:
             merged.append(meaning(item))
     return merged
-
-
-_WORDS = {
-    "eq": "is",
-    "ne": "is not",
-    "lt": "is below",
-    "lteq": "is at most",
-    "gt": "is above",
-    "gteq": "is at least",
-    "in": "is among",
-    "notin": "is not among",
-    "+": "plus",
-    "-": "minus",
-    "*": "times",
-    "/": "divided by",
-    "min": "the least of",
-    "max": "the greatest of",
-    "abs": "the size of",
-}
-
-
-def in_words(node: nodes.Node, name: Callable[[Path], str], within: nodes.Node | None = None) -> str:
-    """The expression as a sentence. Raises LookupError for syntax that has no plain wording."""
-
-    def say(child: nodes.Node) -> str:
-        return in_words(child, name, node)
-
-    if path := path_of(node):
-        return name(path)
-    if isinstance(node, nodes.Const):
-        return as_text(node.value)
-    if isinstance(node, nodes.Neg):
-        return f"−{say(node.node)}"
-    if isinstance(node, nodes.List | nodes.Tuple):
-        return f"({', '.join(map(say, node.items))})"
-    if isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name):
-        return f"{_WORDS[node.node.name]} {' and '.join(map(say, node.args))}"
-    if isinstance(node, nodes.Not):
-        return f"not ({in_words(node.node, name)})"
-    if isinstance(node, nodes.Compare) and len(node.ops) == 1:
-        text = f"{say(node.expr)} {_WORDS[node.ops[0].op]} {say(node.ops[0].expr)}"
-        is_clear = isinstance(within, nodes.And | nodes.Or)
-    elif isinstance(node, nodes.And | nodes.Or):
-        text, is_clear = f"{say(node.left)} {node.operator} {say(node.right)}", type(within) is type(node)
-    elif isinstance(node, nodes.BinExpr):
-        text = f"{say(node.left)} {_WORDS[node.operator]} {say(node.right)}"
-        is_clear = isinstance(within, nodes.Compare)
-    else:
-        raise LookupError(type(node).__name__)
-    return text if within is None or is_clear else f"({text})"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import traceback
 import warnings
-from functools import cached_property
+from collections.abc import Collection
+from functools import cached_property, reduce
 from typing import Any
 
 import jinja2
@@ -13,26 +14,27 @@ from jinja2.exceptions import SecurityError
 from jinja2.visitor import NodeTransformer
 
 from resbench.expressions import guards, syntax
-from resbench.expressions.compiler import Scope
+from resbench.expressions.filters import WRITES_TEXT
+from resbench.expressions.functions import FUNCTIONS
 from resbench.expressions.sandbox import ENVIRONMENT
-from resbench.expressions.shapes import NameCheck, Shape
-from resbench.expressions.values import PYTHON_ERRORS, EvaluationError
+from resbench.expressions.shapes import Shape
+from resbench.expressions.template_checker import TemplateChecker, own_names
+from resbench.expressions.values import FORMAT_1_NUMBERS, PYTHON_ERRORS, EvaluationError, Scope
 from resbench.problems import InputError, Place, Problem
 from resbench.text import unix_lines
 
-_BUILT_IN = frozenset({*ENVIRONMENT.globals, "loop", "caller", "varargs", "kwargs"})
-
 
 class Template:
+    """The text of a message. `reads` has the paths that it reads, and `names` their first steps."""
+
     def __init__(self, source: str, place: Place) -> None:
-        self.source, self.place = unix_lines(source), place
+        self.source = unix_lines(source)
+        self.place = place
         self._tree = self._parse()
         for node in self._tree.find_all((nodes.Include, nodes.Import, nodes.FromImport, nodes.Extends)):
             raise place.below(node.lineno - 1).refuse(
                 "a template cannot include another, because a reviewer must see what runs", "paste the text in"
             )
-        assigned = {name.name for name in self._tree.find_all(nodes.Name) if name.ctx != "load"}
-        self._own_names = _BUILT_IN | assigned | {macro.name for macro in self._tree.find_all(nodes.Macro)}
         self.reads = tuple(dict.fromkeys(syntax.paths_read(self._tree)))
         self.names = frozenset(path[0] for path in self.reads)
         self._constant: str | None = None
@@ -57,7 +59,7 @@ class Template:
 
     @cached_property
     def _compiled(self) -> jinja2.Template:
-        tree = _Guard().visit(self._parse())
+        tree = _Guard(own_names(self._tree)).visit(self._parse())
         try:
             with warnings.catch_warnings(action="ignore", category=SyntaxWarning):  # about the generated Python
                 return ENVIRONMENT.from_string(tree.set_environment(ENVIRONMENT))
@@ -67,27 +69,29 @@ class Template:
             raise self.place.refuse("the template is nested too deeply", "simplify it") from None
 
     @property
-    def meaning(self) -> Any:
+    def meaning(self) -> Any:  # moving
         return syntax.meaning(self._tree)
 
     def check(self, scope: Shape) -> list[Problem]:
-        # Assigning a name that the scope hides must not be a way to read it.
-        checker = NameCheck(scope, self.place, self._own_names - set(scope.refused), text_is_never_true=False)
-        checker.follow_aliases(self._tree)
-        checker.visit(self._tree)
-        return checker.problems
+        """Its slips, given what it can read."""
+        return list(dict.fromkeys(self.inspect(scope).problems))
+
+    def inspect(self, scope: Shape) -> TemplateChecker:
+        """Its slips, and the fields that it prints and tests."""
+        return TemplateChecker(self._tree, scope, self.place)
 
     def render(self, scope: Scope) -> str:
-        if self._constant is not None:
+        """Its text, with no white space at either end."""
+        if self._constant is not None and FORMAT_1_NUMBERS not in scope:
             return self._constant
         template = self._compiled
         guards.restart_clock()
-        context = jinja2.runtime.Context(ENVIRONMENT, {**ENVIRONMENT.globals, **scope}, None, template.blocks)
+        context = template.new_context({**ENVIRONMENT.globals, **scope}, shared=True)
         try:
             text = unix_lines(ENVIRONMENT.concat(template.root_render_func(context))).strip()
         except (EvaluationError, jinja2.TemplateError, *PYTHON_ERRORS) as error:
             raise self._located(error) from None
-        if not self.reads:
+        if not self.reads and FORMAT_1_NUMBERS not in scope:
             self._constant = text
         return text
 
@@ -107,11 +111,12 @@ class Template:
         else:
             located = EvaluationError(f"it cannot be rendered ({error})", "check the types of its values")
         for frame, line in traceback.walk_tb(error.__traceback__):
-            if frame.f_globals.get("__jinja_template__") is self._compiled:
+            if frame.f_code.co_filename == "<template>":
                 located.line = self._compiled.get_corresponding_lineno(line)
         return located
 
     def refuse(self, error: EvaluationError, where: str) -> InputError:
+        """An error in its rendering, as a problem in the protocol. `where` describes the cell."""
         return self.place.below(error.line - 1).refuse(f"in this template, for {where}: {error.message}", error.fix)
 
 
@@ -120,27 +125,55 @@ def _through(name: str, node: nodes.Node, *arguments: nodes.Expr) -> nodes.Filte
 
 
 class _Guard(NodeTransformer):
+    """Rewrites a template so that each step has the limits, and the meaning, that it has in an expression."""
+
+    def __init__(self, own: Collection[str]) -> None:
+        self._own_names = own
+
     def generic_visit(self, node: Any, *args: Any, **kwargs: Any) -> Any:
         node = super().generic_visit(node)
-        if isinstance(node, nodes.For):
-            node.iter = _through("_ticking", node.iter)
-        if isinstance(node, nodes.Call) and isinstance(node.node, nodes.Getattr):
-            node.node = _through("_method", node.node.node, nodes.Const(node.node.attr))
         if isinstance(node, nodes.If | nodes.CondExpr | nodes.For) and node.test is not None:
             node.test = _as_truth(node.test)
-        if isinstance(node, nodes.Compare) and len(node.ops) == 1:
-            return _through("_compare", node.expr, nodes.Const(node.ops[0].op), node.ops[0].expr)
-        if isinstance(node, nodes.Concat):
-            node.nodes = [_through("_printable", part) for part in node.nodes]
-        builds = isinstance(node, nodes.Concat | nodes.List | nodes.Dict)
-        if isinstance(node, nodes.Expr) and (builds or (isinstance(node, nodes.Tuple) and node.ctx == "load")):
-            return _through("_bounded", node)
+        match node:
+            case nodes.For():
+                node.iter = _through("_ticking", node.iter)
+            case nodes.Call():
+                return self._call(node)
+            case nodes.Filter() if node.node is not None:
+                node.node = _through("_operand", node.node, nodes.Const(node.name))
+                if node.name in WRITES_TEXT:
+                    node.args = [_through("_floats", argument) for argument in node.args]
+            case nodes.Compare():
+                return _comparison(node)
+            case nodes.Concat():
+                node.nodes = [_through("_printable", part) for part in node.nodes]
+                return _through("_bounded", node)
+            case nodes.List() | nodes.Dict() | nodes.Tuple(ctx="load"):
+                return _through("_bounded", node)
         return node
+
+    def _call(self, node: nodes.Call) -> nodes.Expr:
+        name = syntax.function_called(node, self._own_names)
+        if name in FUNCTIONS and not (node.kwargs or node.dyn_args or node.dyn_kwargs):
+            return _through("_function", nodes.List(node.args, lineno=node.lineno), nodes.Const(name))
+        if isinstance(node.node, nodes.Getattr):
+            node.node = _through("_method", node.node.node, nodes.Const(node.node.attr))
+        return node
+
+
+def _comparison(node: nodes.Compare) -> nodes.Expr:
+    """`a < b < c` becomes `a < b and b < c`."""
+    sides = [node.expr, *(operand.expr for operand in node.ops)]
+    links: list[nodes.Expr] = []
+    for left, operand in zip(sides, node.ops, strict=False):
+        links.append(_through("_compare", left, nodes.Const(operand.op), operand.expr))
+    return reduce(lambda left, right: nodes.And(left, right, lineno=node.lineno), links)
 
 
 def _as_truth(node: nodes.Node) -> nodes.Expr:
     if isinstance(node, nodes.And | nodes.Or):
-        node.left, node.right = _as_truth(node.left), _as_truth(node.right)
+        node.left = _as_truth(node.left)
+        node.right = _as_truth(node.right)
     elif isinstance(node, nodes.Not):
         node.node = _as_truth(node.node)
     else:

@@ -5,12 +5,19 @@ from __future__ import annotations
 import math
 import operator
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
 
+from resbench.problems import suggest
 from resbench.text import shorten
+
+Scope = Mapping[str, Any]
+
+# In a scope, this key asks for the numbers that format 1's hashes rest on: a template rounds to a float at each
+# step, and an expression writes a ratio inside a list as 1/3.
+FORMAT_1_NUMBERS = "@format 1 numbers"
 
 NUMBERS = (int, float, Fraction)
 PYTHON_ERRORS = (TypeError, ValueError, ArithmeticError, LookupError, AttributeError, AssertionError, RecursionError)
@@ -28,9 +35,12 @@ COMPARISONS: dict[str, Callable[[Any, Any], Any]] = {
 
 
 class EvaluationError(Exception):
+    """An expression or template fails on its values. Its caller knows for which scenario or cell."""
+
     def __init__(self, message: str, fix: str) -> None:
         super().__init__(f"{message}; {fix}")
-        self.message, self.fix = message, fix
+        self.message = message
+        self.fix = fix
         self.line = 1  # within the template
 
 
@@ -38,15 +48,66 @@ class MissingNameError(EvaluationError):
     """What `is defined` and `default` catch."""
 
 
+class Wrapped:
+    """A value with parts: `name` stands for `unwrap()`, and `name.n` for one of its items."""
+
+    def unwrap(self) -> Any:
+        """The value that its bare name stands for."""
+        raise NotImplementedError
+
+
+def read(path: Iterable[Any], owner: Any) -> Any:
+    """The value that these keys lead to. Whatever is read from null is null."""
+    for key in path:
+        owner = item(owner, key)
+    return owner.unwrap() if isinstance(owner, Wrapped) else owner
+
+
+def item(owner: Any, key: Any) -> Any:
+    """`owner.key` or `owner[key]`, which mean the same: an item, or a public field of a record."""
+    if owner is None or key is None:
+        return None
+    try:
+        return owner[key]
+    except (LookupError, TypeError):
+        pass
+    if isinstance(owner, dict):
+        names = (name for name in map(str, owner) if not name.startswith("@"))
+        raise MissingNameError(f"there is no '{key}' here", f"add it, or {suggest(str(key), names)}")
+    if is_record(owner) and isinstance(key, str) and not key.startswith("_"):
+        value = getattr(owner, key, item)
+        if not callable(value):
+            return value
+    raise MissingNameError(f"{show(owner)} has no item {show(key)}", "check the data")
+
+
+def is_record(value: object) -> bool:
+    """Whether it is one of resbench's objects with named fields, such as a round or a tool call."""
+    if isinstance(value, tuple):
+        return hasattr(value, "_fields")
+    return hasattr(value, "__slots__") and not hasattr(value, "__getitem__") and not isinstance(value, Fraction)
+
+
 def null_printed() -> EvaluationError:
+    """The error for a null that would become the text None."""
     return EvaluationError("it would print a null", "give it a value, or guard it with `when` or `{% if %}`")
 
 
 def show(value: object) -> str:
+    """A value as a message quotes it."""
     return shorten(repr(plain(value)))
 
 
+def number(value: Any, function: str) -> Any:
+    """The argument of a function that takes a number."""
+    if not isinstance(value, NUMBERS):
+        fix = _CONVERT if isinstance(value, str) else "give it a number"
+        raise EvaluationError(f"{function} is given {show(value)}, which is not a number", fix)
+    return value
+
+
 def is_numeral(value: object) -> bool:
+    """Whether it is a number written as text."""
     return isinstance(value, str) and _NUMERAL.fullmatch(value) is not None
 
 
@@ -69,7 +130,19 @@ def plain(value: Any) -> Any:
     return value
 
 
+def floats(value: Any) -> Any:
+    """A value with each ratio in it as a float, and nothing else changed."""
+    if type(value) is Fraction:
+        return float(value)
+    if type(value) in (list, tuple):
+        return type(value)(map(floats, value))
+    if type(value) is dict:
+        return {key: floats(each) for key, each in value.items()}
+    return value
+
+
 def truth(value: object) -> bool | None:
+    """True, false or null. Of other values only 0 and 1 are allowed."""
     if value is True or value is False or value is None:
         return value
     if isinstance(value, NUMBERS) and value in (0, 1):
@@ -80,6 +153,7 @@ def truth(value: object) -> bool | None:
 
 
 def compare(name: str, left: Any, right: Any) -> bool | None:
+    """Applies one of the COMPARISONS, `in` or `notin`."""
     if left is None or right is None:
         return None
     if name in ("in", "notin"):
@@ -125,6 +199,7 @@ def extreme(pick: Callable[[Iterable[Any]], Any], *arguments: Any) -> Any:
 
 
 def to_float(value: Any, default: Any = None) -> Any:
+    """The filter `float`, which unlike Jinja's never falls back on 0."""
     if (is_numeral(value) or isinstance(value, NUMBERS)) and math.isfinite(number := float(value)):
         return number
     if default is not None:
@@ -133,6 +208,7 @@ def to_float(value: Any, default: Any = None) -> Any:
 
 
 def to_int(value: Any, default: Any = None) -> Any:
+    """The filter `int`, which unlike Jinja's never falls back on 0."""
     if isinstance(value, NUMBERS):
         return int(value)
     if is_numeral(value) and (number := Fraction(value.strip())).denominator == 1:

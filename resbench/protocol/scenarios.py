@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
-from resbench.expressions import POSITION, EvaluationError, Expression, Position, Shape
+from resbench.expressions import DRAWS, POSITION, Draws, EvaluationError, Expression, Position, Shape
 from resbench.expressions.guards import collect
+from resbench.expressions.shapes import shape_of_rows
 from resbench.expressions.values import plain
 from resbench.problems import InputError, Place, Problems, suggest
 from resbench.protocol.design import MAX_CELLS, Scenarios
@@ -83,33 +83,22 @@ def _identify(rows: Rows, file: str, id_field: str, place: Place) -> Scenarios:
 
 
 def scenario_shape(scenarios: Scenarios, open_ended: bool = False) -> Shape:
-    def field_shape(name: str) -> Shape:
-        @cache
-        def values() -> set[Any]:
-            taken = (row[name] for row in scenarios.rows if row.get(name) is not None)
-            try:
-                return set(taken)
-            except TypeError:  # lists or mappings
-                return set()
-
-        def has_gaps() -> bool:
-            return any(row.get(name) is None for row in scenarios.rows)
-
-        return Shape(values=values, open_ended=open_ended, has_gaps=has_gaps)
-
+    """What `scenario` is known to hold. With `open_ended`, a literal need not be among a field's values."""
     if not scenarios.rows:
         return Shape()  # they could not be read
-    return Shape({name: field_shape(name) for name in scenarios.fields()}, any_case=scenarios.is_table)
+    return shape_of_rows(scenarios.rows, "scenario", any_case=scenarios.is_table, open_ended=open_ended)
 
 
 def _derive(scenarios: Scenarios, name: str, formula: Expression, seed: int) -> None:
-    if found := formula.check(Shape({"scenario": scenario_shape(scenarios)})):
+    found = formula.check(Shape({"scenario": scenario_shape(scenarios)}), may_draw=True)
+    if any(problem.since is None for problem in found):
         raise InputError(found)
     key = scenarios.key(name)
     if key == scenarios.id_field:
         raise formula.place.refuse(f"'{name}' is the scenarios' id", "give the derived field another name")
     for number, row in enumerate(scenarios.rows):
         scope: Mapping[str, Any] = {"scenario": row, POSITION: Position(seed, number, scenarios.ids[number], 1)}
+        scope = {**scope, DRAWS: Draws(seed, scenarios.ids[number], 0, key)}
         try:
             value = formula(scope)
             row[key] = _storable(collect([value])[0] if isinstance(value, dict) else value)

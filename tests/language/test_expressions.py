@@ -103,7 +103,7 @@ def test_rounding_never_decides_a_tie():
         ("[] | first", "found nothing"),
         ("(-1) ** 0.5", "root of a negative"),
         ("1e999", "too large"),
-        ("range(3)", "cannot be called"),
+        ("len(3)", "cannot be called"),
         ("+".join(["1"] * 500), "nested too deeply"),
     ],
     ids=lambda value: value[:30],
