@@ -91,7 +91,7 @@ def scenario_shape(scenarios: Scenarios, open_ended: bool = False) -> Shape:
 
 def _derive(scenarios: Scenarios, name: str, formula: Expression, seed: int) -> None:
     found = formula.check(Shape({"scenario": scenario_shape(scenarios)}), may_draw=True)
-    if any(problem.since is None for problem in found):
+    if found:
         raise InputError(found)
     key = scenarios.key(name)
     if key == scenarios.id_field:

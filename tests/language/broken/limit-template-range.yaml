@@ -7,4 +7,4 @@ conditions: {calm: {tone: low}, rushed: {tone: high}}
 presentation:
   turns:
     - name: pick
-      prompt: Say {{ range(10**10) | list }}  # ← past a limit; fewer or shorter
+      prompt: Say {{ range(10**10) | list }}  # ← past the limit of 100,000; shorter
