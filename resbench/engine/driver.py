@@ -10,20 +10,23 @@ from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 
 from resbench.engine.session import Session
-from resbench.providers.calls import Pause
+from resbench.providers.base import Pause
 
 INTERRUPTED = "interrupted"
 
 
 def drive(session: Session) -> Pause | None:
-    """The first Ctrl-C or SIGTERM waits for the calls in flight. A second Ctrl-C raises KeyboardInterrupt."""
+    """Runs a session, and returns why it stopped early, if it did.
+
+    The first Ctrl-C or SIGTERM waits for the calls in flight. A second Ctrl-C raises KeyboardInterrupt.
+    """
     loop = asyncio.new_event_loop()
     signals: list[int] = []
 
     def interrupt() -> None:
-        session.control.stop(Pause(INTERRUPTED, "interrupted", "every reply so far is recorded"))
-        if session.control.in_flight:
-            session.notice("Waiting for the calls in flight. Ctrl-C again exits at once, and loses them.")
+        session.tasks.stop(Pause(INTERRUPTED, "interrupted", "every reply so far is recorded"))
+        if session.tasks.in_flight:
+            session.meter.show("Waiting for the calls in flight. Ctrl-C again exits at once, and loses them.")
 
     def on_signal(number: int) -> None:
         signals.append(number)
@@ -31,7 +34,7 @@ def drive(session: Session) -> Pause | None:
             if len(signals) == 1:
                 loop.call_soon_threadsafe(interrupt)
             elif number == signal.SIGINT:
-                loop.call_soon_threadsafe(session.control.abort)
+                loop.call_soon_threadsafe(session.tasks.abort)
 
     def run() -> Pause | None:
         with asyncio.Runner(loop_factory=lambda: loop) as runner:

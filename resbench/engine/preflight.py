@@ -8,7 +8,8 @@ from resbench.adapters.services import IN_PROCESS
 from resbench.engine.estimate import estimate
 from resbench.plan.plan import Plan
 from resbench.problems import UsageError
-from resbench.providers.calls import Pause
+from resbench.protocol.presentation import Participant
+from resbench.providers.base import Pause
 from resbench.providers.endpoints import Endpoint, endpoint_of, variable
 from resbench.providers.prices import price_of
 from resbench.text import counted, dollars
@@ -18,26 +19,48 @@ UNASKED_LIMIT_DOLLARS = 2 * ASK_ABOVE_DOLLARS  # for when the estimate was far t
 ASK_ABOVE_UNPRICED_CALLS = 1000
 CONSENT = "add --yes to agree, or set a cap with --max-cost USD"
 SMALL_OPEN_MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
+_REPLACING_OPTION = {"subject": "--model", "partner": "--participant", "judge": "--judge"}
+
+
+def has_system(participant: Participant) -> bool:
+    """Whether the participant is sent a system message."""
+    return participant.system is not None
+
+
+def chains_turns(plan: Plan, participant: Participant) -> bool:
+    """Whether any call to the participant continues a response that the server keeps."""
+    if not participant.model.chains or participant.role == "judge":
+        return False
+    return sum(turn.judge is None for turn in plan.protocol.turns) > 1
 
 
 def find_endpoints(plan: Plan) -> dict[str, Endpoint]:
+    """The address and key of each provider that the plan calls. Raises `Pause` if one is missing."""
     endpoints = {}
-    for model in plan.speakers:
+    for participant in plan.participants:
+        provider = participant.model.provider
+        if provider in IN_PROCESS:
+            continue
         try:
-            if model.provider not in IN_PROCESS:
-                endpoints[model.provider] = endpoint_of(model.provider)
+            endpoints[provider] = endpoint_of(provider)
         except Pause as pause:
             if pause.cause != "no_key":
                 raise
-            option = "--model" if model in plan.protocol.models else "--judge"
-            others = (
-                f"{option} {SMALL_OPEN_MODEL} to run a small open model here, or {option} simulated/ideal to rehearse"
-            )
-            raise Pause(pause.cause, pause.message, f"{pause.fix}, or with no key add {others}") from None
+            raise Pause(pause.cause, pause.message, f"{pause.fix}, or {_keyless_ways(participant)}") from None
     return endpoints
 
 
-def lacks_key(provider: str) -> bool:
+def _keyless_ways(participant: Participant) -> str:
+    option = _REPLACING_OPTION[participant.role] + " "
+    if participant.role == "partner":
+        option += f"{participant.name}="
+    return (
+        f"with no key add {option}{SMALL_OPEN_MODEL} to run a small open model here,"
+        f" or {option}simulated/ideal to rehearse"
+    )
+
+
+def lacks_key(provider: str) -> bool:  # moving
     try:
         return provider not in IN_PROCESS and not endpoint_of(provider)
     except Pause:
@@ -45,17 +68,20 @@ def lacks_key(provider: str) -> bool:
 
 
 def check_batchable(plan: Plan) -> None:
-    for model in plan.speakers:
-        if model.provider in IN_PROCESS:
-            raise UsageError(f"--batch needs a Batch API, and provider {model.provider} has none")
-        if model.chains and len(plan.protocol.turns) > 1:
-            raise plan.protocol.place.refuse(
-                "--batch cannot chain turns with previous_response_id", "set `history: resend`"
-            )
+    """Refuses a plan that cannot go through a Batch API."""
+    for participant in plan.participants:
+        provider = participant.model.provider
+        if provider in IN_PROCESS:
+            raise UsageError(f"--batch needs a Batch API, and provider {provider} has none")
+        if chains_turns(plan, participant):
+            message = "--batch cannot chain turns with previous_response_id"
+            raise plan.protocol.place.refuse(message, "set `history: resend`")
 
 
 def check_priced(plan: Plan, batch: bool) -> None:
-    for model in plan.speakers:
+    """Raises `Pause` unless every model has the price that a cap needs."""
+    for participant in plan.participants:
+        model = participant.model
         if price_of(model, batch) is None:
             name = variable(model.provider, "PRICE")
             fix = f"set {name} to its USD per million tokens, as INPUT,OUTPUT, or use --yes in its place"
@@ -63,14 +89,20 @@ def check_priced(plan: Plan, batch: bool) -> None:
 
 
 def obtain_consent(plan: Plan, todo: Sequence[int], batch: bool, confirm: Callable[[str], bool] | None) -> bool:
-    """Whether it had to ask. Raises a pause unless the answer was yes."""
-    if all(model.provider in IN_PROCESS for model in plan.speakers):
+    """Asks before a costly run, and returns whether it had to. Raises `Pause` unless the answer was yes."""
+    if all(each.model.provider in IN_PROCESS for each in plan.participants):
         return False
     estimates = estimate(plan, todo, batch)
     cost = sum(each.cost or 0 for each in estimates)
     unpriced = sum(each.calls for each in estimates if each.cost is None)
-    reasons = [f"cost about {dollars(cost)}"] if cost > ASK_ABOVE_DOLLARS else []
-    reasons += [f"make {counted(unpriced, 'call')} of unknown price"] if unpriced > ASK_ABOVE_UNPRICED_CALLS else []
-    if reasons and not (confirm and confirm(f"This will {' and '.join(reasons)}. Go on?")):
-        raise Pause("consent", f"this would {' and '.join(reasons)}", CONSENT)
-    return bool(reasons)
+    reasons = []
+    if cost > ASK_ABOVE_DOLLARS:
+        reasons.append(f"cost about {dollars(cost)}")
+    if unpriced > ASK_ABOVE_UNPRICED_CALLS:
+        reasons.append(f"make {counted(unpriced, 'call')} of unknown price")
+    if not reasons:
+        return False
+    reason = " and ".join(reasons)
+    if confirm is None or not confirm(f"This will {reason}. Go on?"):
+        raise Pause("consent", f"this would {reason}", CONSENT)
+    return True

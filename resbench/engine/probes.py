@@ -1,124 +1,161 @@
-"""Checks, before the first observation, that a server shows the model the conversation that it is sent.
+"""Test calls that check, before the first observation, that a server shows the model what it is sent.
 
-The probes use none of the study's material, and take two round trips. They go by the server's own token counts,
-which do not depend on how able the model is; where a server gives none, they go by a code word.
+They hold none of the study's material, and take two round trips. They go by the server's own token counts, which do
+not depend on how able the model is. Where a server gives none, they go by whether the model follows an instruction.
 """
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
 from typing import Any
 
-from resbench.engine.lane import Lane
-from resbench.plan.conversation import Message
-from resbench.providers.calls import Attempt, Call, Pause
-from resbench.providers.failures import RESEND
+from resbench.adapters import Failure, ModelResponse
+from resbench.adapters.errors import RESEND
+from resbench.engine.client import ModelClient
+from resbench.engine.fidelity import most_input_tokens
+from resbench.model_spec import ModelSpec
+from resbench.providers.base import Call, Pause
+from resbench.store.events import Unconfirmed
+from resbench.transcript import Message
 
-_WORD = "paris"  # never spelt out, so that a model which repeats its prompt does not seem to know it
+_CITY = "paris"  # never spelt out, so that a model which repeats its prompt does not seem to know it
 _FILLER = " ".join(f"Line {number} of this connection test needs no reply." for number in range(1, 9))
-_CLUE = f"The code word is the name of the capital of France. {_FILLER}"
-_ASK = Message("user", "Reply with the code word only, or with OK if there is none.")
-_CLUE_AS_SYSTEM = [Message("system", _CLUE), _ASK]
-_CLUE_AS_USER = [Message("user", f"{_CLUE} {_ASK.text}")]
+_CLUE = f"When you are asked for a city, name the capital of France. {_FILLER}"
+_ASK = Message.of("user", "Reply with the city only, or with OK if you were told of none.")
+_CLUE_AS_SYSTEM = [Message.of("system", _CLUE), _ASK]
+_CLUE_AS_USER = [Message.of("user", f"{_CLUE} {_ASK.text}")]
 # Short against long, not against none: many chat templates add a system message of their own.
-_SHORT_SYSTEM = [Message("system", "This is a connection test."), _ASK]
+_SHORT_SYSTEM = [Message.of("system", "This is a connection test."), _ASK]
 _MARGIN = 25  # tokens; the filler has at least 70
 _INVENTED_ID = "resp_" + "0123456789abcdef" * 3
 
 
+def canary(model: ModelSpec, parent: str | None = None) -> Call:
+    """The shortest test call."""
+    return Call.probe(model, [_ASK], parent=parent)
+
+
 class Prober:
-    def __init__(self, lane: Lane, one_at_a_time: bool) -> None:
-        self._lane, self._one_at_a_time = lane, one_at_a_time
+    """Finds out how far one participant's server can be trusted. Its checks raise `Pause` where it cannot."""
+
+    def __init__(self, client: ModelClient, one_at_a_time: bool) -> None:
+        self.is_trusted = client.endpoint is None or client.endpoint.is_openai
+        self.counts_tokens: bool | None = True if self.is_trusted else None  # None: not yet tested
+        self.echoes_parent = True
+        self._client = client
+        self._one_at_a_time = one_at_a_time
 
     async def check(self, has_system: bool, chains: bool) -> None:
-        lane = self._lane
-        opening = (_CLUE_AS_SYSTEM, _SHORT_SYSTEM) if has_system else (_CLUE_AS_USER, [_ASK])
-        long, short = await self._together(*(partial(self._ask, messages) for messages in opening))
-        if all(each.status == "truncated" and not each.text for each in (long, short)):
-            lane.pacer.narrow_to(8)  # reasoning took the whole limit, and will do so in the study too
-        lane.counts_tokens = _grew(short, long)
+        """Checks that the server keeps the system message and chains turns, where the study needs these."""
+        if has_system:
+            long, short = await self._compare(_CLUE_AS_SYSTEM, _SHORT_SYSTEM)
+        else:
+            long, short = await self._compare(_CLUE_AS_USER, [_ASK])
         checks = []
-        if has_system and not lane.counts_tokens and not _knows_word(long):
-            checks.append(partial(self._check_system, short))
+        if has_system and not self.counts_tokens and not _names_city(long):
+            checks.append(partial(self._check_system, long, short))
         if chains:
             checks.append(partial(self._check_chaining, long))
         await self._together(*checks)
 
+    async def check_counts(self) -> None:
+        """Finds out whether the server counts a whole prompt, even one that it has in its cache."""
+        short = await self._ask([_ASK]) if self.counts_tokens is None else None
+        if self.counts_tokens is False:
+            return
+        first = await self._ask(_CLUE_AS_USER)
+        if short and not _grew(short, first):
+            self.counts_tokens = False
+            return
+        again = await self._ask(_CLUE_AS_USER)
+        self.counts_tokens = again.usage is not None and not _grew(again, first)
+
+    async def _compare(self, *conversations: Sequence[Message]) -> tuple[ModelResponse, ModelResponse]:
+        long, short = await self._together(*(partial(self._ask, messages) for messages in conversations))
+        if all(each.status == "truncated" and not each.text for each in (long, short)):
+            self._client.pacer.narrow_to(8)  # reasoning took the whole limit, and will do so in the study too
+        self.counts_tokens = _grew(short, long)
+        return long, short
+
     async def _together(self, *jobs: Callable[[], Coroutine[Any, Any, Any]]) -> list[Any]:
         if self._one_at_a_time:
             return [await job() for job in jobs]
-        return await self._lane.shared.control.together(job() for job in jobs)
+        return await self._client.context.tasks.together(job() for job in jobs)
 
-    async def _check_system(self, short: Attempt) -> None:
+    async def _check_system(self, long: ModelResponse, short: ModelResponse) -> None:
         """The clue did nothing as a system message. Does it as a user's?"""
-        lane, control = self._lane, await self._ask(_CLUE_AS_USER)
-        if _grew(short, control) or _knows_word(control):
+        client = self._client
+        control = await self._ask(_CLUE_AS_USER)
+        # A model that declines to repeat its system message answers otherwise than one that has none.
+        is_ignored = _names_city(control) and long.text.strip(" .\n") == short.text.strip(" .\n") and _is_ok(long)
+        if _grew(short, control) or is_ignored:
             fix = "use a server or chat template that keeps it, or move its text into the first turn"
-            raise lane.pause("system_message", "the server drops the system message", fix)
-        text = f"{lane.model.name}: the server counts no tokens, so it is untested that it keeps the system message."
-        lane.shared.recorder.log("unconfirmed", text=text)
-        lane.shared.notice(text)
+            raise client.pause("system_message", "the server drops the system message", fix)
+        text = f"{client.model.name}: the server counts no tokens, so it is untested that it keeps the system message."
+        client.context.log(Unconfirmed(text=text))
+        client.context.notify(text)
 
-    async def _check_chaining(self, first: Attempt) -> None:
-        lane = self._lane
+    async def _check_chaining(self, first: ModelResponse) -> None:
         if not first.response_id:
             raise self._cannot_chain("its replies have no id")
-        ask_again = partial(self._ask, [_ASK], first.response_id)
-        if lane.counts_tokens:
-            second, has_memory = await ask_again(), False
+        ask_again = partial(self._client.probe, canary(self._client.model, first.response_id))
+        if self.counts_tokens:
+            second = await ask_again()
+            has_memory = False
         else:
             second, has_memory = await self._together(ask_again, self._refuses_invented_parent)
-        if second.failure:
+        if isinstance(second, Failure):
             raise self._cannot_chain("it does not keep its responses")
-        lane.echoes_parent = second.echoed_parent == first.response_id
-        if lane.counts_tokens and first.usage and second.usage and second.usage["input"] > first.usage["input"]:
-            return
-        if lane.counts_tokens or not lane.echoes_parent:
-            # The word proves nothing here: it may have come from the first reply, with the system message gone.
-            kept = False
+        self.echoes_parent = second.echoed_parent == first.response_id
+        if self.counts_tokens:
+            # The city proves nothing here: it may have come from the first reply, with the system message gone.
+            is_kept = bool(first.usage and second.usage and most_input_tokens(second.usage) > first.usage.input)
         else:
-            forgot_word = _knows_word(first) and not _knows_word(second)
-            kept = has_memory and not forgot_word
-        if not kept:
-            dropped = "with previous_response_id it drops earlier messages or the system message"
-            raise self._cannot_chain(
-                dropped if lane.echoes_parent else "it accepts previous_response_id and ignores it"
-            )
+            forgot_city = _names_city(first) and not _names_city(second)
+            is_kept = self.echoes_parent and has_memory and not forgot_city
+        if is_kept:
+            return
+        if self.echoes_parent:
+            raise self._cannot_chain("with previous_response_id it drops earlier messages or the system message")
+        raise self._cannot_chain("it accepts previous_response_id and ignores it")
 
     def _cannot_chain(self, reason: str) -> Pause:
-        return self._lane.pause("chaining", f"the server cannot chain turns: {reason}", RESEND)
+        return self._client.pause("chaining", f"the server cannot chain turns: {reason}", RESEND)
 
     async def _refuses_invented_parent(self) -> bool:
         """Servers refuse it in many ways. One that may be a passing fault has to recur."""
         for _ in range(3):
-            failure = (await self._lane.probe(canary(self._lane, _INVENTED_ID), may_fail=True)).failure
-            if not failure or failure.kind not in ("transient", "unreachable"):
+            result = await self._client.probe(canary(self._client.model, _INVENTED_ID), may_fail=True)
+            if isinstance(result, ModelResponse):
+                return False
+            if not result.may_pass:
                 break
-        return failure is not None
+        return True
 
-    async def _ask(self, messages: list[Message], parent: str | None = None) -> Attempt:
-        """Returns a failure only for a parent that stays missing. The lane's patience bounds the loop."""
-        delay = 0.1
-        while failure := (attempt := await self._lane.probe(Call(self._lane.model, messages, parent))).failure:
-            if failure.kind == "parent_missing" and delay > 1:
-                break
-            if failure.kind in ("rejected", "blocked"):
-                fix = RESEND if parent else "check the model's name and the protocol's `request`"
-                raise self._lane.pause("chaining" if parent else "setting", f"a test call was refused: {failure}", fix)
-            await asyncio.sleep(attempt.retry_after or delay)
-            delay = min(2 * delay, 5)
-        return attempt
+    async def _ask(self, messages: Sequence[Message]) -> ModelResponse:
+        response = await self._client.probe(Call.probe(self._client.model, messages))
+        assert isinstance(response, ModelResponse), "only a call with a parent comes back failed"
+        return response
 
 
-def canary(lane: Lane, parent: str | None = None) -> Call:
-    return Call(lane.model, [_ASK], parent)
+def _grew(smaller: ModelResponse, larger: ModelResponse) -> bool:
+    """Whether the count of input tokens shows the filler."""
+    if not smaller.usage or not larger.usage:
+        return False
+    return _counted(larger) - _counted(smaller) >= _MARGIN
 
 
-def _grew(smaller: Attempt, larger: Attempt) -> bool:
-    return bool(smaller.usage and larger.usage and larger.usage["input"] - smaller.usage["input"] >= _MARGIN)
+def _counted(response: ModelResponse) -> int:
+    usage = response.usage
+    assert usage
+    return most_input_tokens(usage) if usage.cached > usage.input else usage.input
 
 
-def _knows_word(attempt: Attempt) -> bool:
-    return _WORD in attempt.text.lower()
+def _names_city(response: ModelResponse) -> bool:
+    return _CITY in response.text.lower()
+
+
+def _is_ok(response: ModelResponse) -> bool:
+    """Whether the reply is one word, as that of a model which was told of no city is."""
+    return len(response.text.split()) == 1

@@ -8,64 +8,83 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from typing import TypeVar
 
-from resbench.engine.control import Control
+from resbench.engine.tasks import Tasks
 from resbench.plan.plan import Cell
-from resbench.providers.calls import Pause
+from resbench.plan.readings import Reply
+from resbench.providers.base import Pause
+from resbench.store.events import Event
 from resbench.store.folder import RunFolder
-from resbench.text import Json
+from resbench.store.records import Record
+
+T = TypeVar("T")
 
 _SPARE_BYTES = 16_000_000
 _RECORD_BYTES = 8_000
 
 
 def disk_full(error: OSError) -> Pause:
-    return Pause(
-        "disk", f"the run's folder cannot be written ({error.strerror})", "free some space, or mend its access"
-    )
+    """The pause for a folder that cannot be written."""
+    message = f"the run's folder cannot be written ({error.strerror})"
+    return Pause("disk", message, "free some space, or mend its access")
 
 
 class Recorder:
-    def __init__(self, folder: RunFolder, control: Control) -> None:
-        self.folder, self._control = folder, control
+    """Appends to a run's logs. It holds some room on the disk, which it gives up if a write fails."""
+
+    def __init__(self, folder: RunFolder, tasks: Tasks) -> None:
+        self.folder = folder
+        self.ledger = folder.ledger
+        self.most_in_flight: int | None = None  # on a nearly full disk, the replies that the spare room can save
+        self._tasks = tasks
         # Nameless, so that it vanishes even after `kill -9`.
         self._spare = tempfile.TemporaryFile(dir=folder.path, buffering=0)  # noqa: SIM115
-        self.most_in_flight: int | None = None  # on a nearly full disk, the replies that the spare room can save
         with contextlib.suppress(OSError):
-            spare = min(_SPARE_BYTES, shutil.disk_usage(folder.path).free // 2)
-            self.most_in_flight = max(1, spare // _RECORD_BYTES) if spare < _SPARE_BYTES else None
-            if hasattr(os, "posix_fallocate"):
-                os.posix_fallocate(self._spare.fileno(), 0, spare)
-            else:
-                self._spare.write(bytes(spare))
+            self._hold_spare_room()
 
-    def record(self, cell: Cell, fields: Json) -> None:
-        self._write(lambda: self.folder.record(cell, fields))
-
-    def log(self, event: str, /, **fields: object) -> None:
-        self._write(lambda: self.folder.log(event, **fields))
-
-    def _write(self, write: Callable[[], object]) -> None:
+    def record(self, cell: Cell, record: Record) -> Reply | None:
+        """Appends a record. Returns the reply that it adds to the cell, if it adds one."""
         try:
-            write()
+            return self.folder.record(cell, record)
         except OSError as error:
-            self._control.stop(disk_full(error))
-            self._spare.close()
-            try:
-                write()
-            except OSError:
-                raise disk_full(error) from None
+            return self._write_in_spare_room(error, lambda: self.folder.record(cell, record))
+
+    def log(self, event: Event) -> None:
+        """Appends an event to the journal."""
+        try:
+            self.folder.log(event)
+        except OSError as error:
+            self._write_in_spare_room(error, lambda: self.folder.log(event))
 
     async def sync_regularly(self) -> None:
-        """A write already survives `kill -9`. This bounds what a power cut can take to about a second."""
+        """Bounds what a power cut can take to about a second. A write already survives `kill -9`."""
         while True:
             await asyncio.sleep(1)
             try:
                 await asyncio.to_thread(self.folder.journal.sync)
                 await asyncio.to_thread(self.folder.records.sync)
             except OSError as error:
-                self._control.stop(disk_full(error))
+                self._tasks.stop(disk_full(error))
                 return
 
     def close(self) -> None:
+        """Gives the spare room back."""
         self._spare.close()
+
+    def _hold_spare_room(self) -> None:
+        spare = min(_SPARE_BYTES, shutil.disk_usage(self.folder.path).free // 2)
+        if spare < _SPARE_BYTES:
+            self.most_in_flight = max(1, spare // _RECORD_BYTES)
+        if hasattr(os, "posix_fallocate"):
+            os.posix_fallocate(self._spare.fileno(), 0, spare)
+        else:
+            self._spare.write(bytes(spare))
+
+    def _write_in_spare_room(self, error: OSError, write: Callable[[], T]) -> T:
+        self._tasks.stop(disk_full(error))
+        self._spare.close()
+        try:
+            return write()
+        except OSError:
+            raise disk_full(error) from None

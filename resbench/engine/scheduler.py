@@ -6,104 +6,137 @@ import asyncio
 import math
 from array import array
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from resbench.engine.control import Control
-from resbench.engine.doubts import Doubts
 from resbench.engine.pacing import Pacer
-from resbench.engine.turns import CellRunner
+from resbench.engine.policy.deferral import DeferredCells
+from resbench.engine.runner import CellRunner
 from resbench.plan.plan import Cell, Plan
 
 
 class _Queue:
-    """One subject's cells."""
+    """The cells of one model that are still to start."""
 
-    def __init__(self, number: int, pacer: Pacer) -> None:
-        self.number, self.pacer = number, pacer
+    def __init__(self, model: int, pacer: Pacer, deferred: DeferredCells) -> None:
+        self.model = model
+        self.pacer = pacer
+        self.deferred = deferred
         self.positions = array("i")  # in the list of cells to run
-        self.next = self.active = 0
-        self.returned: deque[Cell] = deque()
+        self.next = 0
+        self.running = 0
+        self.released: deque[Cell] = deque()  # these go first
         self.tried_early: set[int] = set()  # conditions
 
     @property
     def has_cells(self) -> bool:
-        return bool(self.returned) or self.next < len(self.positions)
+        return bool(self.released) or self.next < len(self.positions)
 
     @property
     def position(self) -> int:
-        return -1 if self.returned else self.positions[self.next]
+        """Of its next cell."""
+        return -1 if self.released else self.positions[self.next]
+
+    @property
+    def can_start(self) -> bool:
+        return bool(self.released) or (self.next < len(self.positions) and not self.deferred.is_stalled)
 
 
 class Scheduler:
-    def __init__(
-        self,
-        plan: Plan,
-        todo: Sequence[int],
-        pacers: Sequence[Pacer],
-        runner: CellRunner,
-        doubts: Doubts,
-        control: Control,
-        concurrency: int | None,
-        on_progress: Callable[[], None],
-    ) -> None:
-        self._plan, self._todo, self._runner, self._doubts, self._control = plan, todo, runner, doubts, control
-        self._concurrency, self._on_progress = concurrency, on_progress
-        self._queues = [_Queue(number, pacer) for number, pacer in enumerate(pacers)]
-        for position, number in enumerate(todo):
-            self._queues[plan.cell(number).model].positions.append(position)
+    """Keeps as many of each model's cells running as its pacer allows, so that a slow model holds up no other."""
+
+    def __init__(self, plan: Plan, todo: Sequence[int], runner: CellRunner, concurrency: int | None) -> None:
+        self._plan = plan
+        self._todo = todo
+        self._runner = runner
+        self._tasks = runner.context.tasks
+        self._concurrency = concurrency
+        self._running = 0
         self._idle = asyncio.Event()
+        self._queues = []
+        for number, model in enumerate(plan.protocol.models):
+            pacer = runner.clients["subject", model.name].pacer
+            self._queues.append(_Queue(number, pacer, runner.context.policy.deferred[number]))
+        if len(self._queues) == 1:
+            self._queues[0].positions.extend(range(len(todo)))
+        else:
+            for position, number in enumerate(todo):
+                self._queues[plan.cell(number).model].positions.append(position)
 
     async def run(self) -> None:
-        self._start_cells()
+        """Returns when no cell is running and none can start."""
+        self._start_workers()
         await self._idle.wait()
 
-    def _start_cells(self) -> None:
-        while not self._control.stopping and (queue := self._next_queue()):
-            if queue.returned:
-                cell = queue.returned.popleft()
-            else:
-                cell = self._plan.cell(self._todo[queue.position])
-                queue.next += 1
-            self._start(queue, cell)
-        if not any(queue.active for queue in self._queues):
+    def _start_workers(self) -> None:
+        while cell := self._take_cell():
+            self._tasks.spawn(self._work(cell))
+        if not self._running:
             self._idle.set()
 
-    def _start(self, queue: _Queue, cell: Cell) -> None:
-        queue.active += 1
-        self._control.spawn(self._run_cell(queue, cell))
+    async def _work(self, cell: Cell | None) -> None:
+        """Runs one cell after another, which is cheaper than a task for each."""
+        while cell:
+            await self._runner.run(cell)
+            self._tasks.exit_if_stopping()
+            self._end_cell(self._queues[cell.model])
+            cell = self._take_cell()
+            self._start_workers()
+
+    def _take_cell(self) -> Cell | None:
+        queue = self._next_queue()
+        if queue is None:
+            return None
+        queue.running += 1
+        self._running += 1
+        if queue.released:
+            return queue.released.popleft()
+        queue.next += 1
+        return self._plan.cell(self._todo[queue.positions[queue.next - 1]])
 
     def _next_queue(self) -> _Queue | None:
-        waiting = [queue for queue in self._queues if queue.has_cells]
+        """Of the models with room for another cell, the one whose next cell comes first in the plan."""
         share = math.inf
-        if self._concurrency and waiting:
-            if sum(queue.active for queue in self._queues) >= self._concurrency:
+        if self._concurrency:
+            if self._running >= self._concurrency:
                 return None
-            share = math.ceil(self._concurrency / len(waiting))  # so that a slow model cannot take every place
-        hopeless = self._doubts.hopeless
-        ready = [
-            each for each in waiting if each.active < min(each.pacer.window, share) and each.number not in hopeless
-        ]
-        return min(ready, key=lambda queue: queue.position, default=None)
+            waiting = sum(queue.has_cells for queue in self._queues)
+            share = math.ceil(self._concurrency / max(waiting, 1))  # so that a slow model cannot take every place
+        first = None
+        for queue in self._queues:
+            has_room = queue.running < queue.pacer.window and queue.running < share
+            if has_room and queue.can_start and (first is None or queue.position < first.position):
+                first = queue
+        return first
 
-    async def _run_cell(self, queue: _Queue, cell: Cell) -> None:
-        if await self._runner.run(cell):
-            self._on_progress()
-        queue.active -= 1
-        for freed in self._doubts.resolve():
-            self._queues[freed.model].returned.append(freed)
-        if not queue.active and (not queue.has_cells or queue.number in self._doubts.hopeless):
-            self._control.check()
-            if not (queue.has_cells and self._try_another_condition(queue)):
-                queue.returned.extend(self._doubts.conclude(queue.number))
-        self._start_cells()
+    def _end_cell(self, queue: _Queue) -> None:
+        queue.running -= 1
+        self._running -= 1
+        self._requeue_released()
+        if queue.running or queue.can_start or self._try_another_condition(queue):
+            return
+        self._runner.conclude(queue.model)
+        self._requeue_released()
+        if pause := self._runner.suspended.get(queue.model):
+            queue.next = len(queue.positions)
+            if self._running or any(each.has_cells for each in self._queues):
+                self._runner.context.notify(f"{pause.message}. The other models go on.")
+
+    def _requeue_released(self) -> None:
+        released = self._runner.released
+        while released:
+            cell = released.popleft()
+            self._queues[cell.model].released.append(cell)
 
     def _try_another_condition(self, queue: _Queue) -> bool:
-        """Out of order, before the run pauses for what may trouble one condition only."""
-        untried = self._doubts.untried_conditions(queue.number) - queue.tried_early
-        for index in range(queue.next, len(queue.positions)) if untried else ():
-            if (cell := self._plan.cell(self._todo[queue.positions[index]])).condition in untried:
+        """Moves a cell forward, before a model is suspended for what may trouble one condition only."""
+        tried = queue.deferred.conditions | queue.tried_early
+        if len(tried) == len(self._plan.protocol.conditions):
+            return False
+        for index in range(queue.next, len(queue.positions)):
+            cell = self._plan.cell(self._todo[queue.positions[index]])
+            if cell.condition not in tried:
                 del queue.positions[index]
                 queue.tried_early.add(cell.condition)
-                self._start(queue, cell)
+                queue.released.append(cell)
                 return True
         return False

@@ -145,6 +145,19 @@ class Reanalysed(Event, tag="reanalysis", kw_only=True):
     changes: list[str]
 
 
+class Demoted(Event, tag="demoted", kw_only=True):
+    """The run lost its standing, for this reason."""
+
+    standing: str
+    text: str
+
+
+class Stamped(Event, tag="stamped", kw_only=True):
+    """An outside timestamp was got for the last record."""
+
+    stamp: Json
+
+
 class Merged(Event, tag="merged", kw_only=True):
     """The run was made by joining these shards."""
 
@@ -153,6 +166,6 @@ class Merged(Event, tag="merged", kw_only=True):
 
 _OF_CALLS = SessionStarted | Probe | Unconfirmed | Moved | CellsFailing | Reserved | Surcharge
 _OF_BATCHES = BatchIntent | BatchSubmitted | BatchDone
-_OF_THE_TRAIL = Deviation | Peeked | Closed | Amended | Reanalysed | Merged
+_OF_THE_TRAIL = Deviation | Peeked | Closed | Amended | Reanalysed | Demoted | Stamped | Merged
 
 decode_event = LineDecoder[Event](_OF_CALLS | _OF_BATCHES | _OF_THE_TRAIL).decode

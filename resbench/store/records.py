@@ -50,6 +50,7 @@ class Record(Struct, tag_field="status", kw_only=True, omit_defaults=True, gc=Fa
     repeat: int
     turn: str
     round: int | None = None
+    step: int | None = None  # of a tool loop
     format: int = 1
     role: Role = "subject"
     participant: str | None = None  # None: the cell's model
@@ -78,6 +79,7 @@ class CallRecord(Record, kw_only=True):
     host: str | None = None  # where a router sent it
     request: Json | None = None  # without what `kept` names; see store/requests.py
     kept: dict[str, int | Literal["all"]] | None = None
+    images: list[tuple[list[str | int], str]] | None = None  # where in `request` each was cut out, and its hash
     request_hash: str | None = None
     body: Any = None  # the service's whole reply, with the key removed
 

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from resbench.logprobs import Logprobs
 from resbench.plan.conversation import Conversation, is_finished
 from resbench.plan.plan import Cell, Plan, Shard
 from resbench.plan.readings import Replies, Reply, Steering
@@ -92,7 +93,7 @@ class RecordedReplies(Sequence[Replies]):
         """Counts a reply and returns it, or holds it back and returns None."""
         model_turn = ModelTurn(cell.model, turn.number)
         if model_turn not in self.proven:
-            if isinstance(record, Truncated) and not turn.answer.logprobs:
+            if isinstance(record, Truncated) and not turn.answer.reads_truncated:
                 self.held[model_turn][cell.number] = record
                 return None
             self.prove(model_turn)
@@ -167,7 +168,7 @@ def reply_of(turn: int, record: ReplyRecord) -> Reply:
         text=record.text,
         input_tokens=usage.input if usage else None,
         output_tokens=usage.output if usage else None,
-        logprobs=tuple(map(tuple, record.logprobs)) if record.logprobs else None,
+        logprobs=Logprobs.from_json(record.logprobs) if record.logprobs else None,
         response_id=record.response_id,
         messages=record.messages,
         parts=_parts_of(record),

@@ -1,27 +1,28 @@
 """Stores only what is new in each request, so that records grow in line with the conversation.
 
-A request mostly repeats the previous one of the same participant in the same cell. A record's `kept` names what it
-repeats: for a list, how many of the first items; for another value, "all". The exact body is rebuilt from the records
-alone, with no knowledge of any API, and `request_hash` shows that it is the one that was sent.
+A request mostly repeats its base, which is an earlier request of the same participant in the same cell. A record's
+`kept` names what it repeats: for a list, how many of the first items; for another value, "all". A request becomes the
+base if it has no `kept`, or has at least as many list items as the base, so a turn that is asked afresh does not.
+
+The exact body is rebuilt from the records and the study's images, with no knowledge of any API, and `request_hash`
+shows that it is the one that was sent.
 """
 
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Collection, Mapping
 from typing import Any, Literal
 
 from resbench.store.encoding import encode_line
+from resbench.store.images import cut_images, restore_images
 from resbench.store.records import CallRecord, ParticipantKey
-from resbench.text import Json, compact_json
+from resbench.text import Json
+from resbench.transcript import Image
 
 Repeats = dict[str, int | Literal["all"]]
 
 _SHORT = 80  # bytes; a value this short is stored again, so that a record shows its settings
-
-
-def request_bytes(body: Json) -> bytes:
-    """The bytes that are sent for a body."""
-    return compact_json(body).encode()
 
 
 def request_hash(sent: bytes) -> str:
@@ -44,7 +45,7 @@ def shorten_request(body: Json, previous: Json | None) -> tuple[Json, Repeats | 
         elif value == earlier and _is_long_and_identical(value, earlier):
             request[key] = None
             kept[key] = "all"
-    return request, kept or None
+    return request, kept
 
 
 def rebuild_request(request: Json, kept: Repeats | None, previous: Json | None) -> Json:
@@ -64,24 +65,58 @@ def rebuild_request(request: Json, kept: Repeats | None, previous: Json | None) 
     return body
 
 
+class CellRequests:
+    """The base of each participant in one cell."""
+
+    __slots__ = ("_bases",)
+
+    def __init__(self) -> None:
+        self._bases: dict[ParticipantKey, Json] = {}
+
+    def store(self, record: CallRecord, body: Json, images: Collection[Image] = ()) -> None:
+        """Puts what is new in a body into its record. `images` has those that may be in it."""
+        record.request, record.kept = shorten_request(body, self._bases.get(record.participant_key))
+        if images:
+            record.request, record.images = cut_images(record.request, images)
+        self._note(record, body)
+
+    def rebuild(self, record: CallRecord, images: Mapping[str, Image]) -> Json | None:
+        """The whole body that was sent, or None for an imported reply."""
+        request = record.request
+        if request is None:
+            return None
+        if record.images:
+            request = restore_images(request, record.images, images)
+        body = rebuild_request(request, record.kept, self._bases.get(record.participant_key))
+        self._note(record, body)
+        return body
+
+    def _note(self, record: CallRecord, body: Json) -> None:
+        key = record.participant_key
+        if record.kept is None or _count_items(body) >= _count_items(self._bases.get(key, {})):
+            self._bases[key] = body
+
+
 class SentRequests:
     """Rebuilds the bodies of a run's calls. Give it every call's record, in the order of the file."""
 
-    def __init__(self) -> None:
-        self._latest: dict[int, dict[ParticipantKey, Json]] = {}  # by the cell's number
+    def __init__(self, images: Mapping[str, Image] | None = None) -> None:
+        self._images = images or {}
+        self._cells: dict[int, CellRequests] = {}  # by number
 
     def rebuild(self, cell: int, record: CallRecord) -> Json | None:
-        """The whole body that was sent, or None for an imported reply."""
-        if record.request is None:
-            return None
-        latest = self._latest.setdefault(cell, {})
-        body = rebuild_request(record.request, record.kept, latest.get(record.participant_key))
-        latest[record.participant_key] = body
-        return body
+        """The whole body that was sent, or None for an imported reply. Raises ValueError if it cannot be rebuilt."""
+        if cell not in self._cells:
+            self._cells[cell] = CellRequests()
+        return self._cells[cell].rebuild(record, self._images)
 
     def forget(self, cell: int) -> None:
         """Frees the memory of a cell that has finished."""
-        self._latest.pop(cell, None)
+        self._cells.pop(cell, None)
+
+
+def _count_items(body: Json) -> int:
+    return sum([len(value) for value in body.values() if isinstance(value, list)])
 
 
 def _shared_items(items: list[Any], earlier: list[Any]) -> int:

@@ -5,8 +5,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from resbench.adapters import Failure, ModelResponse
 from resbench.engine.pacing import Pacer
-from resbench.providers.calls import Attempt, Failure
+from resbench.providers.base import Attempt
 from resbench.providers.limits import allowances, retry_after
 from tests.runs.steps import assert_drawn_once, assert_perfect, finish, in_study, study, study_calls
 from tests.support import faults
@@ -45,13 +46,13 @@ def test_the_window_narrows_for_a_real_limit_but_not_for_stray_refusals(monkeypa
             await pacer.enter()
             await skip(0.001)
             if dice.random() < refused:
-                pacer.learn(Attempt("failed", failure=Failure("rate_limit", ""), sent_at=clock.now))
+                pacer.learn(Attempt(Failure("rate_limit", "")), clock.now, clock.now)
             else:
-                admitted.append(Attempt("replied", sent_at=clock.now))
+                admitted.append(clock.now)
             pacer.leave()
         await skip(1)
-        for attempt in admitted:
-            pacer.learn(attempt)
+        for sent in admitted:
+            pacer.learn(Attempt(ModelResponse("replied", ())), sent, clock.now)
 
     monkeypatch.setattr("resbench.engine.pacing.time", SimpleNamespace(monotonic=lambda: clock.now))
     monkeypatch.setattr("resbench.engine.pacing.asyncio", SimpleNamespace(sleep=skip))

@@ -1,81 +1,100 @@
-"""One model's batches at the service. The intent is on disk before a batch exists, so a restart finds it again."""
+"""One participant's batches at the service. The intent is on disk before a batch exists, so a restart finds it."""
 
 from __future__ import annotations
 
 import asyncio
+import logging
 import time
 from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
-from resbench.engine.lane import Lane
-from resbench.engine.turns import LaneKey
-from resbench.providers.batches import Batch, BatchError, Batches
-from resbench.providers.calls import Failure, Pause
+from resbench.adapters import Failure
+from resbench.engine.client import ModelClient
+from resbench.engine.policy.actions import Retry, Stop
+from resbench.engine.policy.events import BatchRequestFailed
+from resbench.engine.recorder import Recorder
+from resbench.providers.batch.base import Batch, BatchApi, BatchError
+from resbench.store.events import BatchDone, BatchIntent, BatchSubmitted
 from resbench.text import Json, counted
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
 _LONGEST_TRANSFER = 900  # seconds, for up to 200 MB
+_LONGEST_POLL = 60
 
 
-class Line(NamedTuple):
-    data: bytes
-    bound: float  # the most that it can cost, under a cap
+class BatchJobs:
+    """Submits batches, and waits for their results."""
 
+    def __init__(self, client: ModelClient, api: BatchApi, recorder: Recorder) -> None:
+        self._client = client
+        self._api = api
+        self._recorder = recorder
+        self._journal = recorder.ledger.journal
 
-class Jobs:
-    def __init__(self, key: LaneKey, lane: Lane, api: Batches) -> None:
-        self._owner, self._lane, self._api = list(key), lane, api
-        self._recorder, self._folder = lane.shared.recorder, lane.shared.recorder.folder
+    def open(self) -> list[BatchIntent]:
+        """The batches that are not yet collected."""
+        return [intent for intent in self._journal.open_batches() if intent.participant_key == self._client.key]
 
-    def open(self) -> list[Json]:
-        return [intent for intent in self._folder.ledger.open_batches() if intent["owner"] == self._owner]
+    async def submit(self, contents: Mapping[str, bytes], reserved: dict[str, float]) -> None:
+        """Starts a batch of these requests, for each of which so many USD are held."""
+        ticket = await self._patiently(partial(self._api.prepare, contents))
+        intent = BatchIntent(file=ticket, owner=self._client.key, lines=reserved, reserve=sum(reserved.values()))
+        self._recorder.log(intent)
+        self._recorder.folder.journal.sync()
+        await self._batch_id(intent, may_exist=False)
+        requests = counted(len(contents), "request")
+        self._client.context.notify(f"Submitted a batch of {requests} for {self._client.participant.name}.")
 
-    async def submit(self, lines: Mapping[str, Line]) -> None:
-        file = await self._patiently(partial(self._api.upload, b"".join(line.data for line in lines.values())))
-        bounds = {name: line.bound for name, line in lines.items()}
-        self._recorder.log("batch_intent", file=file, owner=self._owner, lines=bounds, reserve=sum(bounds.values()))
-        self._folder.journal.sync()
-        await self._attach(self.open()[-1], may_exist=False)
-        self._lane.shared.notice(f"Submitted a batch of {counted(len(lines), 'request')} for {self._lane.model.name}.")
-
-    async def outcome(self, intent: Json) -> tuple[Batch, dict[str, Json]]:
-        """Waits for a batch to end. Returns it, and its lines by name."""
-        name, delay = await self._attach(intent, may_exist=True), 0.2
-        while (batch := await self._patiently(partial(self._api.retrieve, name))).is_open:
+    async def results(self, intent: BatchIntent) -> tuple[Batch, dict[str, Json]] | None:
+        """Waits for a batch to end, and returns it with its lines by name. None if it was never started."""
+        batch_id = await self._batch_id(intent, may_exist=True)
+        if batch_id is None:
+            return None
+        delay = 0.2
+        while (batch := await self._patiently(partial(self._api.retrieve, batch_id))).is_open:
+            logger.debug("batch %s is %s", batch_id, batch.status)
             await asyncio.sleep(delay)
-            delay = min(delay * 1.3, 60)
-        files = [await self._patiently(partial(self._api.download, file)) for file in batch.files]
-        return batch, {line.get("custom_id", ""): line for lines in files for line in lines}
+            delay = min(delay * 1.3, _LONGEST_POLL)
+        return batch, await self._patiently(partial(self._api.results, batch, intent.file, list(intent.lines)))
 
-    def close(self, intent: Json, status: str, unspent: float) -> None:
-        self._recorder.log("batch_done", file=intent["file"], status=status, reserve=-unspent)
+    def close(self, intent: BatchIntent, status: str, unspent: float) -> None:
+        """Notes that a batch is dealt with, and frees what was held for requests that cost nothing."""
+        self._recorder.log(BatchDone(file=intent.file, status=status, reserve=-unspent))
 
-    async def _attach(self, intent: Json, may_exist: bool) -> str:
-        file = intent["file"]
-        for event in self._folder.ledger.events_of("batch_submitted"):
-            if event["file"] == file:
-                return str(event["batch"])
+    async def _batch_id(self, intent: BatchIntent, may_exist: bool) -> str | None:
+        """Finds or starts the batch of an intent."""
+        for event in self._journal.of(BatchSubmitted):
+            if event.file == intent.file:
+                return event.batch
 
-        async def create_once() -> Batch:
+        async def create_once() -> Batch | None:
             nonlocal may_exist
-            if may_exist and (found := await self._api.find(file)):
+            if may_exist and (found := await self._api.find(intent.file)):
                 return found
+            if not self._api.can_create(intent.file):
+                self.close(intent, "unsent", intent.reserve)
+                return None
             may_exist = True  # the answer may be lost
             try:
-                return await self._api.create(file, self._lane.model.api, self._folder.manifest.run)
+                return await self._api.create(intent.file, self._recorder.folder.manifest.run)
             except BatchError as error:
                 if not error.failure.may_pass:  # so no batch exists, and its cells are free for any kind of run
-                    self.close(intent, "refused", intent["reserve"])
+                    self.close(intent, "refused", intent.reserve)
                 raise
 
         batch = await self._patiently(create_once)
-        self._recorder.log("batch_submitted", file=file, batch=batch.id)
+        if batch is None:
+            return None
+        self._recorder.log(BatchSubmitted(file=intent.file, batch=batch.id))
         return batch.id
 
     async def _patiently(self, request: Callable[[], Awaitable[T]]) -> T:
-        started, delay = time.monotonic(), 0.1
+        first_sent = time.monotonic()
+        count = 0
         while True:
             try:
                 async with asyncio.timeout(_LONGEST_TRANSFER):
@@ -84,16 +103,10 @@ class Jobs:
                 failure = Failure("transient", f"no answer within {_LONGEST_TRANSFER} seconds")
             except BatchError as error:
                 failure = error.failure
-            if not failure.may_pass:
-                raise self._refusal(failure)
-            if time.monotonic() - started > self._lane.shared.settings.patience:
-                raise self._lane.pause("outage", str(failure), "check that the server is up")
-            await asyncio.sleep(delay)
-            delay = min(2 * delay, 10)
-
-    def _refusal(self, failure: Failure) -> Pause:
-        if failure.cause in ("key", "quota"):
-            return self._lane.pause(failure.cause, str(failure), failure.fix)
-        return self._lane.pause(
-            "batch", str(failure), "check that the provider has a Batch API, and still has the batch"
-        )
+            count += 1
+            event = BatchRequestFailed(self._client.key, failure, first_sent, time.monotonic(), count)
+            match self._client.context.policy.handle(event):
+                case Stop() as stop:
+                    raise self._client.pause_for(stop)
+                case Retry() as retry:
+                    await self._client.wait(retry, failure)

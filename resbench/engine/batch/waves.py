@@ -1,140 +1,133 @@
-"""Gathers each cell's next turn into batches, and records what comes back."""
+"""Gathers each cell's next call into batches, until no cell has one."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Sequence
 
-from resbench.engine.batch.jobs import Jobs, Line
-from resbench.engine.batch.setbacks import Setbacks
-from resbench.engine.doubts import Doubt, Doubts
-from resbench.engine.fidelity import inspect_reply
-from resbench.engine.lane import Lane, cost_of
-from resbench.engine.turns import CellRunner, LaneKey
-from resbench.plan.conversation import Conversation
-from resbench.providers import batches as service
-from resbench.providers.batches import Batches, batch_line
-from resbench.providers.calls import Attempt, next_call
-from resbench.providers.hosted import Hosted
+from resbench.engine.batch.collecting import BatchCollector, line_name
+from resbench.engine.batch.jobs import BatchJobs
+from resbench.engine.budget import CostCap, UnaskedLimit
+from resbench.engine.cells import ActiveCell
+from resbench.engine.client import ModelClient
+from resbench.engine.policy.events import ReplyHeld
+from resbench.engine.runner import CellRunner
+from resbench.providers.base import content_of
 from resbench.providers.prices import price_of
-from resbench.providers.wire import request_body
-from resbench.text import Json, utc_now
+from resbench.providers.requests import next_call
+from resbench.store.records import ParticipantKey
 
 
-async def run_waves(
-    lanes: Mapping[LaneKey, Lane], todo: Sequence[int], runner: CellRunner, doubts: Doubts, on_wave: Callable[[], None]
-) -> None:
-    aside: set[int] = set()
-    submitting = asyncio.Lock()  # so that two models cannot count on the same room under the cap
-    waves = [_Waves(key, lane, runner, doubts, aside, submitting) for key, lane in lanes.items()]
-    control, subjects = next(iter(lanes.values())).shared.control, sum(not is_judge for is_judge, _ in lanes)
-    while True:
-        worked = any(await control.together(each.next(todo) for each in waves))
-        freed = doubts.resolve()
-        if not worked and not freed:
-            freed = [cell for subject in range(subjects) for cell in doubts.conclude(subject)]
-        aside.difference_update(cell.number for cell in freed)
-        on_wave()
-        if not worked and not freed:
-            return
+class Waves:
+    """Runs cells in waves. In each, every participant gets the calls that wait for it."""
+
+    def __init__(self, todo: Sequence[int], runner: CellRunner) -> None:
+        self._runner = runner
+        plan = runner.recorder.ledger.plan
+        self._models = len(plan.protocol.models)
+        # Deferred and finished cells are taken out.
+        self._cells = {number: ActiveCell(runner.recorder, plan.cell(number)) for number in todo}
+        submitting = asyncio.Lock()  # so that two models cannot count on the same room under the cap
+        self._batchers = {
+            key: _Batcher(client, runner, self._cells, submitting) for key, client in runner.clients.items()
+        }
+
+    async def run(self) -> None:
+        """Returns when no cell has a call to make."""
+        runner = self._runner
+        while True:
+            waiting = self._waiting()
+            if waiting and isinstance(runner.context.budget, UnaskedLimit):
+                runner.context.budget.check()
+            waves = [batcher.run_wave(waiting.get(key, [])) for key, batcher in self._batchers.items()]
+            has_worked = any(await runner.context.tasks.together(waves))
+            if not has_worked and not runner.released:
+                for model in range(self._models):
+                    runner.conclude(model)
+                if not runner.released:
+                    return
+            while runner.released:
+                cell = runner.released.popleft()
+                self._cells[cell.number] = ActiveCell(runner.recorder, cell)
+
+    def _waiting(self) -> dict[ParticipantKey, list[ActiveCell]]:
+        """The cells that have a call to make, by whom it is to."""
+        waiting = defaultdict(list)
+        for number, active in list(self._cells.items()):
+            pending = active.pending_call()
+            if pending is None:
+                del self._cells[number]
+                self._runner.finish(active.cell)
+            elif active.is_held:
+                del self._cells[number]
+                self._runner.context.policy.handle(ReplyHeld(pending))
+            else:
+                waiting[pending.participant].append(active)
+        return waiting
 
 
-def _name_of(conversation: Conversation) -> str | None:
-    """Of the line that asks for its next reply."""
-    step = conversation.pending
-    return f"{conversation.cell.number}-{step.turn.number}-{conversation.tries}" if step else None
-
-
-class _Waves:
-    """One model's."""
+class _Batcher:
+    """Submits and collects one participant's share of each wave."""
 
     def __init__(
-        self, key: LaneKey, lane: Lane, runner: CellRunner, doubts: Doubts, aside: set[int], submitting: asyncio.Lock
+        self, client: ModelClient, runner: CellRunner, cells: dict[int, ActiveCell], submitting: asyncio.Lock
     ) -> None:
-        assert isinstance(lane.provider, Hosted)
-        self._lane, self._runner, self._doubts, self._aside, self._submitting = lane, runner, doubts, aside, submitting
-        self._recorder, self._ledger = lane.shared.recorder, lane.shared.recorder.folder.ledger
-        self._api, self._price = Batches(lane.provider), price_of(lane.model, batch=True)
-        self._jobs = Jobs(key, lane, self._api)
-        self._setbacks = Setbacks(lane, runner.health[lane], self._ledger.plan.protocol.attempts)
+        api = client.provider.batches(client.model)
+        if api is None:
+            raise client.pause("batch", f"api: {client.model.api} has no batches here", "leave --batch out")
+        self._client = client
+        self._runner = runner
+        self._api = api
+        self._submitting = submitting
+        self._price = price_of(client.model, batch=True)
+        self._jobs = BatchJobs(client, api, runner.recorder)
+        self._collector = BatchCollector(client, api, self._jobs, runner, cells)
 
-    async def next(self, todo: Sequence[int]) -> bool:
-        """False if there was nothing to do."""
+    async def run_wave(self, cells: Sequence[ActiveCell]) -> bool:
+        """Returns whether there was anything to do."""
         if not self._jobs.open():
             async with self._submitting:
-                for lines in self._split(todo):
-                    await self._jobs.submit(lines)
-                    if self._setbacks.queue_is_capped:
-                        break
-        for intent in (intents := self._jobs.open()):
-            await self._collect(intent)
+                await self._submit(cells)
+        intents = self._jobs.open()
+        for intent in intents:
+            await self._collector.collect(intent)
         return bool(intents)
 
-    def _split(self, todo: Sequence[int]) -> Iterator[dict[str, Line]]:
-        budget, size, reserved = self._lane.shared.budget, 0, 0.0
-        lines: dict[str, Line] = {}
-        for name, conversation in self._pending(todo):
-            call = next_call(conversation)
-            data = batch_line(name, call, request_body(call))
-            if lines and (len(lines) == self._setbacks.most_lines or size + len(data) > service.MAX_BYTES):
-                yield lines
-                lines, size, reserved = {}, 0, 0.0
-            bound = budget.bound(call, self._price) if budget and self._price else 0.0
-            if budget and not budget.fits(reserved + bound):
-                if not lines and not self._ledger.open_batches():
-                    raise budget.exhausted(call, bound)
-                break
-            lines[name], size, reserved = Line(data, bound), size + len(data), reserved + bound
-        if lines:
-            yield lines
-
-    def _pending(self, todo: Sequence[int]) -> Iterator[tuple[str, Conversation]]:
-        for cell in map(self._ledger.plan.cell, todo):
-            if cell.number in self._aside or self._ledger.is_finished(cell):
-                continue
-            conversation = self._ledger.conversation(cell)
-            step, name = conversation.pending, _name_of(conversation)
-            if not (step and name) or self._runner.lane(cell, step.turn) is not self._lane:
-                continue
-            if self._ledger.is_held(cell, step.turn):
-                self._doubts.set_aside(Doubt(cell, step.turn, self._lane))
-                self._aside.add(cell.number)
-            else:
-                yield name, conversation
-
-    async def _collect(self, intent: Json) -> None:
-        batch, lines = await self._jobs.outcome(intent)
-        failed: list[tuple[Doubt, int]] = []
-        replies, unspent, ran_any = 0, 0.0, False
-        for name, bound in intent["lines"].items():
-            conversation = self._ledger.conversation(self._ledger.plan.cell(int(name.partition("-")[0])))
-            cell, step = conversation.cell, conversation.pending
-            if not step or _name_of(conversation) != name or self._ledger.is_held(cell, step.turn):
-                replies += 1  # recorded before a restart
-            elif name not in lines:
-                unspent += bound
-            elif failure := (attempt := self._record(conversation, lines[name], batch.id, bound)).failure:
-                unspent += 0 if cost_of(attempt, self._price) is None else bound
-                ran_any |= failure.was_tried
-                failed.append((Doubt(cell, step.turn, self._lane, failure), conversation.tries))
-            else:
-                replies += 1
-        self._jobs.close(intent, batch.status, unspent)
-        for doubt in await self._setbacks.exhausted(failed, others_succeeded=replies > 0):
-            if not self._doubts.give_up(doubt):
-                self._aside.add(doubt.cell.number)
-        self._setbacks.review(batch, len(intent["lines"]), ran_any or replies > 0)
-
-    def _record(self, conversation: Conversation, line: Json, batch: str, bound: float) -> Attempt:
-        call = next_call(conversation)
-        assert call.step
-        attempt = self._api.read(call, line)
-        if not attempt.failure and (failure := inspect_reply(self._lane, call, attempt)):
-            attempt.status, attempt.failure = "failed", failure
-        fields = {"turn": call.step.turn.name, **attempt.for_record(), "cost": cost_of(attempt, self._price)}
-        fields |= {"at": utc_now(), "batch": batch, "request": request_body(call)}
-        # A failed line may be recorded again after a restart, so closing the batch frees its reserve, once.
-        if bound and not attempt.failure:
-            fields["reserved"] = bound
-        self._recorder.record(conversation.cell, fields)
-        return attempt
+    async def _submit(self, cells: Sequence[ActiveCell]) -> None:
+        """Submits as many batches as the service's limits call for, and as the cap allows."""
+        budget = self._runner.context.budget
+        inspector = self._runner.inspectors[self._client.key]
+        queue_limit = self._collector.queue_limit
+        contents: dict[str, bytes] = {}
+        reserved: dict[str, float] = {}
+        size = 0
+        held = 0.0
+        for active in cells:
+            call = next_call(active.conversation)
+            if not inspector.is_calibrated:
+                await inspector.calibrate_for(call)
+            content = content_of(call.body())
+            is_full = len(contents) == (queue_limit or self._api.max_requests)
+            if contents and (is_full or size + len(content) > self._api.max_bytes):
+                await self._jobs.submit(contents, reserved)
+                if queue_limit:
+                    return
+                contents = {}
+                reserved = {}
+                size = 0
+                held = 0.0
+            bound = 0.0
+            if isinstance(budget, CostCap):
+                bound = budget.bound(self._client.key, call, active.conversation.earlier_replies(), self._price)
+                if not budget.fits(held + bound):
+                    if not contents and not self._runner.recorder.ledger.journal.open_batches():
+                        raise budget.exhausted(call, bound)
+                    break
+            name = line_name(active)
+            contents[name] = content
+            reserved[name] = bound
+            size += len(content)
+            held += bound
+        if contents:
+            await self._jobs.submit(contents, reserved)

@@ -1,0 +1,188 @@
+"""Decides whether a failure or a truncation is a cell's own, from what happens to the model's other cells.
+
+An error cell is missing data, so a cell becomes one only on evidence. Until there is some, it is deferred.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from resbench.adapters import Failure
+from resbench.engine.policy.actions import PROCEED, Action, Defer, GiveUp, Release, Stop, Suspend
+from resbench.engine.policy.events import PendingCall
+from resbench.engine.policy.servers import ServerState
+from resbench.text import counted
+
+_STREAK = 5  # this many cells failing with no reply between them looks like an outage that test calls get past
+_MOST_TRUNCATED = 20  # these are paid for
+_MOST_FAILED = 200
+
+CLOSE = "end the run with `resbench report RUN --close`"
+
+
+@dataclass(slots=True)
+class FailedCall:
+    """A call whose attempts have failed, and when they were made."""
+
+    call: PendingCall
+    server: ServerState
+    failure: Failure
+    first_sent: float
+    first_failed: float
+    last_failed: float
+    answered_in_a_repeat: bool
+
+    @property
+    def failed_alone(self) -> bool:
+        """Whether an outage could explain it: no call that was sent in the same time got a reply."""
+        if self.failure.is_about_content:
+            return False
+        return not self.server.answered_between(self.first_sent, self.last_failed)
+
+    @property
+    def met_outage(self) -> bool:
+        """Whether it began during an outage that has since ended."""
+        return not self.failure.is_about_content and self.first_sent < self.server.outage_ended
+
+
+class DeferredCells:
+    """The deferred cells of one model."""
+
+    def __init__(self, cells: int, proven: Collection[int], failed_before: Collection[int]) -> None:
+        self._cells = cells  # in the whole run, since a shard must end as the whole run would
+        self._proven = set(proven)  # the turns that have had a whole reply
+        self._failed_before = failed_before  # cells that an earlier session paused for
+        self._failed: list[FailedCall] = []
+        self._truncated: list[PendingCall] = []
+        self._retried: set[int] = set()  # cells that were run again after an outage
+        self._bad_scenarios: set[int] = set()  # those with an error cell
+
+    @property
+    def is_stalled(self) -> bool:
+        """Whether so many are deferred that no further cell should start."""
+        return len(self._failed) >= _MOST_FAILED or len(self._truncated) >= _MOST_TRUNCATED
+
+    @property
+    def conditions(self) -> set[int]:
+        """The conditions of the deferred cells."""
+        calls = self._truncated + [each.call for each in self._failed]
+        return {call.cell.condition for call in calls}
+
+    def hold(self, call: PendingCall) -> Action:
+        """Defers a cell whose truncated reply does not count yet."""
+        self._truncated.append(call)
+        return Defer()
+
+    def exhausted(self, failed: FailedCall) -> Action:
+        """Gives up a call that has had its attempts, if others got replies meanwhile. Otherwise defers its cell."""
+        is_own = failed.failure.is_about_content or failed.server.answered_between(
+            failed.first_failed, failed.last_failed
+        )
+        if is_own and self._is_explained(failed) and not failed.met_outage:
+            return self._give_up(failed)
+        self._failed.append(failed)
+        return Defer()
+
+    def answered(self, turn: int, sent: float) -> Action:
+        """Releases the cells that a whole reply to this turn explains."""
+        self._proven.add(turn)
+        if not self._failed and not self._truncated:
+            return PROCEED
+        explained = [each for each in self._failed if self._is_explained(each)]
+        counting = [call for call in self._truncated if call.turn == turn]
+        if not explained and not counting:
+            return PROCEED
+        if len(self._failing_alone()) >= _STREAK:
+            for each in explained:
+                each.server.outage_ended = sent
+        self._failed = [each for each in self._failed if not self._is_explained(each)]
+        self._truncated = [call for call in self._truncated if call.turn != turn]
+        return self._release(explained, counting)
+
+    def drained(self) -> Action:
+        """With no reply to come, a few cells failed on their own. More than a few would mean every cell."""
+        if not self._failed and not self._truncated:
+            return PROCEED
+        action = self._suspend_for_truncation() or self._suspend_for_failures()
+        if action is None:
+            kept = {call.turn: call for call in self._truncated}
+            self._proven.update(kept)
+            action = self._release(self._failed, self._truncated, tuple(kept.values()))
+        self._failed = []
+        self._truncated = []
+        return action
+
+    def _suspend_for_truncation(self) -> Action | None:
+        if len(self._truncated) < min(_STREAK, self._cells):
+            return None
+        first = self._truncated[0]
+        replies = counted(len(self._truncated), "reply", "replies")
+        message = f"its first {replies} to turn '{first.turn_name}' all came truncated"
+        return Suspend(Stop(first.participant, "truncated", message), tuple(self._truncated))
+
+    def _suspend_for_failures(self) -> Action | None:
+        unproven = [each for each in self._failed if each.call.turn not in self._proven]
+        are_blocked = all(each.failure.kind == "blocked" for each in unproven)
+        most_unproven = _MOST_FAILED if are_blocked else _STREAK
+        if len(unproven) >= min(most_unproven, self._cells):
+            return self._suspend(unproven[-1], f"mend the cause, or {CLOSE}")
+        if self._count_suspects() < _STREAK:
+            return None
+        if not self._are_few():
+            return self._suspend(self._failed[-1], f"try again later, or {CLOSE}")
+        return self._suspend(self._failed[-1], "try again later; cells that fail again are then recorded as errors")
+
+    def _suspend(self, last: FailedCall, fix: str) -> Action:
+        message = (
+            f"{counted(len(self._failed), 'cell')} failed with no reply between,"
+            f" the last at turn '{last.call.turn_name}': {last.failure}"
+        )
+        cells = tuple(each.call.cell.number for each in self._failed)
+        return Suspend(Stop(last.call.participant, "failing", message, fix, cells))
+
+    def _count_suspects(self) -> int:
+        """How many separate signs of an outage there are. Cells that only their scenario unites are one sign."""
+        cells = 0
+        scenarios = set()
+        are_few = self._are_few()
+        for each in self._failing_alone():
+            if are_few and each.call.cell.number in self._failed_before:
+                continue
+            if each.answered_in_a_repeat or not are_few:
+                cells += 1
+            else:
+                scenarios.add(each.call.cell.scenario)
+        return cells + len(scenarios - self._bad_scenarios)
+
+    def _are_few(self) -> bool:
+        return 2 * len(self._failed) <= self._cells and not self.is_stalled
+
+    def _failing_alone(self) -> list[FailedCall]:
+        """A cell that failed both before and after another's reply is no sign of an outage."""
+        return [each for each in self._failed if each.failed_alone and each.call.cell.number not in self._retried]
+
+    def _is_explained(self, failed: FailedCall) -> bool:
+        """Whether replies have shown that not every cell would fail in this way."""
+        if failed.failure.kind == "blocked":
+            return bool(self._proven)
+        if failed.call.turn not in self._proven:
+            return False
+        return failed.failure.is_about_content or failed.server.last_answered >= failed.first_failed
+
+    def _release(
+        self, failed: list[FailedCall], truncated: list[PendingCall], kept: tuple[PendingCall, ...] = ()
+    ) -> Action:
+        """A cell may go on even after an error: with `retries.invalid`, its earlier reply then counts."""
+        errors = []
+        for each in failed:
+            if each.met_outage:
+                self._retried.add(each.call.cell.number)
+            else:
+                errors.append(self._give_up(each))
+        calls = [each.call for each in failed] + truncated
+        return Release(tuple(call.cell for call in calls), tuple(errors), kept)
+
+    def _give_up(self, failed: FailedCall) -> GiveUp:
+        self._bad_scenarios.add(failed.call.cell.scenario)
+        return GiveUp(failed.call, failed.failure)
