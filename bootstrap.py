@@ -38,7 +38,7 @@ def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("resbench needs Python 3.11 or later.")
     if arguments[:1] == ["test"]:
-        install(["dev", "local"])
+        install(["anthropic", "dev", "local"])
         os.chdir(ROOT)
         command = [str(PYTHON), "-m", "pytest", "--numprocesses", "3", *arguments[1:]]
     else:
