@@ -5,13 +5,15 @@ from __future__ import annotations
 import base64
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from resbench.adapters.exchange import Usage
 from resbench.logprobs import Logprobs, Token
 from resbench.text import Json, compact_json, sha256
-from resbench.transcript import Image, Opaque
+from resbench.transcript import Image, Message, Opaque
+
+IMAGE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 
 _UNLISTED = -9999  # OpenAI's mark for "not among the likeliest"
 
@@ -33,6 +35,25 @@ def arguments_text(arguments: Any) -> str:
     if isinstance(arguments, str):
         return arguments
     return compact_json({} if arguments is None else arguments)
+
+
+def arguments_object(arguments: str) -> Json:
+    """A tool call's arguments for an API that takes only an object. Malformed ones become an empty one."""
+    try:
+        parsed = json.loads(arguments)
+    except (ValueError, RecursionError):
+        return {}
+    return parsed if isinstance(parsed, dict) else {}
+
+
+def split_system(messages: Sequence[Message]) -> tuple[list[str], Sequence[Message]]:
+    """The texts of the system messages that open a conversation, and the messages after them."""
+    texts = []
+    for message in messages:
+        if message.role != "system":
+            break
+        texts.append(message.text)
+    return [text for text in texts if text.strip()], messages[len(texts) :]
 
 
 def seal(api: str, value: Any) -> Opaque:
@@ -119,12 +140,12 @@ def openai_usage(usage: Json | None, input_name: str, output_name: str) -> Usage
         cached=int(input_details.get("cached_tokens") or 0),
         cache_write=int(input_details.get("cache_write_tokens") or 0),
         reasoning=int(output_details.get("reasoning_tokens") or uncounted),
-        cost=_stated_cost(usage),
+        cost=stated_cost(usage),
     )
     return checked_usage(counted)
 
 
-def _stated_cost(usage: Json) -> float | None:
+def stated_cost(usage: Json) -> float | None:
     """What OpenRouter billed, and with the user's own key for the host, what the host billed too."""
     cost = usage.get("cost")
     if not isinstance(cost, int | float) or not 0 <= cost < math.inf:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from resbench.adapters.exchange import Failure, FailureKind, ModelRequest, RawResponse
+from resbench.adapters import bodies
+from resbench.adapters.exchange import Failure, FailureKind, ModelRequest, ModelResponse, RawResponse
+from resbench.adapters.refused_settings import refused_setting
 from resbench.text import Json, read_duration
+from resbench.transcript import Part, Text, ToolCall
 
 RESEND = "set `history: resend` in the protocol, for this model or for all"
+
+_LONGEST = 4000  # characters of a message that are searched
 
 _SPENT_CODE = re.compile(r"insufficient_quota|credit_balance|spend_limit|usage_limit|billing")
 _SPENT = re.compile(r"(?i)credit balance|specified (workspace )?API usage limits")
@@ -21,9 +27,15 @@ _POLICY_CODE = re.compile(r"invalid_prompt|policy|content_filter|moderation")
 _FLAGGED = re.compile(r"(?i)\bflagged\b|content filtering policy")
 _TOO_LONG = re.compile(
     r"(?i)context[ _](length|size|window|limit)|too[ _]long|request_too_large"
-    r"|input token count.* exceeds|maximum prompt length"
+    r"|input token count.* exceeds|maximum prompt length|max_model_len|reduce the length of the"
 )
-_BAD_SETTING_CODE = re.compile(r"unsupported_|unknown_parameter|(integer|decimal)_(below|above)|invalid_type")
+_BAD_SETTING_CODE = re.compile(
+    r"unsupported_(param|value)|unknown_parameter|(integer|decimal)_(below|above)|invalid_type"
+)
+_NO_PREFILL = re.compile(r"(?i)prefill|final assistant content|(must end|ending) with a (user|model)")
+_NO_TOOLS = re.compile(r"(?i)(not support|no endpoints found that support) (tool|function)|tool choice requires")
+_NO_IMAGES = re.compile(r"(?i)image.{0,20} (not|only) supported|support (image|vision|multimodal)|not a multimodal")
+_NO_SYSTEM = re.compile(r"(?i)not support 'system'|system role not supported|developer instruction is not enabled")
 _OUT_OF_TOKENS = re.compile(r"Could not finish the (message|tool call) because max_tokens")
 
 
@@ -36,15 +48,41 @@ class _Error:
     type: str = ""
     param: str = ""
     details: tuple[Json, ...] = ()  # Google's
+    failed_generation: str | None = None  # Groq's: what the model wrote
 
     @property
     def tags(self) -> str:
         return f"{self.code} {self.type}".lower()
 
 
-def is_out_of_tokens(raw: RawResponse) -> bool:
-    """Whether an error says that the model ran into its output limit, which OpenAI reports as HTTP 400."""
-    return raw.status == 400 and bool(_OUT_OF_TOKENS.search(_read_error(raw.body).message))
+@dataclass(frozen=True, slots=True)
+class _Diagnosis:
+    """The kind of a failure and, for a fatal one, its cause and any fix that does not name the environment."""
+
+    kind: FailureKind
+    cause: str = ""
+    fix: str = ""
+    setting: str | None = None
+
+
+def reply_in_error(raw: RawResponse) -> ModelResponse | None:
+    """The reply behind an HTTP 400 that reports what the model did. To ask again would be to draw twice."""
+    if raw.status != 400:
+        return None
+    error = _read_error(raw.body)
+    if _OUT_OF_TOKENS.search(error.message):
+        return ModelResponse("truncated", (), body=raw.body)
+    if error.failed_generation is not None:
+        return ModelResponse("replied", (_failed_generation(error.failed_generation),), body=raw.body)
+    return None
+
+
+def _failed_generation(written: str) -> Part:
+    try:
+        call = json.loads(written)
+        return ToolCall("call_0", bodies.required_text(call["name"]), bodies.arguments_text(call["arguments"]))
+    except (ValueError, LookupError, TypeError, RecursionError):
+        return Text(written)
 
 
 def classify(request: ModelRequest | None, raw: RawResponse) -> Failure:
@@ -53,52 +91,78 @@ def classify(request: ModelRequest | None, raw: RawResponse) -> Failure:
     http = raw.status
     if http == 200 and error.code and re.fullmatch(r"[45]\d\d", error.code):
         http = int(error.code)  # OpenRouter passes on its host's status this way
-    kind, cause, fix = _diagnose(request, http, error)
+    found = _about_account(http, error)
+    if not found and request and 400 <= http <= 500:
+        found = _about_feature(request, error)
+    found = found or _about_call(request, http, error)
     return Failure(
-        kind,
+        found.kind,
         error.message or "no explanation",
         http,
         error.code,
-        cause,
-        fix,
-        maybe_billed=kind == "transient" and raw.status == 200,
+        cause=found.cause,
+        fix=found.fix,
+        setting=found.setting,
+        maybe_billed=found.kind == "transient" and raw.status == 200,
         retry_after=_retry_delay(error),
     )
 
 
-def _diagnose(request: ModelRequest | None, http: int, error: _Error) -> tuple[FailureKind, str, str]:
-    """The kind of failure and, for a fatal one, its cause and any fix that does not name the environment."""
-    message, tags = error.message, error.tags
-    if http == 402 or _SPENT_CODE.search(tags) or _SPENT.search(message):
-        return "fatal", "quota", "add credit or raise the account's limit"
+def _about_account(http: int, error: _Error) -> _Diagnosis | None:
+    """A failure of credit, of a rate limit or of the key."""
+    message = error.message
+    if http == 402 or _SPENT_CODE.search(error.tags) or _SPENT.search(message):
+        return _Diagnosis("fatal", "quota", "add credit or raise the account's limit")
     if http in (413, 429) and _OVER_MINUTE_LIMIT.search(message):
-        return "too_long", "", ""
-    if http == 429 or "rate_limit" in tags or error.code == "slow_down":
+        return _Diagnosis("too_long")
+    if http == 429 or "rate_limit" in error.tags or error.code == "slow_down":
         if _DAILY.search(" ".join([message, *_exceeded_quotas(error)])):
-            return "fatal", "daily_limit", "run the same command when the day's limit resets, or raise the limit"
-        return "rate_limit", "", ""
-    if http == 401 or error.code == "invalid_api_key" or (http == 400 and _BAD_KEY.search(message)):
-        return "fatal", "key", ""
-    if request and request.parent and http in (400, 404, 422):
+            fix = "run the same command when the day's limit resets, or raise the limit"
+            return _Diagnosis("fatal", "daily_limit", fix)
+        return _Diagnosis("rate_limit")
+    if http == 401 or error.code == "invalid_api_key" or (http in (400, 403) and _BAD_KEY.search(message)):
+        return _Diagnosis("fatal", "key")
+    return None
+
+
+def _about_feature(request: ModelRequest, error: _Error) -> _Diagnosis | None:
+    """A failure of something that the call needs and that this model or server does not have."""
+    message = error.message
+    if request.parent:
         if error.code == "previous_response_not_found" or re.search(r"(?i)response.* not found", message):
-            return "parent_missing", "", ""
+            return _Diagnosis("parent_missing")
         if re.search(r"(?i)previous[ _]response", f"{message} {error.param}"):
-            return "fatal", "chaining", RESEND
-    if _POLICY_CODE.search(tags) or (http in (400, 403) and _FLAGGED.search(message)):
-        return "blocked", "", ""
+            return _Diagnosis("fatal", "chaining", RESEND)
+    if request.prefill and _NO_PREFILL.search(message):
+        return _Diagnosis("fatal", "prefill", "use a model and settings that can continue a reply, or change `prefill`")
+    if request.tools and _NO_TOOLS.search(message):
+        return _Diagnosis("fatal", "tools", "use a model and a server that can call tools")
+    if _NO_IMAGES.search(message):
+        return _Diagnosis("fatal", "image", "use a model and a server that can read images")
+    if _NO_SYSTEM.search(message):
+        return _Diagnosis("fatal", "system_message", "use another model, or move the text into the first turn")
+    return None
+
+
+def _about_call(request: ModelRequest | None, http: int, error: _Error) -> _Diagnosis:
+    message = error.message
+    if _POLICY_CODE.search(error.tags) or (http in (400, 403) and _FLAGGED.search(message)):
+        return _Diagnosis("blocked")
     if 300 <= http < 400:
-        return "fatal", "address", ""
+        return _Diagnosis("fatal", "address")
     if http == 403:
-        return "fatal", "access", "check that the key may use this model, from this region"
+        return _Diagnosis("fatal", "access", "check that the key may use this model, from this region")
     if http in (404, 405) or error.code == "model_not_found":
-        return "fatal", "model", ""
-    if http == 413 or (http in (200, 400, 422) and _TOO_LONG.search(f"{message} {tags}")):
-        return "too_long", "", ""
-    if http in (200, 408, 409) or http >= 500:
-        return "transient", "", ""
-    if request and (_BAD_SETTING_CODE.search(tags) or error.param.split(".")[0] in request.settings):
-        return "fatal", "setting", "correct the protocol's `request` for this model"
-    return "rejected", "", ""
+        return _Diagnosis("fatal", "model")
+    if http == 413 or (http in (200, 400, 422) and _TOO_LONG.search(f"{message} {error.tags}")):
+        return _Diagnosis("too_long")
+    if http in (200, 408, 409, 424, 498, 499) or http >= 500:
+        return _Diagnosis("transient")
+    if request and (refused := refused_setting(request, error.param, message)):
+        return _Diagnosis("fatal", "setting", refused.fix, refused.path)
+    if request and _BAD_SETTING_CODE.search(error.tags):
+        return _Diagnosis("fatal", "setting", "correct the protocol's `request` for this model")
+    return _Diagnosis("rejected")
 
 
 def _read_error(body: Any) -> _Error:
@@ -107,17 +171,22 @@ def _read_error(body: Any) -> _Error:
     if isinstance(body, dict):
         body = body.get("error") or body
     if not isinstance(body, dict):
-        return _Error(str(body or "")[:4000])
+        return _Error(str(body or "")[:_LONGEST])
     code = body.get("code")
     details = body.get("details")
     if not isinstance(details, list):
         details = []
+    message = str(body.get("message") or body.get("detail") or "")
+    metadata = body.get("metadata")
+    if isinstance(metadata, dict) and metadata.get("raw"):  # OpenRouter's own message says only that its host failed
+        message = f"{message}: {metadata['raw']}"
     return _Error(
-        message=str(body.get("message") or body.get("detail") or "")[:4000],
+        message=message[:_LONGEST],
         code=None if code is None else str(code),
         type=str(body.get("type") or ""),
         param=str(body.get("param") or ""),
         details=tuple(detail for detail in details if isinstance(detail, dict)),
+        failed_generation=bodies.text_or_none(body.get("failed_generation")),
     )
 
 

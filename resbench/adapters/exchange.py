@@ -63,6 +63,7 @@ class Usage:
     cache_write: int = 0
     reasoning: int = 0
     cost: float | None = None  # USD, where the service states what it billed
+    cache_write_1h: int = 0  # the part of `cache_write` that is kept for an hour, at a higher price
 
     def counts(self) -> dict[str, int]:
         """The form that a record keeps: input and output, and the other counts where they are not 0."""
@@ -112,6 +113,7 @@ class Failure:
     code: str | None = None
     cause: str = ""  # for a fatal one: the pause's cause and fix
     fix: str = ""
+    setting: str | None = None  # the setting that the server refuses, as a dotted path
     maybe_billed: bool = False
     retry_after: float | None = None  # seconds
     usage: Usage | None = None

@@ -11,15 +11,19 @@ IN_PROCESS = ("local", "simulated")
 
 _UNLISTED = Service()
 
-_WELL_KNOWN = {
+# These offer OpenAI's APIs. A provider with an API of its own is listed by that API's adapter.
+_COMPATIBLE = {
     "openai": Service(
         base_url="https://api.openai.com/v1",
         url_variable="OPENAI_BASE_URL",
         key_variables=("OPENAI_API_KEY",),
         needs_key=True,
         api="responses",
+        apis=("responses", "chat", "completion"),
         chains=True,
+        accepts=(),
         chat_limit="max_completion_tokens",
+        completion_logprobs=5,
         price_id="openai",
     ),
     "azure": Service(
@@ -28,67 +32,51 @@ _WELL_KNOWN = {
         key_variables=("AZURE_OPENAI_API_KEY",),
         needs_key=True,
         api="responses",
+        apis=("responses", "chat", "completion"),
         chains=True,
+        top_logprobs=5,
+        accepts=(),
         chat_limit="max_completion_tokens",
+        completion_logprobs=5,
+        batch_endpoint="/chat/completions",  # for Responses too: it goes by each line's own address
         price_id="azure",
         first_window=32,  # its rate-limit headers may be placeholders, leaving only 429s to steer by
-    ),
-    "anthropic": Service(
-        base_url="https://api.anthropic.com/v1",
-        key_variables=("ANTHROPIC_API_KEY",),
-        needs_key=True,
-        apis=("chat",),
-        ignores=(
-            "frequency_penalty",
-            "logit_bias",
-            "logprobs",
-            "metadata",
-            "presence_penalty",
-            "reasoning_effort",
-            "response_format",
-            "seed",
-            "service_tier",
-            "store",
-            "top_logprobs",
-            "user",
-        ),
-        price_id="anthropic",
-        first_window=16,
-    ),
-    "google": Service(
-        base_url="https://generativelanguage.googleapis.com/v1beta/openai",
-        key_variables=("GEMINI_API_KEY", "GOOGLE_API_KEY"),
-        needs_key=True,
-        apis=("chat",),
-        rejects=("frequency_penalty", "logprobs", "seed", "store", "top_logprobs"),
-        price_id="google",
-        first_window=16,
     ),
     "openrouter": Service(
         base_url="https://openrouter.ai/api/v1",
         key_variables=("OPENROUTER_API_KEY",),
         needs_key=True,
-        price_id="openrouter",
-        first_window=32,
         # Otherwise it may route to a host that drops some of the settings.
         advised={"provider": {"require_parameters": True}},
+        continues_replies=False,
+        echoes=False,
+        price_id="openrouter",
+        first_window=32,
     ),
     "ollama": Service(
         base_url="http://127.0.0.1:11434/v1",
+        apis=("chat", "responses", "messages"),  # its Completions API applies the chat template
+        continues_replies=False,
+        hides_truncation=True,
         ignores=("logit_bias", "max_completion_tokens", "n", "store", "user"),
-        hides_truncation=True,  # in Responses
         first_window=4,
         max_window=8,
     ),
     "vllm": Service(
         base_url="http://127.0.0.1:8000/v1",
         key_variables=("VLLM_API_KEY",),
+        accepts=("seed", "stop", "logit_bias"),
+        repeats_prefill=False,
+        chat_prefill={"continue_final_message": True, "add_generation_prompt": False},
         first_window=32,  # it batches on the GPU, so a wide window pays
     ),
     "llamacpp": Service(
         base_url="http://127.0.0.1:8080/v1",
         key_variables=("LLAMA_API_KEY",),
-        hides_truncation=True,  # in Responses
+        accepts=(),
+        hides_truncation=True,
+        chat_prefill={},
+        echoes=False,
         first_window=4,
         max_window=8,
     ),
@@ -96,6 +84,8 @@ _WELL_KNOWN = {
         base_url="http://127.0.0.1:1234/v1",
         key_variables=("LM_API_TOKEN",),
         chains=True,
+        continues_replies=False,
+        echoes=False,
         first_window=4,
         max_window=8,
     ),
@@ -103,7 +93,7 @@ _WELL_KNOWN = {
 
 
 def _all_services() -> Mapping[str, Service]:
-    services = dict(_WELL_KNOWN)
+    services = dict(_COMPATIBLE)
     for adapter in all_adapters().values():
         services.update(adapter.services)
     return services
@@ -115,8 +105,3 @@ SERVICES = _all_services()
 def service_of(provider: str) -> Service:
     """What is known about a provider, which for an unlisted one is nothing."""
     return SERVICES.get(provider, _UNLISTED)
-
-
-def default_apis() -> dict[str, str]:
-    """Each well-known provider's default API. A lock keeps these, as a later version may choose others."""
-    return {provider: service.api for provider, service in SERVICES.items()}

@@ -1,149 +1,309 @@
-"""Departures from a protocol that the operator asks for: other models, or a pilot on fewer scenarios."""
+"""What the operator changes about a protocol for one run: its models, their settings, or a pilot's size."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from typing import Any
 
-from resbench.adapters.service import Service
-from resbench.adapters.services import IN_PROCESS, service_of
-from resbench.model_spec import OUTPUT_LIMITS, ModelSpec
+from resbench.adapters.services import IN_PROCESS
+from resbench.model_spec import ModelSpec
+from resbench.plan.adapting import moved
 from resbench.plan.build import check_speakers
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Rendering
-from resbench.problems import Problems, UsageError, suggest
+from resbench.problems import InputError, Problems, UsageError, suggest
+from resbench.protocol.conventions import TODAY
+from resbench.protocol.design import Scenarios
 from resbench.protocol.model import Protocol
-from resbench.protocol.speakers import LOCAL_SETTINGS, check_model, split_provider
-from resbench.text import Json, compact_json, listing
+from resbench.protocol.request_checks import setting_problems
+from resbench.protocol.speakers import model_problems, split_provider
+from resbench.source.strict_yaml import read_yaml
+from resbench.text import Json, compact_json, listing, sha256
 
-_ONLY_IN_CHAT = ("seed", "stop", "logit_bias", "frequency_penalty", "presence_penalty", "logprobs")
-_ONLY_IN_RESPONSES = ("include", "truncation", "reasoning", "text")
+Models = tuple[ModelSpec, ...]
+
+_STAND_IN = "simulated/random"
+_SETTING = re.compile(r"(?:(?P<name>[^=]+):)?(?P<path>[\w-]+(?:\.[\w-]+)*)=(?P<value>.+)", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Overrides:
-    models: tuple[ModelSpec, ...] | None = None
-    judges: tuple[ModelSpec, ...] | None = None
+    """The models that replace the protocol's, the size of a pilot, and the sentences that report each change."""
+
+    models: Models | None = None
+    judges: Models | None = None
     limit: int | None = None
     notes: tuple[str, ...] = ()
+    partners: Models | None = None
+    # False in a pilot of release 0.1.0, which took the first rows. The same command must still resume it.
+    is_sampled: bool = field(default=False, compare=False)
+
+    def __bool__(self) -> bool:
+        return bool(self.models or self.judges or self.partners or self.limit)
+
+    def as_stored(self) -> Json:
+        """What a manifest keeps. A key that release 0.1.0 did not have appears only where it is used."""
+        stored: Json = {
+            "models": _stored(self.models),
+            "judges": _stored(self.judges),
+            "limit": self.limit,
+            "notes": list(self.notes),
+        }
+        if self.partners:
+            stored["partners"] = _stored(self.partners)
+        if self.is_sampled:
+            stored["sampled"] = True
+        return stored
+
+    @staticmethod
+    def from_stored(stored: Json) -> Overrides:
+        """Reads what `as_stored` gave, or what release 0.1.0 kept."""
+        return Overrides(
+            models=_restored(stored.get("models")),
+            judges=_restored(stored.get("judges")),
+            partners=_restored(stored.get("partners")),
+            limit=stored.get("limit"),
+            is_sampled=bool(stored.get("sampled")),
+            notes=tuple(stored.get("notes", ())),
+        )
 
 
-def choose_overrides(protocol: Protocol, models: Sequence[str], judges: Sequence[str], limit: int | None) -> Overrides:
-    notes: list[str] = []
-    new_models = new_judges = None
-    if models:
-        new_models = _subjects(protocol, _as_list(models), notes)
-    if judges:
-        new_judges = _judges(protocol, _as_list(judges), notes)
+def choose_overrides(
+    protocol: Protocol,
+    models: Sequence[str] = (),
+    judges: Sequence[str] = (),
+    limit: int | None = None,
+    participants: Sequence[str] = (),
+    request: Sequence[str] = (),
+) -> Overrides:
+    """Reads the values of --model, --judge, --limit, --participant and --request. Raises `UsageError`."""
+    cast = _Cast(protocol)
+    cast.replace_subjects(_as_list(models))
+    cast.replace_judges(_as_list(judges))
+    cast.replace_partners(_as_list(participants))
+    if models and all(model.provider == "simulated" for model in cast.subjects.values()):
+        cast.simulate_the_rest()
+    for spelling in _as_list(request):
+        cast.change_setting(spelling)
+    cast.check()
+    notes = cast.notes
     if limit is not None:
         if limit < 1:
             raise UsageError("--limit must be 1 or more")
         total = len(protocol.scenarios.ids)
-        notes.append(f"A pilot on the first {min(limit, total):,} of {total:,} scenarios.")
-    return Overrides(new_models, new_judges, limit, tuple(notes))
+        notes.append(f"A pilot on a seeded sample of {min(limit, total):,} of {total:,} scenarios.")
+    subjects = tuple(cast.subjects.values())
+    return Overrides(
+        models=subjects if models else _if_changed(cast.subjects, protocol.models),
+        judges=tuple(cast.judges.values()) if judges else _if_changed(cast.judges, protocol.judges),
+        partners=_if_changed(cast.partners, _partners(protocol)),
+        limit=limit,
+        is_sampled=limit is not None,
+        notes=tuple(notes),
+    )
+
+
+def apply_overrides(plan: Plan, overrides: Overrides) -> Plan:
+    """The plan that a run with these overrides carries out."""
+    if not overrides:
+        return plan
+    protocol = plan.protocol
+    rendering = plan.rendering
+    if overrides.models:
+        variables = {model.name: model.variables for model in protocol.models}
+        models = tuple(replace(model, variables=variables.get(model.name, {})) for model in overrides.models)
+        protocol = replace(protocol, models=models)
+    if overrides.judges:
+        protocol = replace(protocol, judges=overrides.judges)
+    if overrides.partners:
+        protocol = replace(protocol, partners=overrides.partners)
+    if overrides.limit:
+        protocol = replace(protocol, scenarios=_pilot_scenarios(protocol, overrides.limit, overrides.is_sampled))
+        rendering = Rendering(protocol)
+    changed = Plan(protocol, rendering)
+    problems = Problems()
+    check_speakers(changed, problems)
+    if len(problems):  # a newer refusal alone must not lock a stored run away
+        problems.raise_if_any()
+    return changed
+
+
+def _pilot_scenarios(protocol: Protocol, limit: int, is_sampled: bool) -> Scenarios:
+    """A sample in the order of the file. It follows from the seed and the ids, and a larger one holds a smaller."""
+    scenarios = protocol.scenarios
+    numbers = list(range(len(scenarios.ids)))
+    if is_sampled:
+        numbers.sort(key=lambda number: sha256(compact_json([protocol.seed, "limit", scenarios.ids[number]]).encode()))
+    chosen = sorted(numbers[:limit])
+    rows = [scenarios.rows[number] for number in chosen]
+    return replace(scenarios, rows=rows, ids=[scenarios.ids[number] for number in chosen])
+
+
+def _partners(protocol: Protocol) -> Models:
+    return getattr(protocol, "partners", ())  # moving
+
+
+class _Cast:
+    """The models of a run by name, as the options change them, with a note of each change."""
+
+    def __init__(self, protocol: Protocol) -> None:
+        self.protocol = protocol
+        self.subjects = {model.name: model for model in protocol.models}
+        self.judges = {model.name: model for model in protocol.judges}
+        self.partners = {model.name: model for model in _partners(protocol)}
+        self.notes: list[str] = []
+        self._chosen_judges: set[str] = set()
+        self._chosen_partners: set[str] = set()
+
+    def replace_subjects(self, spellings: Sequence[str]) -> None:
+        if not spellings:
+            return
+        self.notes.append(f"Ran {listing(spellings)} in place of {listing(self.subjects)}.")
+        written = self.subjects
+        wanted = [_split(spelling) for spelling in spellings]
+        self.subjects = {}
+        for name, provider, model in wanted:
+            same = next((each for each in written.values() if (each.provider, each.model) == (provider, model)), None)
+            old = written.get(name or "") or same or self._usual_subject()
+            if name is None and same:
+                name = same.name
+            elif name is None:
+                is_shared = sum(other == model for _, _, other in wanted) > 1
+                name = f"{provider}/{model}" if is_shared else model
+            if name in self.subjects:
+                raise UsageError("--model names one model twice; tell them apart with NAME=PROVIDER/MODEL")
+            self.subjects[name] = self._move(old, name, provider, model)
+
+    def replace_judges(self, spellings: Sequence[str]) -> None:
+        for spelling in spellings:
+            name, provider, model = _split(spelling)
+            if not self.judges or (name is not None and name not in self.judges):
+                advice = suggest(name or "", self.judges)
+                raise UsageError(f"--judge {spelling}: the protocol has no such judge; {advice}")
+            for each in [name] if name else list(self.judges):
+                old = self.judges[each]
+                self.notes.append(f"Judge {each} was {provider}/{model} in place of {old.model}.")
+                self.judges[each] = self._move(old, each, provider, model)
+                self._chosen_judges.add(each)
+
+    def replace_partners(self, spellings: Sequence[str]) -> None:
+        for spelling in spellings:
+            declared = [partner.name for partner in self.protocol.presentation.partners]
+            name, provider, model = _split(spelling)
+            if name not in declared:
+                advice = suggest(name or "", declared) if name or not declared else f"write {declared[0]}={spelling}"
+                raise UsageError(f"--participant {spelling}: the protocol has no such participant; {advice}")
+            assert name
+            old = self.partners.get(name)
+            replaced = old.model if old else "the model under test"
+            self.notes.append(f"Participant {name} was {provider}/{model} in place of {replaced}.")
+            self.partners[name] = self._move(old or self._usual_subject(), name, provider, model)
+            self._chosen_partners.add(name)
+
+    def simulate_the_rest(self) -> None:
+        """A rehearsal sends nothing, unless the command itself names another model."""
+        self.replace_judges(_stand_ins(self.judges, self._chosen_judges))
+        self.replace_partners(_stand_ins(self.partners, self._chosen_partners))
+
+    def change_setting(self, spelling: str) -> None:
+        """`[NAME:]SETTING=VALUE`, which without a name is for every model under test."""
+        match = _SETTING.fullmatch(spelling)
+        if not match:
+            raise UsageError(f"--request {spelling}: write SETTING=VALUE, as max_tokens=2000 or effort=null")
+        name = match["name"]
+        path = match["path"]
+        value = _read_value(spelling, match["value"])
+        everyone = (self.subjects, self.partners, self.judges)
+        if name is None:
+            targets = [(self.subjects, each) for each in self.subjects]
+        else:
+            targets = [(group, name) for group in everyone if name in group]
+        if not targets:
+            advice = suggest(name, [each for group in everyone for each in group])
+            raise UsageError(f"--request {spelling}: no model, participant or judge is called '{name}'; {advice}")
+        for group, each in targets:
+            old = group[each]
+            group[each] = replace(old, request=old.with_settings({path: value}))
+            self._note_settings(old, group[each])
+
+    def check(self) -> None:
+        """Raises `UsageError` for the first changed model that cannot be called as it now is."""
+        written = (*self.protocol.models, *self.protocol.judges, *_partners(self.protocol))
+        for model in (*self.subjects.values(), *self.partners.values(), *self.judges.values()):
+            if model in written:
+                continue
+            for problem in model_problems(model, self.protocol.place):
+                raise UsageError(f"{model.provider}/{model.model}: {problem.message}; {problem.fix}")
+            for each in setting_problems(model, model.request):
+                if each.since is None or not self._is_refused_already():
+                    advice = f"{each.fix} (for one run, --request SETTING=VALUE changes a setting)"
+                    raise UsageError(f"{model.provider}/{model.model}: {each.message}; {advice}")
+
+    def _is_refused_already(self) -> bool:
+        """Whether the protocol's own settings meet a newer refusal, which stops a new run but not a resumed one."""
+        for written in (*self.protocol.models, *self.protocol.judges):
+            if any(each.since for each in setting_problems(written, written.request)):
+                return True
+        return False
+
+    def _usual_subject(self) -> ModelSpec:
+        first = self.protocol.models[0]
+        if self.protocol.request is None:
+            return first
+        return replace(first, request=self.protocol.request)
+
+    def _move(self, old: ModelSpec, name: str, provider: str, model: str) -> ModelSpec:
+        new = moved(old, name, provider, model, getattr(self.protocol, "conventions", TODAY))  # moving
+        if new.history != old.history:
+            self.notes.append(f"{name}: history was resend in place of {old.history}.")
+        if new.api != old.api and provider not in IN_PROCESS:
+            self.notes.append(f"{name}: the API was {new.api} in place of {old.api}.")
+        self._note_settings(old, new)
+        return new
+
+    def _note_settings(self, old: ModelSpec, new: ModelSpec) -> None:
+        if new.request != old.request:
+            now = compact_json(new.request)
+            self.notes.append(f"{new.name}: the settings were {now} in place of {compact_json(old.request)}.")
 
 
 def _as_list(spellings: Sequence[str]) -> Sequence[str]:
     return [spellings] if isinstance(spellings, str) else spellings
 
 
-def apply_overrides(plan: Plan, departures: Overrides) -> Plan:
-    if not (departures.models or departures.judges or departures.limit):
-        return plan
-    protocol, rendering = plan.protocol, plan.rendering
-    protocol = replace(
-        protocol, models=departures.models or protocol.models, judges=departures.judges or protocol.judges
-    )
-    if limit := departures.limit:
-        scenarios = protocol.scenarios
-        protocol = replace(
-            protocol, scenarios=replace(scenarios, rows=scenarios.rows[:limit], ids=scenarios.ids[:limit])
-        )
-        rendering = Rendering(protocol)
-    departed, problems = Plan(protocol, rendering), Problems()
-    check_speakers(departed, problems)
-    problems.raise_if_any()
-    return departed
-
-
 def _split(spelling: str) -> tuple[str | None, str, str]:
-    """`[NAME=][PROVIDER/]MODEL`"""
+    """The three parts of `[NAME=][PROVIDER/]MODEL`."""
     match = re.fullmatch(r"(?:([^=/]+)=)?(.*)", spelling, re.DOTALL)
     assert match
     return match[1], *split_provider(match[2])
 
 
-def _subjects(protocol: Protocol, spellings: Sequence[str], notes: list[str]) -> tuple[ModelSpec, ...]:
-    notes.append(f"Ran {listing(spellings)} in place of {listing(model.name for model in protocol.models)}.")
-    wanted = [_split(spelling) for spelling in spellings]
-    first = protocol.models[0]
-    usual = first if protocol.request is None else replace(first, request=protocol.request)
-    models = []
-    for name, provider, model in wanted:
-        same = next((each for each in protocol.models if (each.provider, each.model) == (provider, model)), None)
-        named = next((each for each in protocol.models if each.name == name), None)
-        if name is None and same:
-            name = same.name
-        elif name is None:
-            is_shared = sum(other == model for _, _, other in wanted) > 1
-            name = f"{provider}/{model}" if is_shared else model
-        models.append(_move(named or same or usual, name, provider, model, protocol, notes))
-    if len({model.name for model in models}) < len(models):
-        raise UsageError("--model names one model twice; tell them apart with NAME=PROVIDER/MODEL")
-    return tuple(models)
+def _stand_ins(models: dict[str, ModelSpec], chosen: set[str]) -> list[str]:
+    names = [name for name, model in models.items() if name not in chosen and model.provider != "simulated"]
+    return [f"{name}={_STAND_IN}" for name in names]
 
 
-def _judges(protocol: Protocol, spellings: Sequence[str], notes: list[str]) -> tuple[ModelSpec, ...]:
-    judges = {judge.name: judge for judge in protocol.judges}
-    for spelling in spellings:
-        name, provider, model = _split(spelling)
-        if not judges or (name is not None and name not in judges):
-            raise UsageError(f"--judge {spelling}: the protocol has no such judge; {suggest(name or '', judges)}")
-        for each in [name] if name else list(judges):
-            notes.append(f"Judge {each} was {provider}/{model} in place of {judges[each].model}.")
-            judges[each] = _move(judges[each], each, provider, model, protocol, notes)
-    return tuple(judges.values())
-
-
-def _move(old: ModelSpec, name: str, provider: str, model: str, protocol: Protocol, notes: list[str]) -> ModelSpec:
-    new = replace(old, name=name, provider=provider, model=model, revision=old.revision if model == old.model else None)
-    if provider not in (old.provider, "simulated"):
-        service = service_of(provider)
-        history = old.history if service.chains else "resend"
-        new = replace(new, history=history, api=service.api if history == "resend" else "responses")
-        new = replace(new, request=_respell(new, service))
-        if history != old.history:
-            notes.append(f"{name}: history was resend in place of {old.history}.")
-        if new.api != old.api and provider not in IN_PROCESS:
-            notes.append(f"{name}: the API was {new.api} in place of {old.api}.")
-        if new.request != old.request:
-            notes.append(
-                f"{name}: the settings were {compact_json(new.request)} in place of {compact_json(old.request)}."
-            )
+def _read_value(spelling: str, text: str) -> Any:
+    """A value as a protocol would read it."""
     problems = Problems()
-    check_model(new, protocol.place, problems)
-    if problem := problems.first():
-        raise UsageError(f"{provider}/{model}: {problem.message}; {problem.fix}")
-    return new
+    try:
+        root = read_yaml(f"value: {text}", "--request", problems)
+        problems.raise_if_any()
+    except InputError as error:
+        raise UsageError(f"--request {spelling}: {error.problems[0].message}; write the value as in YAML") from None
+    return root.value["value"]
 
 
-def _respell(model: ModelSpec, service: Service) -> Json:
-    request = dict(model.request)
-    if model.provider == "local":
-        return {key: value for key, value in request.items() if key in LOCAL_SETTINGS}
-    limit = model.output_limit
-    reasoning = request.get("reasoning")
-    effort = request.pop("reasoning_effort", reasoning.get("effort") if isinstance(reasoning, dict) else None)
-    if model.api == "chat":
-        dropped: tuple[str, ...] = (*OUTPUT_LIMITS, *_ONLY_IN_RESPONSES, *service.ignores, *service.rejects)
-        added = {service.chat_limit: limit, "reasoning_effort": effort, **service.advised}
-    else:
-        dropped = (*OUTPUT_LIMITS, *_ONLY_IN_CHAT)
-        added = {
-            "max_output_tokens": limit and max(limit, 16),
-            "reasoning": reasoning or (effort and {"effort": effort}),
-        }
-    dropped += () if service.chains else ("store",)
-    kept = {key: value for key, value in request.items() if key not in dropped}
-    return kept | {key: value for key, value in added.items() if value and key not in service.ignores}
+def _if_changed(models: dict[str, ModelSpec], written: Models) -> Models | None:
+    now = tuple(models.values())
+    return None if now == written else now
+
+
+def _stored(models: Models | None) -> list[Json] | None:
+    return [model.canonical() for model in models] if models else None
+
+
+def _restored(stored: list[Json] | None) -> Models | None:
+    return tuple(map(ModelSpec.from_stored, stored)) if stored else None

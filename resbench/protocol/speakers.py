@@ -1,89 +1,92 @@
-"""The `models` and `judges` keys."""
+"""Reads the models that a protocol names: under `models`, under `judges` and for its participants."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator
 
-from resbench.adapters.services import service_of
-from resbench.model_spec import OUTPUT_LIMITS, ModelSpec
-from resbench.problems import Place, Problems, suggest
+from resbench.model_spec import History, ModelSpec
+from resbench.problems import Place, Problem, Problems, suggest
+from resbench.protocol.conventions import TODAY, Conventions
+from resbench.protocol.request_checks import NEW, setting_problems
 from resbench.source.nodes import claim_name
 from resbench.source.strict_yaml import Node
-from resbench.text import listing
 
-LOCAL_SETTINGS = (*OUTPUT_LIMITS, "temperature", "top_p")
 STRATEGIES = ("ideal", "first", "random")
-
-_ENGINE_OWNS = frozenset(
-    {"model", "input", "messages", "prompt", "instructions", "previous_response_id", "conversation"}
-    | {"stream", "stream_options", "background", "n"}
-)
-_OPERATOR_OWNS = frozenset({"api_key", "base_url", "headers", "extra_headers", "extra_query", "extra_body", "timeout"})
 
 
 def split_provider(spelling: str) -> tuple[str, str]:
-    """`[PROVIDER/]MODEL`"""
+    """The provider and the model in `[PROVIDER/]MODEL`."""
     provider, slash, model = spelling.partition("/")
-    return (provider.lower(), model) if slash else ("openai", spelling)
+    if not slash:
+        return "openai", spelling
+    return provider.lower(), model
 
 
-def load_models(root: Node, key: str, problems: Problems) -> tuple[ModelSpec, ...]:
+def load_models(root: Node, key: str, problems: Problems, conventions: Conventions = TODAY) -> tuple[ModelSpec, ...]:
+    """The entries of `models` or of `judges`."""
     models: dict[str, ModelSpec] = {}
     for node in root.entries(key).values():
-        request = node.get("request") or root.get("request")
-        if isinstance(node.value, str):
-            provider, model = split_provider(node.value)
-        elif "provider" not in node.value and node["model"].value.startswith(("local/", "simulated/")):
-            provider, model = split_provider(node["model"].value)
-        else:
-            provider, model = node.value_of("provider", "openai").lower(), node["model"].value
-        history: Any = node.value_of("history", root["presentation"].value_of("history", "resend"))
-        history = "resend" if key == "judges" else history
-        usual = "responses" if history == "previous_response_id" else service_of(provider).api
-        name, settings = node.value_of("name", model), request.value if request else {}
-        claim_name(name, node.place, models, (), problems)
-        models[name] = ModelSpec(
-            name,
-            provider,
-            model,
-            node.value_of("api", usual),
-            history,
-            settings,
-            node.value_of("revision"),
-            api_is_stated=node.value_of("api") is not None,
-        )
-        check_model(models[name], node.place, problems)
-        for setting, child in (request.children if request else {}).items():
-            _check_setting(models[name], setting, child, problems)
+        model = load_model(node, root, problems, conventions=conventions, is_judge=key == "judges")
+        claim_name(model.name, node.place, models, (), problems)
+        models[model.name] = model
     return tuple(models.values())
 
 
-def check_model(model: ModelSpec, place: Place, problems: Problems) -> None:
+def load_model(
+    node: Node,
+    root: Node,
+    problems: Problems,
+    name: str | None = None,
+    conventions: Conventions = TODAY,
+    is_judge: bool = False,
+) -> ModelSpec:
+    """One model, written as a name or with its keys."""
+    provider, model_name = _provider_and_model(node)
+    history: History = node.value_of("history", root["presentation"].value_of("history", "resend"))
+    if is_judge:
+        history = "resend"
+    usual_api = "responses" if history == "previous_response_id" else conventions.api_of(provider)
+    request = node.get("request") or root.get("request")
+    model = ModelSpec(
+        name=name or node.value_of("name", model_name),
+        provider=provider,
+        model=model_name,
+        api=node.value_of("api", usual_api),
+        history=history,
+        request=request.value if request else {},
+        revision=node.value_of("revision"),
+        variables=node.value_of("variables", {}),
+    )
+    problems.extend(model_problems(model, node.place))
+    if not model.service.offers(model.api):
+        return model
+    for problem in setting_problems(model, model.request):
+        setting = request.get(problem.key) if request else None
+        problems.add((setting or node).place, problem.message, problem.fix, problem.since)
+    return model
+
+
+def model_problems(model: ModelSpec, place: Place) -> Iterator[Problem]:
+    """What is wrong with a model, apart from its settings."""
     if not model.model or not model.provider.replace("-", "_").isidentifier():
-        problems.add(place, "this is not a model's name", "write MODEL or PROVIDER/MODEL, and never an address")
-    if model.chains and (model.api == "chat" or not service_of(model.provider).offers("responses")):
-        message = f"'{model.name}' uses Chat Completions, which has no previous_response_id"
-        problems.add(place, message, "give the model `history: resend`")
-    elif model.api == "responses" and not service_of(model.provider).offers("responses"):
-        problems.add(place, f"{model.provider} has no Responses API", "write `api: chat`")
+        yield place.problem("this is not a model's name", "write MODEL or PROVIDER/MODEL, and never an address")
+    if model.chains and not ("chaining" in model.adapter.features and model.service.offers(model.api)):
+        message = f"'{model.name}' uses an API that has no previous_response_id"
+        yield place.problem(message, "give the model `history: resend`")
+    elif not model.service.offers(model.api):
+        yield place.problem(f"{model.provider} has no {model.adapter.title} API", f"write `api: {model.service.api}`")
+    elif model.provider == "local" and model.api in ("messages", "gemini"):
+        yield place.problem(f"provider local has no {model.adapter.title} API", "remove `api`", NEW)
     if model.revision and model.provider != "local":
-        problems.add(place, "only provider local takes a `revision`", "remove it")
+        yield place.problem("only provider local takes a `revision`", "remove it")
     if model.provider == "simulated" and model.model not in STRATEGIES:
-        problems.add(place, f"there is no simulated strategy '{model.model}'", suggest(model.model, STRATEGIES))
+        yield place.problem(f"there is no simulated strategy '{model.model}'", suggest(model.model, STRATEGIES))
 
 
-def _check_setting(model: ModelSpec, key: str, node: Node, problems: Problems) -> None:
-    if key in _ENGINE_OWNS:
-        problems.add(node.place, f"`request` may not set '{key}', which the engine owns", "remove it")
-    elif key in _OPERATOR_OWNS:
-        fix = "write settings directly under `request`; addresses and keys come from the environment"
-        problems.add(node.place, f"'{key}' is not a call setting", fix)
-    elif key == "store" and node.value is False and model.chains:
-        problems.add(node.place, "an unstored response cannot be chained", "use `history: resend`")
-    elif model.provider == "local" and key not in LOCAL_SETTINGS:
-        fix = f"give '{model.name}' its own `request`, from {listing(LOCAL_SETTINGS)}"
-        problems.add(node.place, f"provider local has no setting '{key}'", fix)
-    elif key in LOCAL_SETTINGS and node.value is not None:
-        wanted = int if key in OUTPUT_LIMITS else int | float
-        if isinstance(node.value, bool) or not isinstance(node.value, wanted) or node.value < 0:
-            problems.add(node.place, f"'{key}' cannot be {node.value!r}", "write a number, without quotes")
+def _provider_and_model(node: Node) -> tuple[str, str]:
+    if isinstance(node.value, str):
+        return split_provider(node.value)
+    model: str = node["model"].value
+    if "provider" not in node.value and model.startswith(("local/", "simulated/")):
+        return split_provider(model)
+    return node.value_of("provider", "openai").lower(), model

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from resbench.adapters import Failure, ModelRequest, ModelResponse
-from resbench.model_spec import ModelSpec
+from resbench.model_spec import ModelSpec, output_limit_of
 from resbench.plan.rendering import Step
 from resbench.problems import ResbenchError
 from resbench.text import Json, compact_json
@@ -45,7 +45,9 @@ class Call:
     @property
     def output_limit(self) -> int | None:
         """The most tokens that the reply may have."""
-        return self.model.output_limit
+        if self.request.settings is self.model.request:
+            return self.model.output_limit
+        return output_limit_of(self.request.settings)
 
     def body(self) -> Json:
         """The body to send."""

@@ -2,94 +2,78 @@
 
 from __future__ import annotations
 
-import urllib.request
-from functools import cached_property, lru_cache
-from typing import Any
-from urllib.parse import urlsplit
+from collections.abc import Awaitable
+from functools import cached_property
 
-import aiohttp
 import httpx2
 import openai
 
+from resbench.adapters import Adapter, Failure
 from resbench.providers.endpoints import Endpoint
+from resbench.providers.transport import Transport, connection_failure
 from resbench.version import __version__
+
+Exchanged = httpx2.Response | Failure
 
 
 class Client(openai.AsyncOpenAI):
-    def __init__(self, endpoint: Endpoint) -> None:
+    """Sends JSON to one endpoint, with the key in the headers that one API reads it from."""
+
+    def __init__(self, endpoint: Endpoint, adapter: Adapter) -> None:
         self._endpoint = endpoint
+        # Left empty, the SDK would send OPENAI_API_KEY or OPENAI_ADMIN_KEY to any address.
+        key = endpoint.key or "none"
+        self._api_headers = adapter.headers(key)
+        omitted = {} if "authorization" in self._api_headers else {"Authorization": openai.Omit()}
+        # Stated, because the SDK would deep-copy each of its defaults for every call.
+        self._options: openai.RequestOptions = {
+            "headers": omitted,
+            "max_retries": 0,
+            "timeout": None,
+            "security": {"bearer_auth": True},
+        }
         super().__init__(
-            # Left empty, the SDK would send OPENAI_API_KEY or OPENAI_ADMIN_KEY to any address.
-            api_key=endpoint.key or "none",
-            base_url=endpoint.base_url,
-            max_retries=0,
-            timeout=None,
-            http_client=_Transport(endpoint),
+            api_key=key, base_url=endpoint.base_url, max_retries=0, timeout=None, http_client=Transport(endpoint)
         )
 
     @cached_property
     def default_headers(self) -> dict[str, str | openai.Omit]:
         """The organization, project and custom headers of the environment are for provider openai alone."""
-        inherited = super().default_headers if self._endpoint.provider == "openai" else {}
-        own = {
-            "accept": "application/json",
-            "content-type": "application/json",
-            "user-agent": f"AsyncOpenAI/Python {openai.__version__} resbench/{__version__}",
-            "authorization": f"Bearer {self.api_key}",
-        }
-        lowered = {name.lower(): value for name, value in inherited.items() if isinstance(value, str)}
-        return {**{name: value for name, value in lowered.items() if not name.startswith("x-stainless")}, **own}
+        headers: dict[str, str | openai.Omit] = {}
+        if self._endpoint.provider == "openai":
+            for name, value in super().default_headers.items():
+                if isinstance(value, str) and not name.lower().startswith("x-stainless"):
+                    headers[name.lower()] = value
+        headers["accept"] = "application/json"
+        headers["content-type"] = "application/json"
+        headers["user-agent"] = f"AsyncOpenAI/Python {openai.__version__} resbench/{__version__}"
+        headers.update(self._api_headers)
+        return headers
 
+    async def post_json(self, url: str, content: bytes) -> Exchanged:
+        """Posts a body that is already encoded."""
+        return await self._exchange(self.post(url, content=content, cast_to=httpx2.Response, options=self._options))
 
-class _Transport(httpx2.AsyncClient):
-    """Hands the SDK's requests straight to aiohttp.
-
-    Unlike the SDK's own aiohttp client it keeps no cookies, follows no redirect, and tells a refused connection
-    (nothing was sent) from a dropped one (perhaps billed).
-    """
-
-    def __init__(self, endpoint: Endpoint) -> None:
-        super().__init__(transport=httpx2.AsyncBaseTransport(), trust_env=False)
-        self._endpoint, address = endpoint, urlsplit(endpoint.base_url)
-        host = address.hostname or ""
-        direct = host in ("localhost", "::1") or host.startswith("127.") or urllib.request.proxy_bypass(host)
-        self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(
-                limit=0, ssl=httpx2.create_ssl_context() if address.scheme == "https" else True
-            ),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            timeout=aiohttp.ClientTimeout(total=None, sock_connect=10),
-            proxy=None if direct else urllib.request.getproxies().get(address.scheme),
+    async def post_file(self, url: str, purpose: str, content: bytes) -> Exchanged:
+        """Uploads a file of JSON lines."""
+        sending = self.post(
+            url,
+            body={"purpose": purpose},
+            files=[("file", ("resbench.jsonl", content))],
+            options={"headers": {"Content-Type": "multipart/form-data"}},
+            cast_to=httpx2.Response,
         )
+        return await self._exchange(sending)
 
-    def build_request(self, method: str, url: httpx2.URL | str, **parts: Any) -> httpx2.Request:
-        del parts["timeout"]
-        return httpx2.Request(method, _parsed(url), **parts)
+    async def fetch(self, url: str) -> Exchanged:
+        """Makes a GET request."""
+        return await self._exchange(self.get(url, cast_to=httpx2.Response, options=self._options))
 
-    async def send(self, request: httpx2.Request, **_: Any) -> httpx2.Response:
+    async def _exchange(self, sending: Awaitable[httpx2.Response]) -> Exchanged:
+        """The answer to a request, whatever its status, or else why there was none."""
         try:
-            async with self._session.request(
-                request.method,
-                str(request.url),
-                headers=request.headers.multi_items(),
-                data=await request.aread() or None,
-                allow_redirects=False,
-            ) as answer:
-                body = await answer.read()
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
-            raise httpx2.ConnectError(str(error), request=request) from None
-        except (aiohttp.ClientError, OSError) as error:
-            raise httpx2.ReadError(type(error).__name__, request=request) from None
-        # aiohttp has already decompressed the body.
-        headers = [header for header in answer.raw_headers if header[0].lower() != b"content-encoding"]
-        request_id = answer.headers.get("x-request-id", "")
-        if self._endpoint.without_key(request_id) != request_id:  # the SDK's debug log would print the key
-            headers = [header for header in headers if header[0].lower() != b"x-request-id"]
-        return httpx2.Response(answer.status, headers=headers, content=body, request=request)
-
-    async def aclose(self) -> None:
-        await self._session.close()
-        await super().aclose()
-
-
-_parsed = lru_cache(maxsize=16)(httpx2.URL)
+            return await sending
+        except openai.APIStatusError as error:
+            return error.response
+        except openai.APIConnectionError as error:
+            return connection_failure(error.__cause__, self._endpoint.key)

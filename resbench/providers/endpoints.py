@@ -2,71 +2,99 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import re
 from dataclasses import dataclass, field
+from types import ModuleType
 from urllib.parse import urlsplit
 
 from resbench.adapters.services import SERVICES, service_of
+from resbench.providers import redaction
 from resbench.providers.base import Pause
-
-_MASKED_KEY = re.compile(r"[\w-]*\*{3,}[\w-]*|\bsk-[\w.…-]+")
 
 
 @dataclass(frozen=True)
 class Endpoint:
+    """Where a provider's calls go, and the key that goes with them."""
+
     provider: str
     base_url: str
     key: str = field(repr=False)
 
     @property
     def is_openai(self) -> bool:
+        """Whether this is OpenAI's own address."""
         return self.base_url == SERVICES["openai"].base_url
 
-    def without_key(self, text: str) -> str:
-        """For a model's words. A short key is a placeholder such as 'ollama', which a reply may well contain."""
-        return text.replace(self.key, "[key]") if len(self.key) >= 12 else text
+    def without_key(self, text: str) -> str:  # moving
+        return redaction.without_key(text, self.key)
 
-    def redact(self, message: str) -> str:
-        """For a server's errors, which may quote the key or its ends."""
-        if len(self.key) >= 4:
-            message = message.replace(self.key, "[key]")
-        return _MASKED_KEY.sub("[key]", message[:2000])  # the pattern is slow on a long page
+    def redact(self, message: str) -> str:  # moving
+        return redaction.redact(message, self.key)
 
 
 def variable(provider: str, setting: str) -> str:
+    """The name of the environment variable that gives any provider a setting, such as its BASE_URL."""
     return f"RESBENCH_{provider.upper().replace('-', '_')}_{setting}"
 
 
 def key_variable(provider: str) -> str:
-    """The one that is set, or else the usual one."""
-    names = (variable(provider, "API_KEY"), *service_of(provider).key_variables)
-    return next((name for name in names if _read(name)), names[min(1, len(names) - 1)])
-
-
-def _read(name: str | None) -> str:
-    return os.environ.get(name or "", "").strip()
+    """The variable that holds a provider's key: the one that is set, or else the usual one."""
+    own = variable(provider, "API_KEY")
+    usual = service_of(provider).key_variables
+    for name in (own, *usual):
+        if _read(name):
+            return name
+    return usual[0] if usual else own
 
 
 def endpoint_of(provider: str) -> Endpoint:
-    service, own = service_of(provider), variable(provider, "BASE_URL")
-    url, source = _read(own), own
-    if not url and _read(service.url_variable):
-        source = service.url_variable or ""
+    """A provider's endpoint. Raises `Pause` if the environment gives none that can be used."""
+    key_name = key_variable(provider)
+    key = _read(key_name)
+    url = _address(provider, key)
+    if service_of(provider).needs_key and not key:
+        raise Pause("no_key", f"there is no key for provider '{provider}'", f"set {key_name}")
+    if not re.fullmatch(r"[!-~]*", key):
+        raise Pause("key", f"{key_name} has a space or an unusual character in it", "paste the key again")
+    return Endpoint(provider, url, key)
+
+
+def cloud_module(provider: str) -> ModuleType:
+    """The module for Bedrock, Vertex and Foundry. Raises `Pause` if its packages are not installed."""
+    try:
+        return importlib.import_module("resbench.providers.cloud")
+    except ImportError:
+        message = f"provider '{provider}' needs the extra `anthropic`"
+        raise Pause("install", message, "run pip install 'resbench[anthropic]'") from None
+
+
+def _address(provider: str, key: str) -> str:
+    service = service_of(provider)
+    own = variable(provider, "BASE_URL")
+    source = own
+    url = _read(own)
+    if not url and service.url_variable and _read(service.url_variable):
+        source = service.url_variable
         url = _read(source).rstrip("/").removesuffix(service.url_suffix) + service.url_suffix
+    if not url and service.is_cloud:
+        source = f"the address of provider '{provider}'"
+        url = cloud_module(provider).address_of(provider, key)
     url = (url or service.base_url or "").rstrip("/")
     if not url:
-        hint = "" if provider in SERVICES else f", or use one of {', '.join(SERVICES)}, local, simulated"
-        raise Pause("address", f"provider '{provider}' has no address", f"set {service.url_variable or own}{hint}")
+        fix = f"set {service.url_variable or own}"
+        if provider not in SERVICES:
+            fix += f", or use one of {', '.join(SERVICES)}, local, simulated"
+        raise Pause("address", f"provider '{provider}' has no address", fix)
     if not _is_plain_url(url):
         fix = f"write it as http(s)://HOST/v1, with no password or query; a key goes in {key_variable(provider)}"
         raise Pause("address", f"{source} is not a plain address", fix)
-    key = _read(key_variable(provider))
-    if service.needs_key and not key:
-        raise Pause("no_key", f"there is no key for provider '{provider}'", f"set {key_variable(provider)}")
-    if not re.fullmatch(r"[!-~]*", key):
-        raise Pause("key", f"{key_variable(provider)} has a space or an unusual character in it", "paste the key again")
-    return Endpoint(provider, url, key)
+    return url
+
+
+def _read(name: str) -> str:
+    return os.environ.get(name, "").strip()
 
 
 def _is_plain_url(url: str) -> bool:

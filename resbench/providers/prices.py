@@ -30,7 +30,9 @@ class Price:
     def of(self, usage: Usage | Mapping[str, int]) -> float:
         """What a call cost, in USD."""
         if isinstance(usage, Usage):
-            usage = usage.counts()
+            # Anthropic's entries for an hour cost twice the input, and `counts` does not tell them from the others.
+            extra = usage.cache_write_1h * max(2 * self.input - self.cache_write, 0) / 1e6
+            return round(self.of(usage.counts()) + extra, 9)
         cached, written = usage.get("cached", 0), usage.get("cache_write", 0)
         fresh = usage["input"] - cached - written
         if self.tiered and usage["input"] > _FLAT_UP_TO and fresh >= 0:

@@ -25,9 +25,13 @@ def make_provider(name: str, endpoint: Endpoint | None, samples: bool) -> Provid
         from resbench.providers.local.provider import Local
 
         return _bridged(Local(samples))
+    assert endpoint
+    if name == "ollama":
+        from resbench.providers.ollama import OllamaProvider
+
+        return OllamaProvider(endpoint)
     from resbench.providers.remote import RemoteProvider
 
-    assert endpoint
     return RemoteProvider(endpoint)
 
 

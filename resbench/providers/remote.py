@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import logging
-from collections.abc import Awaitable
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import httpx2
-import openai
 
-from resbench.adapters import Failure, RawResponse
+from resbench.adapters import Failure, ModelResponse, RawResponse
 from resbench.adapters.services import SERVICES, service_of
 from resbench.model_spec import ModelSpec
 from resbench.providers import limits, redaction
 from resbench.providers.base import Attempt, Call, Provider
 from resbench.providers.batch.base import BatchApi
 from resbench.providers.client import Client
-from resbench.providers.endpoints import Endpoint, key_variable, variable
+from resbench.providers.endpoints import Endpoint, cloud_module, key_variable, variable
 from resbench.providers.truncation import was_cut
 from resbench.text import one_line, shorten
 
+if TYPE_CHECKING:
+    from resbench.providers.cloud import CloudClient
+
 logger = logging.getLogger(__name__)
 
-# Stated, because the SDK would deep-copy each of its defaults for every call.
-_OPTIONS: openai.RequestOptions = {"headers": {}, "max_retries": 0, "timeout": None, "security": {"bearer_auth": True}}
+_REQUEST_ID_HEADERS = ("x-request-id", "request-id", "x-amzn-requestid")
 
 
 class RemoteProvider(Provider):
@@ -31,33 +32,32 @@ class RemoteProvider(Provider):
 
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
-        self.client = Client(endpoint)
+        self._service = service_of(endpoint.provider)
+        self._clients: dict[str, Client | CloudClient] = {}  # by API
         # Nothing is known of an unlisted server, or of one in OpenAI's place, and most compatible ones do hide it.
         is_unknown = endpoint.provider not in SERVICES or (endpoint.provider == "openai" and not endpoint.is_openai)
-        self._hides_truncation = is_unknown or service_of(endpoint.provider).hides_truncation
+        self._hides_truncation = is_unknown or self._service.hides_truncation
+
+    async def open(self, model: ModelSpec) -> None:
+        self.client(model)
+
+    def client(self, model: ModelSpec) -> Client | CloudClient:
+        """The client for a model's API."""
+        if model.api not in self._clients:
+            if self._service.is_cloud and model.api == self._service.api:
+                self._clients[model.api] = cloud_module(model.provider).CloudClient(self.endpoint)
+            else:
+                self._clients[model.api] = Client(self.endpoint, model.adapter)
+        return self._clients[model.api]
 
     async def complete(self, call: Call, content: bytes) -> Attempt:
         url = call.model.adapter.url(self.endpoint.base_url, call.model.model)
-        response = await self.exchange(
-            self.client.post(url, content=content, cast_to=httpx2.Response, options=_OPTIONS)
-        )
+        response = await self.client(call.model).post_json(url, content)
         if isinstance(response, Failure):
             logger.debug("POST %s: %s", url, response)
             return Attempt(response)
         logger.debug("POST %s: sent %d bytes, HTTP %d", url, len(content), response.status_code)
         return self.read(call, self.raw(response))
-
-    async def exchange(self, sending: Awaitable[httpx2.Response]) -> httpx2.Response | Failure:
-        """The answer to a request, whatever its status, or else why there was none."""
-        try:
-            return await sending
-        except openai.APIStatusError as error:
-            return error.response
-        except openai.APIConnectionError as error:
-            reason = redaction.redact(str(error.__cause__), self.endpoint.key)
-            if isinstance(error.__cause__, httpx2.ConnectError):
-                return Failure("unreachable", f"cannot connect ({reason})")
-            return Failure("transient", f"the connection broke ({reason})", maybe_billed=True)
 
     def raw(self, response: httpx2.Response) -> RawResponse:
         """An answer as an adapter takes it, without the key."""
@@ -69,12 +69,9 @@ class RemoteProvider(Provider):
         result = call.model.adapter.decode(call.request, raw)
         if isinstance(result, Failure):
             result = self.explained(result, raw)
-        elif result.status == "replied" and was_cut(call, result, self._hides_truncation):
+        elif self._was_cut(call, result):
             result = replace(result, status="truncated")
-        request_id = raw.headers.get("x-request-id") or raw.headers.get("request-id")
-        if request_id:
-            request_id = redaction.without_key(request_id, self.endpoint.key)
-        return Attempt(result, request_id, limits.allowances(raw.headers))
+        return Attempt(result, self._request_id(raw), limits.allowances(raw.headers))
 
     def explained(self, failure: Failure, raw: RawResponse) -> Failure:
         """A failure that is fit to be shown and stored, with a fix that names this provider's variables."""
@@ -88,6 +85,31 @@ class RemoteProvider(Provider):
             body=redaction.redact_body(failure.body, key),
         )
 
+    def batches(self, model: ModelSpec) -> BatchApi | None:
+        from resbench.providers.batch.files import FileBatches
+        from resbench.providers.batch.messages import MessageBatches
+
+        client = self.client(model)
+        if not isinstance(client, Client) or model.adapter.batches is None:
+            return None
+        kind = FileBatches if model.adapter.batches == "files" else MessageBatches
+        return kind(self, client, model)
+
+    async def close(self) -> None:
+        for client in self._clients.values():
+            await client.close()
+
+    def _was_cut(self, call: Call, response: ModelResponse) -> bool:
+        if response.status != "replied" or call.request.scores_only:
+            return False
+        return was_cut(call, response, self._hides_truncation)
+
+    def _request_id(self, raw: RawResponse) -> str | None:
+        for name in _REQUEST_ID_HEADERS:
+            if request_id := raw.headers.get(name):
+                return redaction.without_key(request_id, self.endpoint.key)
+        return None
+
     def _fix(self, cause: str) -> str:
         address = variable(self.endpoint.provider, "BASE_URL")
         fixes = {
@@ -96,11 +118,3 @@ class RemoteProvider(Provider):
             "model": f"check the model's name, its `api`, and that {address} (if set) ends in /v1",
         }
         return fixes.get(cause, "")
-
-    def batches(self, model: ModelSpec) -> BatchApi | None:
-        from resbench.providers.batch.files import FileBatches
-
-        return FileBatches(self, model)
-
-    async def close(self) -> None:
-        await self.client.close()

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from resbench.adapters import ModelResponse
-from resbench.plan.answers import parse
 from resbench.providers.base import Call
 from resbench.transcript import ToolCall
 
@@ -28,7 +27,4 @@ def was_cut(call: Call, response: ModelResponse, hides_truncation: bool) -> bool
 
 def _is_bare_answer(call: Call, text: str) -> bool:
     """An option or the exact text, and nothing more, is whole even if it just fills the limit."""
-    if call.step is None or (answer := call.step.turn.answer).is_open:
-        return False
-    parsed = parse(answer, call.step.options, call.step.bounds, text)
-    return parsed is not None and not parsed.in_prose
+    return call.step is not None and call.step.turn.answer.is_whole(text, call.step.space)

@@ -9,6 +9,7 @@ from resbench.adapters import bodies
 from resbench.adapters.base import Adapter, UnknownEnding
 from resbench.adapters.exchange import Feature, ModelRequest, ModelResponse, Status, Usage
 from resbench.adapters.service import Service
+from resbench.adapters.settings import Spellings, spelt_plainly
 from resbench.text import Json
 from resbench.transcript import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult, ToolSpec
 
@@ -29,6 +30,19 @@ _ENDINGS: dict[str, Status] = {
     "refusal": "refused",
     "sensitive": "refused",
 }
+_NOT_THE_MODELS = ("insufficient_system_resource", "abort", "error", "network_error", "OTHER")
+_COMMON: Spellings = {
+    "output_limit": ("max_tokens", "max_completion_tokens"),
+    "effort": ("reasoning_effort",),
+    **spelt_plainly("temperature", "top_p", "top_k", "seed", "stop", "top_logprobs"),
+    **spelt_plainly("frequency_penalty", "presence_penalty"),
+}
+_OTHER = frozenset(
+    {"logit_bias", "logprobs", "response_format", "verbosity", "prediction", "web_search_options", "modalities"}
+    | {"tools", "tool_choice", "parallel_tool_calls", "store", "metadata", "user", "service_tier", "moderation"}
+    | {"safety_identifier", "prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"}
+    | {"thinking", "cache_control", "echo"}  # not OpenAI's, but many compatible servers take them
+)
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "reasoning_details")
 _SETTING_OF_FEATURE = {"logprobs": "logprobs", "response_schema": "response_format"}
 
@@ -39,10 +53,22 @@ class ChatAdapter(Adapter):
     title = "Chat Completions"
     path = "/chat/completions"
     features = frozenset({"system", "image", "tools", "prefill", "response_schema", "logprobs"})
+    common_settings = _COMMON
+    other_settings = _OTHER
+    conversation_keys = ("messages",)
+    may_repeat_prefill = True
+    batches = "files"
+
+    def spellings(self, service: Service) -> Spellings:
+        limits = dict.fromkeys((service.chat_limit, *_COMMON["output_limit"]))
+        spellings: Spellings = {**_COMMON, "output_limit": tuple(limits)}
+        if "reasoning" in service.accepts:
+            return {**spellings, "effort": ("reasoning_effort", "reasoning.effort")}
+        return spellings
 
     def carries(self, feature: Feature, service: Service, settings: Json) -> bool:
         if feature == "prefill":
-            return service.prefill is not None
+            return service.chat_prefill is not None
         return feature in self.features and _SETTING_OF_FEATURE.get(feature) not in service.ignores + service.rejects
 
     def encode(self, request: ModelRequest) -> Json:
@@ -52,7 +78,7 @@ class ChatAdapter(Adapter):
         body: Json = {"model": request.model, **request.settings, "messages": messages}
         if request.prefill:
             messages.append({"role": "assistant", "content": request.prefill})
-            body.update(request.service.prefill or {})
+            body.update(request.service.chat_prefill or {})
         if request.tools:
             body["tools"] = [*(body.get("tools") or ()), *map(_encode_tool, request.tools)]
         if request.response_schema:
@@ -97,6 +123,8 @@ def ending_of(choice: Json) -> Status:
     name = str(reason).partition(":")[0].lower()  # Gemini writes "content_filter: PROHIBITED_CONTENT"
     if choice.get("error"):
         raise UnknownEnding("an error")
+    if choice.get("native_finish_reason") in _NOT_THE_MODELS:  # OpenRouter may call any of them "stop"
+        raise UnknownEnding(f"native_finish_reason {choice['native_finish_reason']}")
     if name not in _ENDINGS:
         raise UnknownEnding(f"finish_reason {reason or 'null'}")
     return _ENDINGS[name]

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from resbench.adapters import bodies
 from resbench.adapters.base import Adapter, UnknownEnding
 from resbench.adapters.exchange import ModelRequest, ModelResponse, Status, Usage
+from resbench.adapters.settings import Spellings, spelt_plainly
 from resbench.text import Json
 from resbench.transcript import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult, ToolSpec
 
@@ -18,6 +19,16 @@ _INCOMPLETE: dict[str, Status] = {
     "length": "truncated",
     "content_filter": "refused",
 }
+_COMMON: Spellings = {
+    "output_limit": ("max_output_tokens",),
+    "effort": ("reasoning.effort",),
+    **spelt_plainly("temperature", "top_p", "top_k", "top_logprobs"),
+}
+_OTHER = frozenset(
+    {"text", "include", "truncation", "context_management", "max_tool_calls", "tools", "tool_choice"}
+    | {"parallel_tool_calls", "store", "metadata", "user", "service_tier", "moderation", "safety_identifier"}
+    | {"prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"}
+)
 
 
 class ResponsesAdapter(Adapter):
@@ -26,6 +37,11 @@ class ResponsesAdapter(Adapter):
     title = "Responses"
     path = "/responses"
     features = frozenset({"system", "image", "tools", "response_schema", "logprobs", "chaining"})
+    common_settings = _COMMON
+    other_settings = _OTHER
+    conversation_keys = ("input", "instructions", "previous_response_id")
+    least_output = 16
+    batches = "files"
 
     def encode(self, request: ModelRequest) -> Json:
         body: Json = {"model": request.model, **request.settings}
@@ -195,6 +211,8 @@ def _read_item(item: Json, has_calls: bool) -> Part | None:
     if kind == "function_call":
         name = bodies.required_text(item["name"])
         return ToolCall(str(item["call_id"]), name, bodies.arguments_text(item.get("arguments")), own_id)
+    if kind == "custom_tool_call":
+        return ToolCall(str(item["call_id"]), bodies.required_text(item["name"]), str(item.get("input", "")))
     return None
 
 

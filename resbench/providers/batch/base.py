@@ -19,6 +19,10 @@ class BatchError(Exception):
         self.failure = failure
 
 
+class BatchUndecided(BatchError):
+    """`find` cannot tell yet whether a batch was made. Ask again later, as for an open batch, and create none."""
+
+
 @dataclass(frozen=True, slots=True)
 class Batch:
     """A batch as the service last described it."""

@@ -1,0 +1,231 @@
+"""Anthropic's Messages API, which Bedrock, Vertex, Foundry and several open servers offer too."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from resbench.adapters import bodies
+from resbench.adapters.base import Adapter, UnknownEnding
+from resbench.adapters.exchange import Feature, ModelRequest, ModelResponse, Status, Usage
+from resbench.adapters.service import Service
+from resbench.adapters.settings import SettingProblem, Spellings, spelt_plainly, value_at, with_value
+from resbench.text import Json
+from resbench.transcript import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult, ToolSpec
+
+_API = "messages"
+
+_ENDINGS: dict[str, Status] = {
+    "end_turn": "replied",
+    "stop_sequence": "replied",
+    "tool_use": "replied",
+    "max_tokens": "truncated",
+    "model_context_window_exceeded": "truncated",
+    "pause_turn": "truncated",  # the server's own tools reached their limit of steps
+    "refusal": "refused",
+}
+_COMMON: Spellings = {
+    "output_limit": ("max_tokens",),
+    "effort": ("output_config.effort",),
+    "stop": ("stop_sequences",),
+    **spelt_plainly("temperature", "top_p", "top_k"),
+}
+_OTHER = frozenset(
+    {"thinking", "cache_control", "context_management", "container", "inference_geo", "speed"}
+    | {"tools", "tool_choice", "metadata", "service_tier"}
+)
+_IGNORED_IN_CHAT = (
+    *("frequency_penalty", "presence_penalty", "logit_bias", "logprobs", "top_logprobs", "seed"),
+    *("reasoning_effort", "response_format", "metadata", "service_tier", "store", "user"),
+)
+
+
+def _cloud(key_variables: tuple[str, ...], price_id: str) -> Service:
+    return Service(
+        key_variables=key_variables,
+        is_cloud=True,
+        api=_API,
+        repeats_prefill=False,
+        price_id=price_id,
+        first_window=16,
+    )
+
+
+_SERVICES = {
+    "anthropic": Service(
+        base_url="https://api.anthropic.com/v1",
+        url_variable="ANTHROPIC_BASE_URL",
+        url_suffix="/v1",
+        key_variables=("ANTHROPIC_API_KEY",),
+        needs_key=True,
+        api=_API,
+        apis=(_API, "chat"),
+        accepts=(),
+        repeats_prefill=False,
+        ignores=_IGNORED_IN_CHAT,
+        price_id="anthropic",
+        first_window=16,
+    ),
+    "bedrock": _cloud(("AWS_BEARER_TOKEN_BEDROCK",), "aws"),
+    "vertex": _cloud((), "google"),
+    "foundry": _cloud(("ANTHROPIC_FOUNDRY_API_KEY",), "azure"),
+}
+
+
+class MessagesAdapter(Adapter):
+    """Stateless. The system message stands apart, and every other message is a list of blocks."""
+
+    title = "Messages"
+    path = "/messages"
+    features = frozenset({"system", "image", "tools", "prefill", "response_schema"})
+    common_settings = _COMMON
+    other_settings = _OTHER
+    conversation_keys = ("messages", "system")
+    may_repeat_prefill = True
+    default_output = 4096
+    batches = "messages"
+    services = _SERVICES
+
+    def headers(self, key: str) -> dict[str, str]:
+        # Anthropic reads the key from either header. Each of the other servers reads only one.
+        return {"x-api-key": key, "authorization": f"Bearer {key}", "anthropic-version": "2023-06-01"}
+
+    def carries(self, feature: Feature, service: Service, settings: Json) -> bool:
+        if feature == "prefill" and value_at(settings, "thinking.type") in ("enabled", "adaptive"):
+            return False
+        return super().carries(feature, service, settings)
+
+    def with_effort(self, settings: Json, path: str, effort: str | None) -> Json:
+        if effort in (None, "none"):
+            thinking = effort and {"type": "disabled"}
+            return with_value(with_value(settings, path, None), "thinking", thinking)
+        if value_at(settings, "thinking.type") != "enabled":
+            settings = with_value(settings, "thinking.type", "adaptive")
+        return with_value(settings, path, "low" if effort == "minimal" else effort)
+
+    def setting_problems(self, settings: Json) -> Iterator[SettingProblem]:
+        limit = settings.get("max_tokens")
+        budget = value_at(settings, "thinking.budget_tokens")
+        if type(limit) is int and type(budget) is int and limit <= budget:
+            message = f"`max_tokens` includes the {budget:,} tokens of thinking, so it leaves none for the answer"
+            yield SettingProblem("max_tokens", message, "raise it above `budget_tokens`")
+
+    def encode(self, request: ModelRequest) -> Json:
+        body: Json = {"model": request.model, **request.settings}
+        system, conversation = bodies.split_system(request.messages)
+        if system:
+            body["system"] = "\n\n".join(system)
+        messages = list(_encode_messages(conversation))
+        if request.prefill:
+            messages.append({"role": "assistant", "content": request.prefill})
+        body["messages"] = messages
+        if request.tools:
+            body["tools"] = [*(body.get("tools") or ()), *map(_encode_tool, request.tools)]
+        if request.response_schema:
+            body = with_value(body, "output_config.format", {"type": "json_schema", "schema": request.response_schema})
+        return body
+
+    def read_request(self, body: Json) -> ModelRequest:
+        messages = []
+        if body.get("system"):
+            messages.append(Message("system", _read_blocks(body["system"])))
+        for message in body["messages"]:
+            parts = _read_blocks(message["content"])
+            has_results = any(isinstance(part, ToolResult) for part in parts)
+            messages.append(Message("tool" if has_results else message["role"], parts))
+        return ModelRequest(body["model"], messages, bodies.without(body, ("model", *self.conversation_keys)))
+
+    def read_reply(self, request: ModelRequest, body: Json) -> ModelResponse:
+        parts = _read_blocks(body["content"])
+        reason = body.get("stop_reason")
+        if reason not in _ENDINGS:
+            raise UnknownEnding(f"stop_reason {reason or 'null'}")
+        return ModelResponse(
+            _ENDINGS[reason],
+            parts,
+            usage=self.read_usage(body),
+            response_id=bodies.text_or_none(body.get("id")),
+            resolved_model=bodies.text_or_none(body.get("model")),
+            host=bodies.text_or_none(body.get("provider")),
+            body=body,
+        )
+
+    def read_usage(self, body: Json) -> Usage | None:
+        usage = body.get("usage")
+        if not usage:
+            return None
+        cached = int(usage.get("cache_read_input_tokens") or 0)
+        written = int(usage.get("cache_creation_input_tokens") or 0)
+        counted = Usage(
+            input=int(usage["input_tokens"]) + cached + written,  # `input_tokens` counts only what is not cached
+            output=int(usage["output_tokens"]),
+            cached=cached,
+            cache_write=written,
+            cache_write_1h=int(value_at(usage, "cache_creation.ephemeral_1h_input_tokens") or 0),
+            reasoning=int(value_at(usage, "output_tokens_details.thinking_tokens") or 0),
+            cost=bodies.stated_cost(usage),
+        )
+        return bodies.checked_usage(counted)
+
+
+def _encode_messages(messages: Sequence[Message]) -> Iterator[Json]:
+    for message in messages:
+        role = "user" if message.role == "tool" else message.role
+        blocks = list(_encode_blocks(message.parts))
+        if not blocks and role == "assistant":
+            continue  # the API refuses an empty reply, and any text in its place would be ours
+        if len(blocks) == 1 and blocks[0]["type"] == "text":
+            yield {"role": role, "content": blocks[0]["text"]}
+        else:
+            yield {"role": role, "content": blocks}
+
+
+def _encode_blocks(parts: tuple[Part, ...]) -> Iterator[Json]:
+    for part in parts:
+        if isinstance(part, Text):
+            if part.text.strip() and part.phase != "commentary":
+                yield {"type": "text", "text": part.text}
+        elif isinstance(part, Image):
+            source = {"type": "base64", "media_type": part.media_type, "data": bodies.base64_of(part)}
+            yield {"type": "image", "source": source}
+        elif isinstance(part, ToolCall):
+            arguments = bodies.arguments_object(part.arguments)
+            yield {"type": "tool_use", "id": part.id, "name": part.name, "input": arguments}
+        elif isinstance(part, ToolResult):
+            yield {"type": "tool_result", "tool_use_id": part.call_id, "content": part.text, "is_error": part.is_error}
+        elif block := bodies.unseal(_API, part.opaque):
+            yield block
+
+
+def _encode_tool(tool: ToolSpec) -> Json:
+    return {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
+
+
+def _read_blocks(blocks: str | list[Json]) -> tuple[Part, ...]:
+    """In a reply that calls a tool, the thinking and the server's own blocks have to go back unchanged."""
+    if isinstance(blocks, str):
+        return (Text(blocks),)
+    has_calls = any(block["type"] == "tool_use" for block in blocks)
+    parts: list[Part] = []
+    previous_kind = None
+    for block in blocks:
+        kind = block["type"]
+        if kind == "text":
+            text = bodies.required_text(block["text"])
+            if previous_kind == "text" and isinstance(last := parts.pop(), Text):  # citations split a sentence
+                text = last.text + text
+            parts.append(Text(text))
+        elif kind == "tool_use":
+            name = bodies.required_text(block["name"])
+            parts.append(ToolCall(str(block["id"]), name, bodies.arguments_text(block.get("input"))))
+        elif kind == "tool_result":
+            parts.append(ToolResult(block["tool_use_id"], "", block["content"], bool(block.get("is_error"))))
+        elif kind == "image":
+            parts.append(bodies.read_image(block["source"]["media_type"], block["source"]["data"]))
+        elif has_calls or kind in ("thinking", "redacted_thinking"):
+            thinking = bodies.required_text(block.get("thinking") or "")
+            parts.append(Reasoning(thinking, bodies.seal(_API, block) if has_calls else None))
+        previous_kind = kind
+    return tuple(parts)
+
+
+ADAPTER = MessagesAdapter()

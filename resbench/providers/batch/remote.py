@@ -1,0 +1,54 @@
+"""What the Batch APIs have in common on the wire."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import httpx2
+
+from resbench.adapters import Failure, RawResponse
+from resbench.adapters.errors import classify
+from resbench.model_spec import ModelSpec
+from resbench.providers import redaction
+from resbench.providers.batch.base import BatchApi, BatchError
+from resbench.providers.client import Client, Exchanged
+from resbench.text import Json
+
+if TYPE_CHECKING:
+    from resbench.providers.remote import RemoteProvider
+
+NOT_RUN = "the batch ended before this request ran"
+
+
+class RemoteBatches(BatchApi):
+    """Reads a Batch API's answers, and raises `BatchError` for any that is not a success."""
+
+    def __init__(self, provider: RemoteProvider, client: Client, model: ModelSpec) -> None:
+        self._provider = provider
+        self._client = client
+        self._model = model
+
+    def _checked(self, response: Exchanged) -> httpx2.Response:
+        if isinstance(response, Failure):
+            raise BatchError(response)
+        if not response.is_success:  # Azure answers 201 to a new file or batch
+            raise BatchError(self._failure(self._provider.raw(response)))
+        return response
+
+    def _json(self, response: Exchanged, key: str) -> Json:
+        """The object in an answer, which must have this key."""
+        body = self._provider.raw(self._checked(response)).body
+        if not isinstance(body, dict) or key not in body:
+            raise BatchError(Failure("transient", "the answer is not from a Batch API"))
+        return body
+
+    def _lines(self, response: Exchanged) -> Iterator[Json]:
+        for content in filter(bytes.strip, self._checked(response).content.split(b"\n")):
+            line = redaction.read_body(content, self._provider.endpoint.key)
+            if not isinstance(line, dict):
+                raise BatchError(Failure("transient", "a batch's output is not JSON lines"))
+            yield line
+
+    def _failure(self, raw: RawResponse) -> Failure:
+        return self._provider.explained(classify(None, raw), raw)
