@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,8 @@ from resbench.cli.commands import (
     say,
     show,
 )
+from resbench.cli.power import power as power  # moving
+from resbench.text import Json
 
 
 def _shipped_names(context: click.Context, option: click.Parameter, start: str) -> list[str]:
@@ -68,37 +71,45 @@ def validate(paths: tuple[Path, ...], as_json: bool) -> None:
     """
     problems: list[resbench.Problem] = []
     valid = []
-    for path in (file for each in paths or [Path("protocols")] for file in _protocols_in(each, bool(paths))):
+    for path in _protocol_files(paths):
         try:
-            study = resbench.load(path)
+            facts = _facts(path)
         except resbench.InputError as error:
             problems += error.problems
             continue
-        cells, is_frozen = len(study.plan()), study.is_frozen
-        valid.append(
-            {
-                "file": str(path),
-                "cells": cells,
-                "frozen": is_frozen,
-                "fingerprint": study.fingerprint,
-                "analysis_hash": study.analysis_hash,
-            }
-        )
+        valid.append(facts)
         if not as_json:
-            say(f"{path}: valid, {cells:,} cells, {'matches its lock' if is_frozen else 'not frozen'}")
+            lock = "matches its lock" if facts["frozen"] else "not frozen"
+            say(f"{path}: valid, {facts['cells']:,} cells, {lock}")
     if problems:
         raise resbench.InputError(dict.fromkeys(problems))
     if as_json:
         print_json({"problems": [], "valid": valid})
 
 
-def _protocols_in(path: Path, was_named: bool) -> list[Path]:
-    if was_named and not path.is_dir():
-        return [path]
-    if found := sorted(each for each in path.glob("*") if each.suffix.lower() in (".yaml", ".yml")):
+def _facts(path: Path) -> Json:
+    study = resbench.load(path)
+    return {
+        "file": str(path),
+        "cells": len(study.plan()),
+        "frozen": study.is_frozen,
+        "fingerprint": study.fingerprint,
+        "analysis_hash": study.analysis_hash,
+    }
+
+
+def _protocol_files(paths: Sequence[Path]) -> Iterator[Path]:
+    if not paths:
+        yield from _protocols_in(Path("protocols"))
+    for path in paths:
+        yield from _protocols_in(path) if path.is_dir() else [path]
+
+
+def _protocols_in(folder: Path) -> list[Path]:
+    if found := sorted(path for path in folder.glob("*") if path.suffix.lower() in (".yaml", ".yml")):
         return found
     fix = "name a protocol's file, or start a study with `resbench init DIR`"
-    raise resbench.InputError([resbench.Problem(str(path), 1, "there is no protocol in this folder", fix)])
+    raise resbench.InputError([resbench.Problem(str(folder), 1, "there is no protocol in this folder", fix)])
 
 
 @click.command()
@@ -123,51 +134,6 @@ def plan(protocol: Path, scenario: str | None, as_json: bool, **options: Any) ->
         return
     for cell in preview.cells():
         print(json.dumps(cell))
-
-
-@click.command()
-@protocol_argument
-@click.argument("more", nargs=-1, metavar="")
-@click.option(
-    "--assume",
-    multiple=True,
-    metavar="CONDITION=ACCURACY...",
-    help="A condition's accuracy. MODEL:CONDITION names one model's, and * all the rest.",
-)
-@click.option(
-    "--like", type=PATH, metavar="RUN", help="Resample this run, which keeps the scenarios' shared difficulty."
-)
-@click.option("--failure-rate", type=float, default=0.0, metavar="P", help="The chance that a turn fails for good.")
-@click.option("--scenarios", metavar="N,N...", help="Also try these numbers of scenarios. The rules must use rates.")
-@click.option("--simulations", type=int, metavar="N", help="Default: as many as take a few seconds, up to 20,000.")
-@json_option
-def power(
-    protocol: Path, more: tuple[str, ...], assume: tuple[str, ...], scenarios: str | None, as_json: bool, **options: Any
-) -> None:
-    """Estimate how often each label would be given.
-
-    \b
-    Examples:
-      resbench power protocols/starter.yaml --assume rushed=.7 '*=.95'
-      resbench power protocols/starter.yaml --like runs/pilot --scenarios 20,40,80
-    """
-    from resbench.report.power import power_document
-
-    try:
-        pairs = [each.strip().rpartition("=") for given in (*assume, *more) for each in given.split(",")]
-        accuracies = {
-            name: float(value[:-1]) / 100 if value.endswith("%") else float(value) for name, _, value in pairs
-        }
-        sizes = [int(size) for size in scenarios.split(",")] if scenarios else []
-    except ValueError:
-        raise click.UsageError("write --assume as CONDITION=0.8, and --scenarios as 20,40,80") from None
-    if len(accuracies) < len(pairs):
-        raise click.UsageError("--assume names a condition twice")
-    found = resbench.power(protocol, assume=accuracies, scenarios=sizes, **options)
-    if as_json:
-        print_json(found)
-    else:
-        show(power_document(found))
 
 
 @click.command()
