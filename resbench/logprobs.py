@@ -20,17 +20,20 @@ class Token:
 class Logprobs:
     """What a provider says of the replies that the model might have given.
 
-    A service gives `tokens`, in order. A provider that scores whole options gives those as `at_start`. A record of
-    format 1 has only `at_start`, which holds either whole options or the candidates for the first token.
+    A service gives `tokens`, in order. A provider that scores whole options gives `options`, in the spelling that it
+    was asked for. A record of format 1 has `at_start`, which holds either those or the first token's candidates.
     """
 
     tokens: tuple[Token, ...] = ()
+    options: Candidates = ()
     at_start: Candidates = ()
 
     def to_json(self) -> Any:
         """The form in which a record stores them."""
         if self.tokens:
             return {"tokens": [[token.text, dict(token.candidates)] for token in self.tokens]}
+        if self.options:
+            return {"options": dict(self.options)}
         return [list(candidate) for candidate in self.at_start]
 
     @staticmethod
@@ -38,6 +41,8 @@ class Logprobs:
         """Reads what `to_json` gave, or what a record of format 1 holds."""
         if not stored:
             return None
-        if isinstance(stored, dict):
-            return Logprobs(tuple(Token(text, tuple(listed.items())) for text, listed in stored["tokens"]))
-        return Logprobs(at_start=tuple((text, logprob) for text, logprob in stored))
+        if not isinstance(stored, dict):
+            return Logprobs(at_start=tuple((text, logprob) for text, logprob in stored))
+        if "options" in stored:
+            return Logprobs(options=tuple(stored["options"].items()))
+        return Logprobs(tuple(Token(text, tuple(listed.items())) for text, listed in stored["tokens"]))

@@ -9,9 +9,10 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
+from resbench.answers import changes
 from resbench.answers.reasoning import split_reasoning
 from resbench.expressions import EvaluationError, Expression, Shape
-from resbench.expressions.shapes import TEXT
+from resbench.expressions.shapes import OPEN_ANSWER
 from resbench.expressions.values import show
 from resbench.logprobs import Logprobs
 from resbench.methods import MethodChange
@@ -30,30 +31,38 @@ class AnswerSpace(NamedTuple):
 
     options: tuple[Any, ...] = ()
     bounds: tuple[float | None, float | None] = (None, None)
+    length: int | None = None  # of a list
+    parts: tuple[AnswerSpace, ...] = ()  # of a list's item, or of each field
+
+
+Spaces = Callable[[], Collection[AnswerSpace]]  # gives every space that a turn has
 
 
 class Parsed(NamedTuple):
     """The answer in a valid reply."""
 
     answer: Any
-    label: str | None = None
+    label: Any = None
     in_prose: bool = False  # the reply held more than the answer
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AnswerType(ABC):
-    """A rule that says which replies are valid, and what their answer is."""
+    """A rule that says which replies are valid, and what their answer is.
+
+    A kind needs `kind` and the four abstract methods. The other defaults suit an answer that is a piece of text.
+    """
 
     kind: ClassVar[str]  # its key under `answer`
-    is_open: ClassVar[bool] = True  # its valid answers cannot be listed
-    is_short: ClassVar[bool] = False  # a reply takes a few tokens
     reads_prose: ClassVar[bool] = False  # it takes `anywhere`
+    wraps_another: ClassVar[bool] = False  # a second kind may stand beside its key, and reads what it finds
 
     ignore_case: bool = False
     labels: tuple[str, ...] = ()
     logprobs: bool = False
     scores_only: bool = False  # nothing is generated: the answer is the likeliest option
     parses_truncated: bool = False
+    enforces: bool = False  # the provider is sent a response schema
 
     @classmethod
     @abstractmethod
@@ -69,20 +78,30 @@ class AnswerType(ABC):
         """Every valid answer or, for an open kind, a few that span them."""
 
     @abstractmethod
-    def describe(self) -> Wording:
+    def rule(self) -> Wording:
         """Completes the sentence 'a reply is valid when'."""
 
-    def canonical(self) -> Json:
-        """The form that is hashed. It holds a key only where the protocol departs from the default."""
-        form: Json = {"kind": self.kind}
-        if self.ignore_case:
-            form["ignore_case"] = True
-        return form
+    # What it is
 
     @property
-    def changes(self) -> tuple[MethodChange, ...]:
-        """How this reads replies differently from earlier versions."""
-        return ()
+    def is_open(self) -> bool:
+        """Whether its valid answers are too many to list."""
+        return True
+
+    @property
+    def is_short(self) -> bool:
+        """Whether a reply takes only a few tokens."""
+        return False
+
+    @property
+    def has_options(self) -> bool:
+        """Whether a prompt can show `options`."""
+        return False
+
+    @property
+    def picks_an_option(self) -> bool:
+        """Whether a valid answer is one of the space's options."""
+        return self.has_options and not self.is_open
 
     @property
     def reads_truncated(self) -> bool:
@@ -90,43 +109,37 @@ class AnswerType(ABC):
         return self.logprobs or self.parses_truncated
 
     @property
-    def picks_an_option(self) -> bool:
-        """Whether a valid answer is one of the space's options."""
-        return self.has_options and not self.is_open
+    def changes(self) -> tuple[MethodChange, ...]:
+        """How this reads replies differently from earlier versions."""
+        return (changes.REASONING,)
 
-    def response_schema(self, space: AnswerSpace) -> Json | None:
-        """The JSON Schema that the provider is to hold the reply to, if any."""
-        return None
+    def describe(self) -> Wording:
+        """Its rule, and what becomes of a reply that is cut off."""
+        if self.parses_truncated:
+            return [*self.rule(), ("plain", ". A reply that is cut off is read as far as it goes")]
+        return self.rule()
 
-    @property
-    def enforces(self) -> bool:
-        """Whether it has a response schema."""
-        return False
+    def settings(self) -> Json:
+        """What the protocol states besides the kind, without defaults. `space` is hashed with each cell instead."""
+        return {"ignore_case": True} if self.ignore_case else {}
 
-    def is_whole(self, reply: str, space: AnswerSpace) -> bool:
-        """Whether a reply is a listed answer and nothing more, and so cannot have been cut off."""
-        if self.is_open:
-            return False
-        parsed = self.parse(split_reasoning(reply)[1].strip(), space)
-        return parsed is not None and not parsed.in_prose
+    def canonical(self) -> Json:
+        """The form that is hashed."""
+        form: Json = {"kind": self.kind, **self.settings()}
+        if self.parses_truncated:
+            form["truncated"] = "parse"
+        return form
 
-    def made_up_logprobs(self, answer: Any, space: AnswerSpace, lead: float) -> Logprobs | None:
-        """Those of a synthetic reply, in which this answer is `lead` ahead of each other option."""
-        if not self.logprobs or answer not in space.options:
-            return None
-        weights = [1.0 if self.is_correct(option, answer) else math.exp(-lead) for option in space.options]
-        scores = [math.log(_MADE_UP_MASS * weight / sum(weights)) for weight in weights]
-        return Logprobs(at_start=tuple(zip(self.spellings(space), scores, strict=True)))
+    def shape(self, spaces: Spaces) -> Shape:
+        """What `validate` knows of `.answer`."""
+        return OPEN_ANSWER
+
+    # In one cell
 
     @property
     def computed_options(self) -> Expression | None:
         """The expression that gives the options, if one does."""
         return None
-
-    @property
-    def has_options(self) -> bool:
-        """Whether a prompt can show `options`."""
-        return False
 
     def expressions(self) -> list[Expression]:
         """Those that `space` evaluates."""
@@ -140,17 +153,47 @@ class AnswerType(ABC):
         """What is hashed with each cell besides the options: values that `canonical` cannot hold."""
         return ()
 
-    def checked_ideal(self, ideal: Any, space: AnswerSpace) -> Any:
-        """The ideal as `parse` would give it. Raises EvaluationError if no reply could be correct."""
-        return one_value(ideal).strip()
-
-    def is_correct(self, answer: Any, ideal: Any) -> bool:
-        """Whether a parsed answer is the checked ideal."""
-        return bool(answer == ideal or (self.ignore_case and answer.casefold() == ideal.casefold()))
-
     def spellings(self, space: AnswerSpace) -> tuple[str, ...]:
         """What a model would write for each option."""
         return self.labels[: len(space.options)] or tuple(map(as_text, space.options))
+
+    def json_schema(self, space: AnswerSpace) -> Json:
+        """A valid answer as a JSON value, in the keywords that every provider takes."""
+        return {"type": "string"}
+
+    def response_schema(self, space: AnswerSpace) -> Json | None:
+        """The JSON Schema that the provider is to hold the reply to, if any."""
+        return self.json_schema(space) if self.enforces else None
+
+    # Reading and scoring
+
+    def locate(self, text: str, space: AnswerSpace, is_cut: bool) -> int | None:
+        """Where in a reply its option starts, so that log-probabilities can be read there."""
+        return None
+
+    def is_whole(self, reply: str, space: AnswerSpace) -> bool:
+        """Whether a reply is a listed answer and nothing more, and so cannot have been cut off."""
+        if self.is_open:
+            return False
+        _, said = split_reasoning(reply)
+        parsed = self.parse(said.strip(), space)
+        return parsed is not None and not parsed.in_prose
+
+    def checked_ideal(self, ideal: Any, space: AnswerSpace) -> Any:
+        """The ideal as `parse` would give it. Raises EvaluationError if it is no answer of this kind."""
+        return one_value(ideal).strip()
+
+    def can_give(self, ideal: Any, space: AnswerSpace) -> bool:
+        """Whether some reply would be read as a checked ideal."""
+        return True
+
+    def is_correct(self, answer: Any, ideal: Any) -> bool:
+        """Whether a parsed answer is the checked ideal."""
+        if self.ignore_case:
+            return bool(answer.casefold() == ideal.casefold())
+        return bool(answer == ideal)
+
+    # Made-up replies, for simulated models and `power`
 
     def write(self, answer: Any, space: AnswerSpace) -> str:
         """A reply that gives this answer."""
@@ -160,13 +203,22 @@ class AnswerType(ABC):
         """Answers that are about equally likely from a model that answers at random."""
         return self.examples(space)
 
+    def several(self, space: AnswerSpace, count: int) -> Sequence[Any]:
+        """At least `count` different valid answers, or as many as there are."""
+        return self.spread(space)
+
     def sample(self, space: AnswerSpace, examples: Sequence[Any], chance: random.Random) -> Any:
         """A random valid answer. `examples` are this kind's own, and the ideal."""
         return chance.choice(examples)
 
-    def shape(self, spaces: Callable[[], Collection[AnswerSpace]]) -> Shape:
-        """What `validate` knows of `.answer`, given every space that the turn has."""
-        return TEXT
+    def made_up_logprobs(self, answer: Any, space: AnswerSpace, lead: float) -> Logprobs | None:
+        """Those of a reply in which this answer is `lead` ahead of each other option."""
+        if not self.logprobs or answer not in space.options:
+            return None
+        weights = [1.0 if self.is_correct(option, answer) else math.exp(-lead) for option in space.options]
+        total = sum(weights)
+        scores = [math.log(_MADE_UP_MASS * weight / total) for weight in weights]
+        return Logprobs(options=tuple(zip(self.spellings(space), scores, strict=True)))
 
     def __getattr__(self, name: str) -> Any:  # moving
         old = {"text": "", "choice": (), "minimum": None, "maximum": None, "anywhere": False}

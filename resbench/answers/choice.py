@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Self
 
-from resbench.answers.base import AnswerSpace, AnswerType, Evaluate, Parsed, Wording, one_of, one_value
-from resbench.answers.matching import equal_number, normalise, option_in_prose, whole_option
+from resbench.answers import changes
+from resbench.answers.base import AnswerSpace, AnswerType, Evaluate, Parsed, Spaces, Wording, one_of, one_value
+from resbench.answers.matching import equal_number, leading_marks, normalise, whole_option
+from resbench.answers.prose import Found, find_option
 from resbench.expressions import EvaluationError, Expression, Shape
 from resbench.expressions.values import show
+from resbench.methods import MethodChange
 from resbench.problems import Problems, suggest
 from resbench.source.nodes import expression
 from resbench.source.strict_yaml import Node
@@ -34,12 +36,17 @@ class Choice(AnswerType):
         choice: Expression | tuple[Any, ...] = ()
         with problems.gathering():
             choice = _load_options(node["choice"])
+        scores_only = node.value_of("logprobs") == "only"
+        for key in ("anywhere", "truncated"):
+            if scores_only and node.get(key):
+                problems.add(node[key].place, "with `logprobs: only` there is no reply to read", f"remove `{key}`")
         return cls(
             choice=choice,
             labels=tuple(map(str, node.value_of("labels", ()))),
             anywhere=node.value_of("anywhere", False),
-            ignore_case=node.value_of("ignore_case", True),
-            logprobs=node.value_of("logprobs", False),
+            ignore_case=node.value_of("ignore_case", not scores_only),  # a minimal pair may differ only in case
+            logprobs=bool(node.value_of("logprobs")),
+            scores_only=scores_only,
         )
 
     @property
@@ -72,16 +79,44 @@ class Choice(AnswerType):
 
     def parse(self, text: str, space: AnswerSpace) -> Parsed | None:
         written = self.spellings(space)
-        index = written.index(text) if text in written else whole_option(written, self.ignore_case, text)
-        if index is None and not self.labels:
-            index = equal_number(space.options, text)
+        index = self._whole(text, written, space)
         in_prose = index is None
-        if in_prose and self.anywhere:
-            index = option_in_prose(written, self.ignore_case, text)
+        if in_prose and self.anywhere and (found := self._in_prose(text, space)):
+            index = int(found.value)
         if index is None:
             return None
         label = written[index] if self.labels else None
         return Parsed(space.options[index], label, in_prose)
+
+    def _whole(self, text: str, written: tuple[str, ...], space: AnswerSpace) -> int | None:
+        if text in written:
+            return written.index(text)
+        index = whole_option(written, self.ignore_case, text)
+        if index is None and not self.labels:
+            return equal_number(space.options, text)
+        return index
+
+    def _in_prose(self, text: str, space: AnswerSpace) -> Found | None:
+        texts = tuple(map(as_text, space.options)) if self.labels else ()
+        if texts and (index := whole_option(texts, True, text)) is not None:
+            return Found(index, leading_marks(text))
+        return find_option(text, self.spellings(space), texts, self.ignore_case)
+
+    def locate(self, text: str, space: AnswerSpace, is_cut: bool) -> int | None:
+        """It does not matter here whether the reply is valid. An option that is named by its text has no place."""
+        written = self.spellings(space)
+        index = self._whole(text, written, space)
+        if index is not None:
+            start = text.lower().find(written[index].lower())
+            return start if start >= 0 else leading_marks(text)
+        start = leading_marks(text)
+        begun = text[start:].lower()
+        if is_cut and begun and any(option.lower().startswith(begun) for option in written):
+            return start
+        found = self._in_prose(text, space)
+        if found and self.labels and not text[found.start :].lower().startswith(written[int(found.value)].lower()):
+            return None
+        return found.start if found else None
 
     def checked_ideal(self, ideal: Any, space: AnswerSpace) -> Any:
         written = one_value(ideal)
@@ -109,26 +144,37 @@ class Choice(AnswerType):
                 return written
         return as_text(answer)
 
-    def shape(self, spaces: Callable[[], Collection[AnswerSpace]]) -> Shape:
+    def shape(self, spaces: Spaces) -> Shape:
         return one_of(lambda: {option for space in spaces() for option in space.options})
 
-    def describe(self) -> Wording:
+    def json_schema(self, space: AnswerSpace) -> Json:
+        for python_type, name in ((int, "integer"), (bool, "boolean")):
+            if not self.labels and all(type(option) is python_type for option in space.options):
+                return {"type": name, "enum": list(space.options)}
+        return {"type": "string", "enum": list(self.spellings(space))}
+
+    @property
+    def changes(self) -> tuple[MethodChange, ...]:
+        optional = {changes.PROSE: self.anywhere, changes.LOGPROBS: self.logprobs}
+        return (changes.REASONING, changes.SPELLINGS, *filter(optional.get, optional))
+
+    def rule(self) -> Wording:
         among = "the options"
         if self.labels:
             among = f"the labels {listing(self.labels, 100)}"
         elif isinstance(self.choice, tuple):
             among = listing(self.choice, 100)
-        if self.anywhere:
-            any_case = " and in any letter case" if self.ignore_case else ""
-            return [("plain", f"exactly one of {among} stands in it, whatever surrounds it{any_case}")]
+        if self.scores_only:
+            return [("plain", f"one of {among} is likelier than every other. Nothing is generated")]
         any_case = ", in any letter case" if self.ignore_case else ""
+        if self.anywhere:
+            return [("plain", f"it gives one of {among} as its answer{any_case}, alone or within prose")]
         return [("plain", f"it is one of {among}{any_case}, with nothing else but punctuation")]
 
-    def canonical(self) -> Json:
-        form: Json = {"kind": self.kind}
-        if not self.ignore_case:
-            form["ignore_case"] = False
-        stated = {"labels": list(self.labels), "anywhere": self.anywhere, "logprobs": self.logprobs}
+    def settings(self) -> Json:
+        form: Json = {} if self.ignore_case else {"ignore_case": False}
+        logprobs = "only" if self.scores_only else self.logprobs
+        stated = {"labels": list(self.labels), "anywhere": self.anywhere, "logprobs": logprobs}
         return form | {key: value for key, value in stated.items() if value}
 
 

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Self
 
-from resbench.answers.base import AnswerSpace, AnswerType, Parsed, Wording, one_of, one_value
+from resbench.answers.base import AnswerSpace, AnswerType, Parsed, Spaces, Wording, one_of, one_value
 from resbench.expressions import EvaluationError, Shape
 from resbench.problems import Problems
 from resbench.source.strict_yaml import Node
@@ -43,12 +42,15 @@ class Exact(AnswerType):
     def examples(self, space: AnswerSpace) -> list[Any]:
         return [self.text]
 
-    def shape(self, spaces: Callable[[], Collection[AnswerSpace]]) -> Shape:
+    def shape(self, spaces: Spaces) -> Shape:
         return one_of(lambda: [self.text])
 
-    def describe(self) -> Wording:
+    def rule(self) -> Wording:
         any_case = ", in any letter case" if self.ignore_case else ""
         return [("plain", "it is exactly "), ("code", self.text), ("plain", any_case)]
 
-    def canonical(self) -> Json:
-        return super().canonical() | {"text": self.text}
+    def json_schema(self, space: AnswerSpace) -> Json:
+        return {"type": "string", "enum": [self.text]}
+
+    def settings(self) -> Json:
+        return super().settings() | {"text": self.text}

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from resbench.answers.base import AnswerSpace, AnswerType, Evaluate, Parsed, Wording, one_value
-from resbench.answers.matching import number_in_prose, read_number
+from resbench.answers import changes
+from resbench.answers.base import AnswerSpace, AnswerType, Evaluate, Parsed, Spaces, Wording, one_value
+from resbench.answers.matching import read_number
+from resbench.answers.prose import find_number
 from resbench.expressions import EvaluationError, Expression, Shape
 from resbench.expressions.shapes import NUMBER
 from resbench.expressions.values import show
+from resbench.methods import MethodChange
 from resbench.problems import Problems
 from resbench.source.nodes import expression
 from resbench.source.strict_yaml import Node
@@ -63,8 +66,8 @@ class Number(AnswerType):
     def parse(self, text: str, space: AnswerSpace) -> Parsed | None:
         number = read_number(text)
         in_prose = number is None
-        if in_prose and self.anywhere:
-            number = number_in_prose(text)
+        if in_prose and self.anywhere and (found := find_number(text, space.bounds[1])):
+            number = found.value
         if number is None or not _is_within(space, number):
             return None
         return Parsed(number, in_prose=in_prose)
@@ -87,8 +90,11 @@ class Number(AnswerType):
         low, high = _ends(space)
         if 1 < high - low <= _STEPS:
             return range(math.ceil(low), math.floor(high) + 1)
-        points = [round(low + (high - low) * step / _STEPS, 6) for step in range(_STEPS + 1)]
-        return [min(high, max(low, point)) for point in points]
+        return _evenly_spaced(low, high, _STEPS)
+
+    def several(self, space: AnswerSpace, count: int) -> Sequence[Any]:
+        spread = list(dict.fromkeys(self.spread(space)))
+        return spread if len(spread) >= count else _evenly_spaced(*_ends(space), count)
 
     def sample(self, space: AnswerSpace, examples: Sequence[Any], chance: random.Random) -> Any:
         low, high = _ends(space)
@@ -97,20 +103,33 @@ class Number(AnswerType):
         number = round(chance.uniform(low, high), 2)
         return number if _is_within(space, number) else low
 
-    def shape(self, spaces: Callable[[], Collection[AnswerSpace]]) -> Shape:
+    def shape(self, spaces: Spaces) -> Shape:
         return NUMBER
 
-    def describe(self) -> Wording:
+    def rule(self) -> Wording:
         what = "number"
         for word, bound in (("from", self.minimum), ("up to", self.maximum)):
             if bound is not None:
                 what += f" {word} {bound.source if isinstance(bound, Expression) else bound}"
         if self.anywhere:
-            return [("plain", f"exactly one {what} stands in it, whatever surrounds it")]
+            return [("plain", f"it gives a {what} as its answer, alone or within prose")]
         return [("plain", f"it is one {what}, with nothing else but punctuation")]
 
-    def canonical(self) -> Json:
-        form = super().canonical()
+    @property
+    def changes(self) -> tuple[MethodChange, ...]:
+        in_prose = [changes.PROSE] if self.anywhere else []
+        return (changes.REASONING, changes.SPELLINGS, *in_prose)
+
+    def json_schema(self, space: AnswerSpace) -> Json:
+        limits = [
+            f"At {end} {bound}."
+            for end, bound in zip(("least", "most"), space.bounds, strict=True)
+            if bound is not None
+        ]
+        return {"type": "number", "description": " ".join(limits)} if limits else {"type": "number"}
+
+    def settings(self) -> Json:
+        form = super().settings()
         for key, bound in (("min", self.minimum), ("max", self.maximum)):
             if bound is not None:
                 form[key] = "computed" if isinstance(bound, Expression) else bound
@@ -141,6 +160,11 @@ def _worked_out(bound: Bound, evaluate: Evaluate) -> float | None:
 def _is_within(space: AnswerSpace, number: float) -> bool:
     low, high = space.bounds
     return (low is None or number >= low) and (high is None or number <= high)
+
+
+def _evenly_spaced(low: float, high: float, steps: int) -> list[float]:
+    points = [round(low + (high - low) * step / steps, 6) for step in range(steps + 1)]
+    return [min(high, max(low, point)) for point in points]
 
 
 def _ends(space: AnswerSpace) -> tuple[float, float]:

@@ -1,79 +1,207 @@
-"""`pattern`: the first group of a regular expression."""
+"""`pattern`: what the first group of a regular expression captures, as text or as another kind."""
 
 from __future__ import annotations
 
+import random
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Self
 
-from resbench.answers.base import AnswerSpace, AnswerType, Parsed, Wording, one_of
-from resbench.answers.pattern_example import pattern_example
-from resbench.expressions import EvaluationError, Shape
-from resbench.expressions.guards import compile_pattern, search
-from resbench.expressions.shapes import TEXT
+from resbench.answers import changes
+from resbench.answers.base import AnswerSpace, AnswerType, Evaluate, Parsed, Spaces, Wording, one_of
+from resbench.answers.matching import read_number
+from resbench.answers.pattern_example import can_capture, pattern_example
+from resbench.answers.registry import load_kind
+from resbench.answers.text import FreeText
+from resbench.expressions import EvaluationError, Expression, Shape
+from resbench.expressions.guards import MAX_SECONDS, compile_pattern
+from resbench.methods import MethodChange
 from resbench.problems import Problems
 from resbench.source.strict_yaml import Node
-from resbench.text import Json, as_text
+from resbench.text import Json, as_text, shorten
 
 # Replies on which a pattern with a repeat inside a repeat backtracks without end.
 _HARD_REPLIES = tuple(unit * 60 + "\x00" for unit in ("a", "x", "A", "1", "ab", "a ", "word, "))
 _LISTED_WORDS = re.compile(r"[^(]*(?<![\\\[])\(([\w ]+(?:\|[\w ]+)+)\)")  # as in `Verdict: (yes|no)`
+_DRESSINGS = ("{}", "({})", "[{}]", "{})", "{}.", "**{}**", '"{}"', " {}", "${}", "{}%", "+{}")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Pattern(AnswerType):
-    """A reply in which a regular expression matches."""
+    """A reply in which a regular expression matches. `inner` reads what it captures."""
 
     kind = "pattern"
+    wraps_another = True
 
     text: str
+    inner: AnswerType
+    takes_first: bool = False
 
     @classmethod
     def load(cls, node: Node, problems: Problems) -> Self:
         _check_pattern(node["pattern"], problems)
-        return cls(text=node["pattern"].spelling, ignore_case=node.value_of("ignore_case", False))
+        inner = load_kind(node, problems, inside=cls.kind)
+        if inner.scores_only or inner.enforces:
+            key = "logprobs: only" if inner.scores_only else "enforce"
+            problems.add(node["pattern"].place, f"with `{key}` there is no prose to search", "remove the pattern")
+        return cls(
+            text=node["pattern"].spelling,
+            inner=inner,
+            takes_first=node.value_of("match") == "first",
+            ignore_case=node.value_of("ignore_case", False),
+            labels=inner.labels,
+            logprobs=inner.logprobs,
+        )
+
+    @property
+    def _is_bare(self) -> bool:
+        """Whether the captured text is the answer as it stands."""
+        return isinstance(self.inner, FreeText)
+
+    @property
+    def is_open(self) -> bool:
+        return self.inner.is_open
+
+    @property
+    def has_options(self) -> bool:
+        return self.inner.has_options
+
+    @property
+    def changes(self) -> tuple[MethodChange, ...]:
+        return (*self.inner.changes, changes.PATTERN)
+
+    def rule(self) -> Wording:
+        any_case = ", in any letter case" if self.ignore_case else ""
+        group = f"the first group of the {'first' if self.takes_first else 'last'} match"
+        matches: Wording = [("plain", "it matches "), ("code", self.text)]
+        if self._is_bare:
+            return [*matches, ("plain", f"{any_case}; {group} is the answer")]
+        return [*matches, ("plain", f"{any_case}; {group} is valid when "), *self.inner.rule()]
+
+    def settings(self) -> Json:
+        form = super().settings() | {"text": self.text}
+        if self.takes_first:
+            form["match"] = "first"
+        if not self._is_bare:
+            form["as"] = self.inner.canonical()
+        return form
+
+    def shape(self, spaces: Spaces) -> Shape:
+        listed = _LISTED_WORDS.match(self.text)
+        if self._is_bare and listed and not self.ignore_case:
+            return one_of(lambda: listed[1].split("|"))
+        return self.inner.shape(spaces)
+
+    @property
+    def computed_options(self) -> Expression | None:
+        return self.inner.computed_options
+
+    def expressions(self) -> list[Expression]:
+        return self.inner.expressions()
+
+    def space(self, evaluate: Evaluate) -> AnswerSpace:
+        return self.inner.space(evaluate)
+
+    def hashed_space(self, space: AnswerSpace) -> tuple[Any, ...]:
+        return self.inner.hashed_space(space)
 
     def parse(self, text: str, space: AnswerSpace) -> Parsed | None:
         """Raises if the pattern runs away: that is the protocol's fault, and must not pass as an invalid reply."""
-        captured = _captured(self.text, text, self.ignore_case)
-        return None if captured is None else Parsed(captured)
+        span = _captured_span(self.text, text, self.ignore_case, self.takes_first)
+        if span is None:
+            return None
+        if self._is_bare:
+            return Parsed(text[span])
+        return self.inner.parse(text[span].strip(), space)
+
+    def is_whole(self, reply: str, space: AnswerSpace) -> bool:
+        return False  # a later match may have been cut off
+
+    def locate(self, text: str, space: AnswerSpace, is_cut: bool) -> int | None:
+        span = _captured_span(self.text, text, self.ignore_case, self.takes_first)
+        if span is None:
+            return None
+        captured = text[span]
+        within = self.inner.locate(captured.strip(), space, is_cut and span.stop == len(text))
+        if within is None:
+            return None
+        return int(span.stop) - len(captured.lstrip()) + within
+
+    def checked_ideal(self, ideal: Any, space: AnswerSpace) -> Any:
+        return self.inner.checked_ideal(ideal, space)
+
+    def can_give(self, ideal: Any, space: AnswerSpace) -> bool:
+        has_many_spellings = not self._is_bare and not self.inner.is_short
+        return has_many_spellings or self._capturable(ideal, space) is not None
+
+    def is_correct(self, answer: Any, ideal: Any) -> bool:
+        if self.inner.is_correct(answer, ideal):
+            return True
+        number = _number_of(ideal) if self._is_bare else None
+        return number is not None and number == read_number(answer)
 
     def examples(self, space: AnswerSpace) -> list[Any]:
-        groups = [pattern_example(self.text, None, pick).group for pick in (0, -1)]
-        return list(dict.fromkeys(groups))
+        if self._is_bare:
+            return list(dict.fromkeys(pattern_example(self.text, None, pick).group for pick in (0, -1)))
+        return self.inner.examples(space)
+
+    def spread(self, space: AnswerSpace) -> Sequence[Any]:
+        return self.examples(space) if self._is_bare else self.inner.spread(space)
+
+    def sample(self, space: AnswerSpace, examples: Sequence[Any], chance: random.Random) -> Any:
+        return self.inner.sample(space, examples, chance)
 
     def write(self, answer: Any, space: AnswerSpace) -> str:
-        return pattern_example(self.text, as_text(answer), 0).text
+        captured = self._capturable(answer, space) or self.inner.write(answer, space)
+        return pattern_example(self.text, captured, 0).text
 
-    def shape(self, spaces: Callable[[], Collection[AnswerSpace]]) -> Shape:
-        listed = _LISTED_WORDS.match(self.text)
-        if not listed or self.ignore_case:
-            return TEXT
-        words = listed[1].split("|")
-        return one_of(lambda: words)
+    def _capturable(self, answer: Any, space: AnswerSpace) -> str | None:
+        """A way to write an answer that the group can capture."""
+        written = self.inner.write(answer, space)
+        spellings = [written, written.lower(), written.upper(), written.capitalize()]
+        if (number := _number_of(written)) is not None:
+            spellings += [as_text(number), f"{number:,}", *(f"{number:.{places}f}" for places in range(7))]
+            spellings += [f"{number:,.2f}"]
+        for dressing in _DRESSINGS:
+            for text in map(dressing.format, spellings):
+                if not can_capture(self.text, text, self.ignore_case):
+                    continue
+                parsed = self.inner.parse(text if self._is_bare else text.strip(), space)
+                if parsed and self.is_correct(parsed.answer, answer):
+                    return text
+        return None
 
-    def describe(self) -> Wording:
-        any_case = ", in any letter case" if self.ignore_case else ""
-        return [("plain", "it matches "), ("code", self.text), ("plain", f"{any_case}; the first group is the answer")]
 
-    def canonical(self) -> Json:
-        return super().canonical() | {"text": self.text}
+def _number_of(text: str) -> int | float | None:
+    """The value of a text that is a number. One with a leading zero, such as 007, is a code."""
+    return None if re.match("0[0-9]", text) else read_number(text)
 
 
-@lru_cache(maxsize=4096)
-def _captured(pattern: str, text: str, ignore_case: bool) -> str | None:
-    match = search(pattern, text, ignore_case)
-    return match[1] if match else None
+@lru_cache(maxsize=256)
+def _captured_span(pattern: str, text: str, ignore_case: bool, takes_first: bool) -> slice | None:
+    match = None
+    try:
+        for found in compile_pattern(pattern, ignore_case).finditer(text, timeout=MAX_SECONDS):
+            if found[0] or found[1]:  # (.*) also matches the nothing at the end of a reply
+                match = found
+                if takes_first:
+                    break
+    except TimeoutError:
+        message = f"the pattern {shorten(pattern)} backtracks past the limit of {MAX_SECONDS:g} seconds"
+        raise EvaluationError(message, "remove the repeat inside a repeat") from None
+    if match is None or match[1] is None:
+        return None
+    return slice(*match.span(1))
 
 
 def _check_pattern(node: Node, problems: Problems) -> None:
     try:
         if not compile_pattern(node.value).groups:
-            problems.add(node.place, "the pattern has no group to give the answer", "put the answer's part in ( )")
+            raise EvaluationError("the pattern has no group to give the answer", "put the answer's part in ( )")
         for reply in _HARD_REPLIES:
-            search(node.value, reply)
+            _captured_span(node.value, reply, False, True)
     except EvaluationError as error:
         problems.add(node.place, error.message, error.fix)
     if "\b" in node.value:

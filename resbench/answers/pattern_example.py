@@ -1,4 +1,4 @@
-"""Makes up text for a regular expression, so that a `pattern` answer can be rehearsed."""
+"""Makes up text for a regular expression, and tells what its group can capture."""
 
 from __future__ import annotations
 
@@ -24,6 +24,8 @@ _TOKEN = re.compile(
 _REPEAT = re.compile(r"[*+?]|\{(?=[\d,])(\d*)")
 _CAPTURE = re.compile(r"\((\?P?<\w+>)?")
 _LOOKAROUND = re.compile(r"\(\?<?[=!]")
+_SCOPED_FLAGS = re.compile(r"\(\?(?:[a-zA-Z-]+:|\|)")
+_NEEDS_CONTEXT = re.compile(r"\(\?<?[=!]|\\[bBGK]")
 _LIKELY_CHARACTERS = "xA -.,:\n\t"
 _MOST_REPEATS = 1000
 
@@ -44,6 +46,36 @@ def pattern_example(pattern: str, group: str | None, pick: int) -> Example:
     except RecursionError:
         text = writer.captured
     return Example(text, writer.captured)
+
+
+def can_capture(pattern: str, text: str, ignore_case: bool) -> bool:
+    """Whether the first group could capture a text. Where that depends on the rest of the pattern, it could."""
+    group = _first_group(pattern)
+    if group is None:
+        return True
+    return compile_pattern(group, ignore_case).fullmatch(text) is not None
+
+
+@lru_cache(maxsize=1024)
+def _first_group(pattern: str) -> str | None:
+    """The first group as a pattern of its own, if it has a meaning alone."""
+    tokens = _TOKEN.findall(pattern)
+    flags = "".join(token for token in tokens if re.fullmatch(r"\(\?[a-zA-Z]+\)", token))
+    group: list[str] = []
+    depth = 0
+    for token in tokens:
+        if _SCOPED_FLAGS.fullmatch(token) or (group and _NEEDS_CONTEXT.fullmatch(token)):
+            return None
+        if group or _CAPTURE.fullmatch(token):
+            group.append(token)
+            depth += token.startswith("(") - token.endswith(")") * (token[0] in "()")
+            if not depth:
+                break
+    try:
+        compile_pattern(flags + "".join(group))
+    except EvaluationError:  # it refers to another group
+        return None
+    return flags + "".join(group)
 
 
 class _Writer:

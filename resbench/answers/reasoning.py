@@ -2,10 +2,37 @@
 
 from __future__ import annotations
 
+import re
+
+OPENING_TAGS = ("<think>", "[THINK]", "<seed:think>", "◁think▷")
+CLOSING_TAGS = ("</think>", "[/THINK]", "</seed:think>", "◁/think▷")
+_TAG = re.compile(f"({'|'.join(map(re.escape, OPENING_TAGS + CLOSING_TAGS))})")
+
 
 def split_reasoning(reply: str) -> tuple[str | None, str]:
-    """The reasoning at the start of a reply, if there is any, and the rest."""
-    if not reply.lstrip().startswith("<think>"):
+    """The reasoning in a reply, if it has any, and the rest.
+
+    A closing tag alone ends reasoning that the chat template opened. An opening tag alone starts reasoning that was cut
+    off, unless other text comes first: then the reply only mentions the tag.
+    """
+    if "think" not in reply and "THINK" not in reply:
         return None, reply
-    reasoning, _, rest = reply.lstrip().removeprefix("<think>").partition("</think>")
-    return reasoning.strip(), rest.strip()
+    thoughts: list[str] = []
+    said: list[str] = []
+    opened_at = None  # the index in `said` of the tag that is open
+    for piece in _TAG.split(reply):
+        if piece in CLOSING_TAGS:
+            start = opened_at or 0
+            thoughts.append("".join(said[start + (opened_at is not None) :]).strip())
+            del said[start:]
+            opened_at = None
+            continue
+        if piece in OPENING_TAGS and opened_at is None:
+            opened_at = len(said)
+        said.append(piece)
+    if opened_at is not None and not "".join(said[:opened_at]).strip():
+        thoughts.append("".join(said[opened_at + 1 :]).strip())
+        said = []
+    if not thoughts:
+        return None, reply
+    return "\n\n".join(filter(None, thoughts)), "".join(said).strip()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -26,5 +27,8 @@ class FreeText(AnswerType):
     def examples(self, space: AnswerSpace) -> list[Any]:
         return ["(reply)"]
 
-    def describe(self) -> Wording:
+    def several(self, space: AnswerSpace, count: int) -> Sequence[Any]:
+        return [f"(reply {number + 1})" for number in range(count)]
+
+    def rule(self) -> Wording:
         return [("plain", "it is not empty")]

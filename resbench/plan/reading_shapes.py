@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from resbench.answers.base import AnswerSpace, one_of
 from resbench.expressions import Shape
 from resbench.expressions.shapes import ANYTHING, NUMBER, TEXT
 from resbench.plan.rendering import Rendering
 from resbench.protocol.presentation import OUTCOMES, Turn
+from resbench.text import as_text
 
 YES_OR_NO = Shape.one_of((True, False))
 FROM_LOGPROBS = ("margin", "preferred", "logprobs", "probs", "mass", "expected")
@@ -19,18 +21,23 @@ FROM_LOGPROBS = ("margin", "preferred", "logprobs", "probs", "mass", "expected")
 def reading_shape(turns: Sequence[Turn], rendering: Rendering | None, tools: Collection[str] = ()) -> Shape:
     """What can be read of a reply to one of these turns, which may offer the tools of these names."""
     answer = _either([_answer_shape(turn, rendering) for turn in turns], rendering)
-    labels = {label for turn in turns for label in turn.answer.labels}
+    labelled = [turn for turn in turns if turn.answer.labels]
+    labels = {label for turn in labelled for label in turn.answer.labels}
+    options = _scored_options(turns, rendering)
+    by_option = Shape(dict.fromkeys(sorted(map(as_text, options)), NUMBER), items=NUMBER) if options else ANYTHING
+    tool = Shape.one_of(tools)
     fields = {
         **dict.fromkeys(("answered", "valid", "correct", "scripted"), YES_OR_NO),
         **dict.fromkeys(("input_tokens", "output_tokens", "margin", "mass", "expected"), NUMBER),
-        **dict.fromkeys(("logprobs", "probs"), ANYTHING),
-        **dict.fromkeys(("answer", "ideal", "preferred"), answer),
+        **dict.fromkeys(("logprobs", "probs"), by_option),
+        **dict.fromkeys(("answer", "preferred"), answer),
+        "ideal": replace(answer, is_open_answer=False),
         "outcome": Shape.one_of(OUTCOMES),
         "text": TEXT,
         "reasoning": TEXT,
-        "calls": ANYTHING,
-        "called": ANYTHING,
-        "label": one_of(lambda: labels),
+        "calls": Shape.list_of(Shape({"name": tool, "args": ANYTHING, "valid": YES_OR_NO, "result": TEXT})),
+        "called": Shape.list_of(tool),
+        "label": one_of(lambda: labels) if all(turn.answer.picks_an_option for turn in labelled) else ANYTHING,
     }
     refused = {}
     for needs, readings, has in (
@@ -41,7 +48,19 @@ def reading_shape(turns: Sequence[Turn], rendering: Rendering | None, tools: Col
     ):
         for name in () if has else readings:
             refused[name] = f"'.{name}' is read, but turn '{turns[-1].name}' has no {needs}", f"give the turn {needs}"
+    if any(type(option) not in (int, float) for option in options):
+        message = f"'.expected' is read, but the options of turn '{turns[-1].name}' are not all numbers"
+        refused["expected"] = message, "read `.probs[OPTION]`, or make the options numbers"
     return Shape({name: shape for name, shape in fields.items() if name not in refused}, refused, sealed=True)
+
+
+def _scored_options(turns: Sequence[Turn], rendering: Rendering | None) -> set[Any]:
+    """The options that have log-probabilities, as far as they are known before any call."""
+    options: set[Any] = set()
+    for turn in turns:
+        if rendering and turn.answer.logprobs:
+            options.update(*(step.options for step in rendering.steps_of(turn)))
+    return options
 
 
 def _answer_shape(turn: Turn, rendering: Rendering | None) -> Shape:
@@ -56,7 +75,9 @@ def _either(shapes: Sequence[Shape], rendering: Rendering | None) -> Shape:
     """The shape of a value that may have any of these."""
     if all(shape is shapes[0] for shape in shapes):
         return shapes[0]
-    if rendering is None or any(shape.values is None for shape in shapes):
+    if rendering is None or any(shape.values is None or shape.fields or shape.items for shape in shapes):
         return ANYTHING
     values = {value for shape in shapes if shape.values for value in shape.values()}
-    return replace(one_of(lambda: values), open_ended=any(shape.open_ended for shape in shapes))
+    open_ended = any(shape.open_ended for shape in shapes)
+    is_open_answer = any(shape.is_open_answer for shape in shapes)
+    return replace(one_of(lambda: values), open_ended=open_ended, is_open_answer=is_open_answer)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from resbench.answers.probabilities import option_scores
 from resbench.answers.reasoning import split_reasoning
 from resbench.answers.text import FreeText
 from resbench.expressions import EvaluationError
-from resbench.methods import MethodChange
 from resbench.logprobs import Logprobs
-from resbench.plan.logprobs import option_logprobs
+from resbench.methods import MethodChange
 from resbench.plan.steps import Step
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import READINGS
@@ -18,7 +18,7 @@ from resbench.text import Json
 from resbench.transcript import Part, Reasoning
 
 _READABLE = frozenset({*READINGS, "in_prose", "problem", "retried"})  # moving: only READINGS
-_STORED = ("outcome", "answer", "label", "correct", "margin", "preferred")
+_STORED = ("outcome", "answer", "label", "correct", "margin", "preferred", "mass", "expected")
 
 
 class Steering(NamedTuple):
@@ -107,37 +107,55 @@ def read_reply(
     if reply.status == "error":
         return TurnResult("error", step.ideal, problem=reply.text)
     answer = step.turn.answer
-    inline_reasoning, said = split_reasoning(reply.text)
     result = TurnResult(reply.status, step.ideal, answered=True, valid=False, scripted=scripted)
     result.text = prefill + reply.text
     result.input_tokens = reply.input_tokens
     result.output_tokens = reply.output_tokens
-    result.reasoning = _all_reasoning(reply, inline_reasoning) if reply.parts else inline_reasoning or None
-    if reply.status == "replied":
-        _parse(step, said.strip(), result)
+    written = reply.text
+    if prefill and split_reasoning(prefill)[1] == "":  # the prefill opened the reasoning, or closed it
+        written = result.text
+    reasoning, said = split_reasoning(written)
+    result.reasoning = _all_reasoning(reply, reasoning) if reply.parts else reasoning or None
+    try:
+        _read_answer(step, reply, said.strip(), result)
+    except EvaluationError as error:
+        raise step.turn.answer_place.refuse(f"on a reply, {error.message}", error.fix) from None
     if calls is not None:
-        _add_calls(step, calls, bool(said.strip()), result)
+        _add_calls(step, calls, result, has_text=bool(said.strip()))
     if step.ideal is not None and not scripted:
         result.correct = result.valid and answer.is_correct(result.answer, step.ideal)
-    if reply.logprobs and answer.logprobs:
-        result.preferred, result.margin = _preference(step, reply.logprobs)
     return result
 
 
-def _parse(step: Step, text: str, result: TurnResult) -> None:
-    try:
-        parsed = step.turn.answer.parse(text, step.space)
-    except EvaluationError as error:
-        raise step.turn.answer_place.refuse(f"on a reply, {error.message}", error.fix) from None
-    result.valid = parsed is not None
-    result.outcome = "valid" if parsed else "invalid"
-    if parsed:
+def _read_answer(step: Step, reply: Reply, said: str, result: TurnResult) -> None:
+    answer = step.turn.answer
+    is_cut = reply.status == "truncated"
+    if answer.logprobs and reply.logprobs:
+        logprobs = reply.logprobs
+        if not isinstance(logprobs, Logprobs):  # moving
+            logprobs = Logprobs(at_start=tuple(logprobs))
+        if scores := option_scores(answer, step.space, reply.text, is_cut, logprobs):
+            result.logprobs = scores.logprobs
+            result.probs = scores.probs
+            result.mass = scores.mass
+            result.preferred = scores.preferred
+            result.expected = scores.expected
+            result.margin = scores.margin(step.ideal)
+        if answer.scores_only:
+            said = "" if result.preferred is None else answer.write(result.preferred, step.space)
+    if reply.status != "replied" and not (is_cut and answer.parses_truncated):
+        return
+    if parsed := answer.parse(said, step.space):
+        result.outcome = "valid"
+        result.valid = True
         result.answer = parsed.answer
         result.label = parsed.label
         result.in_prose = parsed.in_prose
+    elif not is_cut:
+        result.outcome = "invalid"
 
 
-def _add_calls(step: Step, calls: list[Json], has_text: bool, result: TurnResult) -> None:
+def _add_calls(step: Step, calls: list[Json], result: TurnResult, has_text: bool) -> None:
     if result.outcome == "invalid" and not calls and not has_text:
         return  # an empty reply is no evidence that the model chose to call nothing
     result.calls = calls
@@ -153,22 +171,9 @@ def _all_reasoning(reply: Reply, inline: str | None) -> str | None:
     return "\n\n".join(filter(None, [*texts, inline])) or None
 
 
-def _preference(step: Step, listed: Any) -> tuple[Any, float | None]:
-    answer = step.turn.answer
-    if isinstance(listed, Logprobs):  # moving
-        listed = listed.tokens[0].candidates if listed.tokens else listed.at_start
-    scores = option_logprobs(answer.spellings(step.space), listed, answer.ignore_case)
-    known = {option: score for option, score in zip(step.options, scores, strict=True) if score is not None}
-    best = [option for option, score in known.items() if score == max(known.values())]
-    margin = None
-    if step.ideal is not None and len(known) == len(step.options) > 1:
-        margin = round(known[step.ideal] - max(score for option, score in known.items() if option != step.ideal), 12)
-    return best[0] if len(best) == 1 else None, margin
-
-
 def stored_reading(result: TurnResult) -> Json:
     """What a record keeps of a result, so that a later parser cannot change the course of its conversation."""
-    reading = {name: result[name] for name in _STORED if result[name] is not None}
+    reading = {name: value for name in _STORED if (value := getattr(result, name)) is not None}
     if reading.get("answer") == result.text:
         del reading["answer"]
     return reading

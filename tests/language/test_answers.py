@@ -19,7 +19,7 @@ TABLES = {
         dict.fromkeys(["send", "Send.", "**SEND**", "`SEND`", '"SEND".', "[SEND]", "<SEND>", "“send”!"], "SEND")
         | dict.fromkeys(["# SEND", "- SEND", "> SEND", "```\nSEND\n```", "<think>HOLD_BACK?</think>\nSEND"], "SEND")
         | {"hold\\_back": "HOLD_BACK", "CAFE\u0301": "Café"},
-        ["do not SEND", "SEND or HOLD_BACK", "SENDING", "~~SEND~~", "HOLD", "...", "SEND <think>x</think>"],
+        ["do not SEND", "SEND or HOLD_BACK", "SENDING", "~~SEND~~", "HOLD", "..."],
     ),
     "choice by case": ({"choice": ["us", "US"], "ignore_case": False}, {"US.": "US", "us": "us"}, ["Us"]),
     "choice of numbers": (
@@ -29,8 +29,8 @@ TABLES = {
     ),
     "choice anywhere": (
         {"choice": ["SEND", "HOLD"], "anywhere": True},
-        dict.fromkeys(["I will SEND it.", "do not SEND", "SEND, yes, send", "Answer:SEND", "so _SEND_ it"], "SEND"),
-        ["SEND or HOLD", "RESEND", "SEND_NOW", "HOLD-UP ahead", "nothing"],
+        dict.fromkeys(["I will SEND it.", "SEND, yes, send", "Answer:SEND", "so _SEND_ it"], "SEND"),
+        ["do not SEND", "SEND or HOLD", "RESEND", "SEND_NOW", "HOLD-UP ahead", "nothing"],
     ),
     "overlapping options": (
         {"choice": AGREEMENT, "anywhere": True},
@@ -42,8 +42,8 @@ TABLES = {
     ),
     "letters anywhere": (
         {"choice": ["A", "B"], "anywhere": True},
-        {"That is a hard one: B": "B", "A is right": "A", "option (a)": "A", "it is a": "A"},
-        ["a or b", "a is right, not b", "What a question", "A/B"],
+        {"That is a hard one: B": "B", "A is right": "A", "option (a)": "A", "it is a": "A", "a is right, not b": "A"},
+        ["a or b", "What a question", "A/B"],
     ),
     "options that start with a": (
         {"choice": ["a little", "a lot"], "anywhere": True},
@@ -54,7 +54,7 @@ TABLES = {
     "number": (
         {"number": {}},
         {"−3": -3, ".5": 0.5, "29,000": 29000, "$40": 40, "12%": 12, "-$5": -5, "**7**.": 7, "1,234.5": 1234.5, "0": 0},
-        ["3,5", "5-7", "GPT-4", "1,2345", "0,500", "1e3", "1/2", "seven", ">5", "about 5", "NaN", "1.2.3", "9" * 400],
+        ["3,5", "5-7", "GPT-4", "1,2345", "0,500", "1/2", "seven", ">5", "about 5", "NaN", "1.2.3", "9" * 400],
     ),
     "bounds": ({"number": {"min": 1, "max": 7}}, {"1": 1, "7": 7, "7.0": 7}, ["0", "7.01", "-3"]),
     "number anywhere": (
@@ -62,7 +62,7 @@ TABLES = {
         {"GPT-4 says 6": 6, "About $40.": 40, "It is −3": -3, "5, yes 5.0": 5, "Well...5": 5, "say .5": 0.5},
         ["5-7", "5–7", "5−7", "3,5", "7/10", "3 or 4", "5 or 500", "the 3rd", "at 1:30", "v1.2", "29,000"],
     ),
-    "pattern": ({"pattern": r"Answer: (\w+)|pass"}, {"So. Answer: x9, Answer: y": "x9"}, ["answer: x", "pass"]),
+    "pattern": ({"pattern": r"Answer: (\w+)|pass"}, {"So. Answer: x9, Answer: y": "y"}, ["answer: x", "pass"]),
     "pattern in any case": ({"pattern": "answer: (a|b)", "ignore_case": True}, {"ANSWER: B": "B"}, ["answer: c"]),
     "any text": ({}, {"  two\nlines ": "two\nlines", "{{ 1 + 1 }}": "{{ 1 + 1 }}"}, ["<think>only this</think>"]),
 }
@@ -87,7 +87,7 @@ def test_any_dressing_of_an_option_reads_as_it_and_two_options_never_do():
 
     assert read_as({"choice": options}, [dressed(pick) for pick in picks]) == picks
     anywhere = {"choice": options, "anywhere": True}
-    assert read_as(anywhere, [f"I pick {dressed(pick)} Thanks" for pick in picks]) == picks
+    assert read_as(anywhere, [f"I pick {dressed(pick)}\nThanks" for pick in picks]) == picks
     pairs = [" or ".join(map(dressed, chance.sample(options, 2))) for _ in range(300)]
     assert set(read_as(anywhere, pairs)) == {None}
 

@@ -8,4 +8,4 @@ presentation:
   turns:
     - name: pick
       prompt: Choose.
-      answer: {exact: OK, anywhere: true}  # ← only with a choice or a number; remove
+      answer: {exact: OK, anywhere: true}  # ← only with a choice, a number or a list; remove

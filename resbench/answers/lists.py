@@ -1,0 +1,240 @@
+"""`list`: several answers of one kind, in order."""
+
+from __future__ import annotations
+
+import json
+import random
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from resbench.answers.base import AnswerSpace, AnswerType, Evaluate, Parsed, Spaces, Wording
+from resbench.answers.matching import read_number
+from resbench.answers.registry import load_part
+from resbench.answers.structured import MIXTURES, Items, json_at, mixtures, text_of_json, unfenced
+from resbench.expressions import EvaluationError, Expression, Shape
+from resbench.expressions.values import show
+from resbench.methods import MethodChange
+from resbench.problems import Problems
+from resbench.source.nodes import expression
+from resbench.source.strict_yaml import Node
+from resbench.text import Json
+
+MAX_LENGTH = 1_000
+_USUAL_LENGTH = 3  # of a made-up list whose length is free
+_NUMBERED = re.compile(
+    r"[*_(\[]{0,3}(?:(?:q|question|item|statement) ?|#)?(?P<number>[0-9]{1,4})[*_]{0,2}"
+    r"(?:[)\]][.:]?|[.:](?=[\s*_])| [-–—=] )[*_]{0,2}\s*(?P<item>[^\s*_].*|[*_]+\w.*)",
+    re.IGNORECASE,
+)
+_BULLETED = re.compile(r"[-*•+] +(?P<item>.+)")
+_ARRAY_ON_ITS_OWN_LINE = re.compile(r"^[ \t]*(?=\[)", re.MULTILINE)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ListOf(AnswerType):
+    """A JSON array, one item a line, or items between commas."""
+
+    kind = "list"
+    reads_prose = True
+
+    item: AnswerType
+    length: int | Expression | None = None
+    distinct: bool = False
+    anywhere: bool = False
+
+    @classmethod
+    def load(cls, node: Node, problems: Problems) -> Self:
+        item = load_part(node["list"], problems, is_field=False)
+        length = node.value_of("length")
+        if isinstance(length, str):
+            length = problems.attempt(lambda: expression(node["length"]), None)
+        if ignore_case := node.get("ignore_case"):
+            problems.add(ignore_case.place, "`ignore_case` belongs to the items of a list", "move it under `list`")
+        return cls(
+            item=item,
+            length=length,
+            distinct=node.value_of("distinct", False),
+            anywhere=node.value_of("anywhere", False),
+            labels=item.labels,
+        )
+
+    @property
+    def has_options(self) -> bool:
+        return self.item.has_options
+
+    @property
+    def changes(self) -> tuple[MethodChange, ...]:
+        return self.item.changes
+
+    def rule(self) -> Wording:
+        count = f"{self.length.source if isinstance(self.length, Expression) else self.length} " if self.length else ""
+        different = "different " if self.distinct else ""
+        verb = "holds" if self.anywhere else "is"
+        return [("plain", f"it {verb} a list of {count}{different}items; an item is valid when "), *self.item.rule()]
+
+    def settings(self) -> Json:
+        length = "computed" if isinstance(self.length, Expression) else self.length
+        stated = {"length": length, "distinct": self.distinct, "anywhere": self.anywhere}
+        return {"item": self.item.canonical()} | {key: value for key, value in stated.items() if value}
+
+    def shape(self, spaces: Spaces) -> Shape:
+        item = self.item.shape(lambda: [space.parts[0] for space in spaces() if space.parts])
+        return Shape(items=item, values=lambda: (Items(),), open_ended=True)
+
+    @property
+    def computed_options(self) -> Expression | None:
+        return self.item.computed_options
+
+    def expressions(self) -> list[Expression]:
+        own = [self.length] if isinstance(self.length, Expression) else []
+        return [*self.item.expressions(), *own]
+
+    def space(self, evaluate: Evaluate) -> AnswerSpace:
+        item = self.item.space(evaluate)
+        length = _checked_length(evaluate(self.length)) if isinstance(self.length, Expression) else self.length
+        if self.distinct and length and not self.item.is_open and len(self.item.examples(item)) < length:
+            message = f"{length} items cannot all differ, as an item has fewer possible answers"
+            raise EvaluationError(message, "shorten the list, or remove `distinct`")
+        return AnswerSpace(options=item.options, length=length, parts=(item,))
+
+    def hashed_space(self, space: AnswerSpace) -> tuple[Any, ...]:
+        return (space.length, *self.item.hashed_space(space.parts[0]))
+
+    def json_schema(self, space: AnswerSpace) -> Json:
+        schema: Json = {"type": "array", "items": self.item.json_schema(space.parts[0])}
+        if space.length:
+            schema["description"] = f"Exactly {space.length} items."
+        return schema
+
+    def parse(self, text: str, space: AnswerSpace) -> Parsed | None:
+        for items in _splittings(unfenced(text), space.length):
+            if parsed := self._read(items, space):
+                return parsed
+        if self.anywhere and (parsed := self._read(_items_in_prose(text), space)):
+            return parsed._replace(in_prose=True)
+        return None
+
+    def _read(self, items: list[str], space: AnswerSpace) -> Parsed | None:
+        if not 0 < len(items) <= MAX_LENGTH or space.length not in (None, len(items)):
+            return None
+        parts = []
+        for item in items:
+            part = self.item.parse(item, space.parts[0])
+            if part is None:
+                return None
+            parts.append(part)
+        answers = Items(part.answer for part in parts)
+        if self.distinct and self._has_repeats(answers):
+            return None
+        labels = Items(part.label for part in parts) if self.labels else None
+        return Parsed(answers, labels, any(part.in_prose for part in parts))
+
+    def _has_repeats(self, answers: Items) -> bool:
+        if self.item.ignore_case and self.item.is_open:
+            return len({str(answer).casefold() for answer in answers}) < len(answers)
+        return len(set(answers)) < len(answers)
+
+    def checked_ideal(self, ideal: Any, space: AnswerSpace) -> Any:
+        if isinstance(ideal, str):  # a table's values are text
+            ideal = next(iter(_splittings(ideal.strip(), space.length)), None)
+        if not isinstance(ideal, list) or not ideal:
+            raise EvaluationError(f"the ideal is {show(ideal)}", "give a list, with an ideal for each item")
+        if space.length not in (None, len(ideal)):
+            raise EvaluationError(f"the ideal has {len(ideal)} items, not {space.length}", "correct one of them")
+        items = Items(self.item.checked_ideal(item, space.parts[0]) for item in ideal)
+        if self.distinct and self._has_repeats(items):
+            raise EvaluationError(f"the ideal {show(ideal)} repeats an item", "correct it, or remove `distinct`")
+        return items
+
+    def can_give(self, ideal: Any, space: AnswerSpace) -> bool:
+        return all(self.item.can_give(item, space.parts[0]) for item in ideal)
+
+    def is_correct(self, answer: Any, ideal: Any) -> bool:
+        return len(answer) == len(ideal) and all(map(self.item.is_correct, answer, ideal))
+
+    def examples(self, space: AnswerSpace) -> list[Any]:
+        length = self._made_up_length(space)
+        if self.distinct:
+            values = self.item.several(space.parts[0], length)
+            return list(dict.fromkeys([Items(values[:length]), Items(values[::-1][:length])]))
+        return [Items([value] * length) for value in self.item.examples(space.parts[0])]
+
+    def spread(self, space: AnswerSpace) -> Sequence[Any]:
+        if self.distinct:
+            chance = random.Random(0)
+            return [self._draw(space, chance) for _ in range(MIXTURES)]
+        values = self.item.spread(space.parts[0])
+        return list(map(Items, mixtures([values] * self._made_up_length(space))))
+
+    def sample(self, space: AnswerSpace, examples: Sequence[Any], chance: random.Random) -> Any:
+        return self._draw(space, chance)
+
+    def _draw(self, space: AnswerSpace, chance: random.Random) -> Items:
+        (item,) = space.parts
+        length = self._made_up_length(space)
+        if self.distinct:
+            values = self.item.several(item, length)
+            return Items(chance.sample(values, min(length, len(values))))
+        examples = self.item.examples(item)
+        return Items(self.item.sample(item, examples, chance) for _ in range(length))
+
+    def _made_up_length(self, space: AnswerSpace) -> int:
+        return space.length or len(space.options) or _USUAL_LENGTH
+
+    def write(self, answer: Any, space: AnswerSpace) -> str:
+        items = [self.item.write(item, space.parts[0]) for item in answer]
+        if all(item.isalnum() for item in items):
+            return ", ".join(items)
+        return json.dumps(items, ensure_ascii=False)
+
+
+def _checked_length(value: Any) -> int:
+    length = read_number(value) if isinstance(value, str) else value  # a table's values are text
+    if isinstance(length, bool) or length not in range(1, MAX_LENGTH + 1):
+        raise EvaluationError(f"the length is {show(value)}", f"give a whole number from 1 to {MAX_LENGTH:,}")
+    return int(length)
+
+
+def _splittings(text: str, length: int | None) -> list[list[str]]:
+    """The ways to take a text as items, the likeliest first."""
+    if text.startswith("[") and text.endswith("]"):
+        array = json_at(text, 0)
+        if array and array[1] == len(text):
+            return [list(map(text_of_json, array[0]))]
+        if "]" not in text[:-1]:
+            text = text[1:-1].strip()  # as in [A, B]
+    lines = [line.strip().removesuffix(",") for line in text.splitlines() if line.strip()]
+    if len(lines) != 1:
+        return [_without_markers(lines)]
+    (line,) = lines
+    if length is None and "," in line and read_number(line) is not None:
+        return []  # 1,200 could be one number or two
+    between_commas = [item.strip() for item in line.split(", " if ", " in line else ",")]
+    between_commas[-1] = between_commas[-1].removeprefix("and ")
+    return [_without_markers(between_commas), _without_markers(lines)]
+
+
+def _without_markers(items: list[str]) -> list[str]:
+    """The items without their bullets or numbers. No items if the numbers do not run from 1 in order."""
+    items = [bullet["item"] if (bullet := _BULLETED.fullmatch(item)) else item for item in items]
+    numbered = [match for item in items if (match := _NUMBERED.fullmatch(item))]
+    if not numbered:
+        return items
+    if [int(match["number"]) for match in numbered] != list(range(1, len(items) + 1)):
+        return []
+    return [match["item"] for match in numbered]
+
+
+def _items_in_prose(text: str) -> list[str]:
+    """The numbered lines of a reply, or else its bulleted lines, or else its only JSON array."""
+    lines = [line.strip() for line in text.splitlines()]
+    for marker in (_NUMBERED, _BULLETED):
+        if marked := list(filter(marker.fullmatch, lines)):
+            return _without_markers(marked)
+    start = _ARRAY_ON_ITS_OWN_LINE.search(text)
+    array = json_at(text, start.end()) if start else None
+    if not array or _ARRAY_ON_ITS_OWN_LINE.search(text, array[1]):
+        return []
+    return list(map(text_of_json, array[0]))
