@@ -23,6 +23,7 @@ from resbench.cli.commands import (
     tell,
 )
 from resbench.cli.reading import present
+from resbench.cli.verbose import verbose_option
 
 out_option = click.option("--out", type=PATH, required=True, metavar="DIR", help="A new folder for the run.")
 
@@ -55,6 +56,7 @@ out_option = click.option("--out", type=PATH, required=True, metavar="DIR", help
 @click.option("--shard", metavar="I/N", help="Run only the Ith of N parts, for `merge`.")
 @click.option("--batch", is_flag=True, help="Use the Batch API, at half price. Needs history: resend.")
 @click.option("--again", is_flag=True, help="Start another run although a finished one exists.")
+@verbose_option
 @json_option
 def execute(protocol: Path, as_json: bool, **options: Any) -> None:
     """Run or resume a protocol, score it and write the reports.

@@ -39,13 +39,12 @@ def missing_echo(request: ModelRequest, response: ModelResponse) -> Failure | No
     return None
 
 
-def missing_tokens(call: Call, usage: Usage, earlier: Sequence[Reply], may_compare: bool) -> Failure | None:
+def missing_tokens(call: Call, counted: int, earlier: Sequence[Reply], may_compare: bool) -> Failure | None:
     """The fault in a reply for which the server counted fewer tokens than any tokenizer gives the conversation.
 
     `earlier` has the replies in the conversation. `may_compare` says that the last of them was asked for with no more
     than the messages before it, so that its count is a floor for this one's.
     """
-    counted = most_input_tokens(usage)
     messages = call.request.messages
     if may_compare and earlier and earlier[-1].input_tokens:
         least = earlier[-1].input_tokens + least_tokens(_since_last_reply(messages))
@@ -61,7 +60,7 @@ def missing_tokens(call: Call, usage: Usage, earlier: Sequence[Reply], may_compa
         return _broken_chain()
     characters = sum(len(message.text) for message in messages)
     message = (
-        f"the server drops part of the conversation: it counted {usage.input:,} tokens"
+        f"the server drops part of the conversation: it counted {counted:,} tokens"
         f" where {characters:,} characters, or at least {least:,} tokens, were sent"
     )
     return Failure("fatal", message, cause="context", fix=_WIDER_CONTEXT.get(call.model.provider, _ANY_WIDER_CONTEXT))
@@ -69,6 +68,8 @@ def missing_tokens(call: Call, usage: Usage, earlier: Sequence[Reply], may_compa
 
 def most_input_tokens(usage: Usage) -> int:
     """The tokens that a server may have read. Some leave those that were cached out of their input."""
+    if 0 <= usage.input - usage.cached <= 1:  # a prompt that it had seen whole
+        return usage.input
     return usage.input + usage.cached
 
 

@@ -44,8 +44,10 @@ class Inspector:
             return None
         if not request.parent and not (self.is_calibrated and _characters(call) >= fidelity.SHORTEST_AT_RISK):
             return None
+        usage = response.usage
+        counted = usage.input if self._prober.input_includes_cached else fidelity.most_input_tokens(usage)
         # A router's hosts each count in their own way.
-        return fidelity.missing_tokens(call, response.usage, earlier, may_compare=response.host is None)
+        return fidelity.missing_tokens(call, counted, earlier, may_compare=response.host is None)
 
 
 def _characters(call: Call) -> int:

@@ -42,6 +42,7 @@ class Prober:
     def __init__(self, client: ModelClient, one_at_a_time: bool) -> None:
         self.is_trusted = client.endpoint is None or client.endpoint.is_openai
         self.counts_tokens: bool | None = True if self.is_trusted else None  # None: not yet tested
+        self.input_includes_cached = False  # as far as is known
         self.echoes_parent = True
         self._client = client
         self._one_at_a_time = one_at_a_time
@@ -70,6 +71,8 @@ class Prober:
             return
         again = await self._ask(_CLUE_AS_USER)
         self.counts_tokens = again.usage is not None and not _grew(again, first)
+        if again.usage and first.usage:
+            self.input_includes_cached = _MARGIN < again.usage.cached <= again.usage.input == first.usage.input
 
     async def _compare(self, *conversations: Sequence[Message]) -> tuple[ModelResponse, ModelResponse]:
         long, short = await self._together(*(partial(self._ask, messages) for messages in conversations))

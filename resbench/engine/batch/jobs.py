@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import logging
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Iterator, Mapping
 from functools import partial
 from typing import TypeVar
 
@@ -14,7 +14,7 @@ from resbench.engine.client import ModelClient
 from resbench.engine.policy.actions import Retry, Stop
 from resbench.engine.policy.events import BatchRequestFailed
 from resbench.engine.recorder import Recorder
-from resbench.providers.batch.base import Batch, BatchApi, BatchError
+from resbench.providers.batch.base import Batch, BatchApi, BatchError, BatchUndecided
 from resbench.store.events import BatchDone, BatchIntent, BatchSubmitted
 from resbench.text import Json, counted
 
@@ -24,6 +24,13 @@ T = TypeVar("T")
 
 _LONGEST_TRANSFER = 900  # seconds, for up to 200 MB
 _LONGEST_POLL = 60
+
+
+def _poll_delays() -> Iterator[float]:
+    delay = 0.2
+    while True:
+        yield delay
+        delay = min(delay * 1.3, _LONGEST_POLL)
 
 
 class BatchJobs:
@@ -54,11 +61,10 @@ class BatchJobs:
         batch_id = await self._batch_id(intent, may_exist=True)
         if batch_id is None:
             return None
-        delay = 0.2
+        delays = _poll_delays()
         while (batch := await self._patiently(partial(self._api.retrieve, batch_id))).is_open:
             logger.debug("batch %s is %s", batch_id, batch.status)
-            await asyncio.sleep(delay)
-            delay = min(delay * 1.3, _LONGEST_POLL)
+            await asyncio.sleep(next(delays))
         return batch, await self._patiently(partial(self._api.results, batch, intent.file, list(intent.lines)))
 
     def close(self, intent: BatchIntent, status: str, unspent: float) -> None:
@@ -86,7 +92,13 @@ class BatchJobs:
                     self.close(intent, "refused", intent.reserve)
                 raise
 
-        batch = await self._patiently(create_once)
+        delays = _poll_delays()
+        while True:
+            try:
+                batch = await self._patiently(create_once)
+                break
+            except BatchUndecided:
+                await asyncio.sleep(next(delays))
         if batch is None:
             return None
         self._recorder.log(BatchSubmitted(file=intent.file, batch=batch.id))
@@ -101,6 +113,8 @@ class BatchJobs:
                     return await request()
             except TimeoutError:
                 failure = Failure("transient", f"no answer within {_LONGEST_TRANSFER} seconds")
+            except BatchUndecided:
+                raise
             except BatchError as error:
                 failure = error.failure
             count += 1
