@@ -35,7 +35,8 @@ class ProtocolReference:
 
     def _section(self, title: str, schema: dict) -> Iterator[str]:
         yield f"## {title}\n"
-        yield schema["description"] + "\n"
+        if "description" in schema:
+            yield schema["description"] + "\n"
         for key, wording in (("oneOf", "exactly one"), ("anyOf", "at least one")):
             if key in schema:
                 yield f"It needs {wording} of " + ", ".join(f"`{each['required'][0]}`" for each in schema[key]) + ".\n"
@@ -50,15 +51,21 @@ class ProtocolReference:
         if "$ref" in schema:
             name = schema["$ref"].rpartition("/")[2]
             return name if name in PLAIN else self._takes(name, self._schema["$defs"][name])
+        if "if" in schema:
+            return " or ".join(self._takes(name, schema[key]) for key in ("else", "then") if key in schema)
         if "properties" in schema:
             self._sections.setdefault(name, schema)
             return f"[{name}](#{name})"
         if "enum" in schema or "const" in schema:
             return " or ".join(f"`{value}`" for value in schema.get("enum") or [schema["const"]])
+        if "type" not in schema:
+            return "any value"
         kinds = []
         for kind in [schema["type"]] if isinstance(schema["type"], str) else schema["type"]:
             inner = schema.get({"array": "items", "object": "additionalProperties"}.get(kind, ""))
-            kinds.append(TYPES.get(kind, kind) + (f" of ({self._takes(name, inner)})" if inner else ""))
+            kinds.append(
+                TYPES.get(kind, kind) + (f" of ({self._takes(name, inner)})" if isinstance(inner, dict) else "")
+            )
         return " or ".join(kinds)
 
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from resbench.api.run import Run, Unwritable, compare, merge, open_run
     from resbench.api.starting import init
     from resbench.api.study import Preview, Study, load
-    from resbench.engine.session import Progress
+    from resbench.engine.progress import Progress
     from resbench.problems import InputError, Problem, ResbenchError, UsageError
     from resbench.report.results import Results
 
@@ -55,7 +55,7 @@ _HOMES = {
     "api.run": ("Run", "Unwritable", "compare", "merge", "open_run"),
     "api.starting": ("init",),
     "api.study": ("Preview", "Study", "load"),
-    "engine.session": ("Progress",),
+    "engine.progress": ("Progress",),
     "problems": ("InputError", "Problem", "ResbenchError", "UsageError"),
     "report.results": ("Results",),
 }

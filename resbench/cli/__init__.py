@@ -9,12 +9,12 @@ import sys
 
 import click
 
-from resbench.cli import designing, reading, reviewing, running
+from resbench.cli import designing, power, reading, reviewing, running
 from resbench.cli.commands import Commands
 from resbench.version import __version__
 
 _SECTIONS = {
-    "Design": [designing.init, designing.validate, designing.plan, designing.power, designing.schema],
+    "Design": [designing.init, designing.validate, designing.plan, power.power, designing.schema],
     "Preregister": [reviewing.describe, reviewing.freeze, reviewing.amend, reviewing.diff, reviewing.verify],
     "Run": [running.execute, running.score, running.merge, reading.report, reading.export, reading.compare],
 }

@@ -33,7 +33,9 @@ judge_option = click.option(
     metavar="[NAME=][PROVIDER/]MODEL",
     help="Use this in place of the protocol's judges, or of the named one.",
 )
-limit_option = click.option("--limit", type=click.IntRange(1), metavar="N", help="A pilot on the first N scenarios.")
+limit_option = click.option(
+    "--limit", type=click.IntRange(1), metavar="N", help="A pilot on a seeded sample of N scenarios."
+)
 
 
 class Commands(click.Group):

@@ -1,28 +1,27 @@
-"""What each kind of expression and template can see, and the check of the presentation's names."""
+"""What `validate` knows of the names that expressions read: the design, and a cell's turns, rounds and state."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from resbench.expressions import Shape, Template
-from resbench.expressions.shapes import ANYTHING, NUMBER
+from resbench.expressions import EvaluationError, Expression, Shape
+from resbench.expressions.checker import Checker
+from resbench.expressions.shapes import ANYTHING, NUMBER, TEXT
 from resbench.plan.reading_shapes import YES_OR_NO as YES_OR_NO
 from resbench.plan.reading_shapes import reading_shape
 from resbench.plan.rendering import Rendering
-from resbench.problems import Problems
 from resbench.protocol.model import Protocol
-from resbench.protocol.presentation import READINGS, Turn
+from resbench.protocol.presentation import READINGS, SUBJECT, Loop, Presentation, SetState, Tool, Turn
+from resbench.protocol.references import reads_transcript
 from resbench.protocol.scenarios import scenario_shape
 
-_BLIND = (
-    "a judge is blind, so its turn cannot read the condition or the model",
-    "put what it needs in a scenario field",
-)
+Refusals = Mapping[str, tuple[str, str]]  # by field: what is wrong with reading it, and the fix
 
 
 def plan_names(protocol: Protocol, open_ended: bool = False) -> dict[str, Shape]:
+    """The names that are known before any reply."""
     variables: dict[str, list[Any]] = {}
     for condition in protocol.conditions:
         for name, value in condition.variables.items():
@@ -34,78 +33,130 @@ def plan_names(protocol: Protocol, open_ended: bool = False) -> dict[str, Shape]
     }
 
 
-def _for_template(protocol: Protocol, template: Template, scope: dict[str, Shape]) -> dict[str, Shape]:
-    """A template file may serve several protocols, so it may branch on a value that this one never gives."""
-    if template.place.file == protocol.place.file:
-        return scope
-    closed = {"condition": ("name", *protocol.factors), "scenario": ()}
-    relaxed = dict(scope)
-    for owner in closed.keys() & scope.keys():
-        if fields := scope[owner].fields:
-            lenient = {name: replace(shape, typos_only=name not in closed[owner]) for name, shape in fields.items()}
-            relaxed[owner] = replace(scope[owner], fields=lenient)
-    return relaxed
-
-
 def _shape_of(values: list[Any]) -> Shape:
     return ANYTHING if any(isinstance(value, list | dict) for value in values) else Shape.one_of(values)
 
 
 def cell_shape(protocol: Protocol, rendering: Rendering | None, conditions: Iterable[int]) -> Shape:
     """A finished cell of one of these conditions."""
-    had, last = set(protocol.turns), set(protocol.turns)
+    presentation = protocol.presentation
+    had = last = set(protocol.turns)
     if rendering and (layouts := [steps for condition in conditions for steps in rendering.layouts[condition]]):
-        had, last = {step.turn for steps in layouts for step in steps}, {steps[-1].turn for steps in layouts}
-    shortcuts = reading_shape([turn for turn in protocol.turns if turn in last], rendering)
-    turns = {turn.name: reading_shape([turn], rendering) for turn in protocol.turns if turn in had}
-    absent = {
-        turn.name: (f"no cell of this condition has the turn '{turn.name}'", "check the turn's `when`")
-        for turn in protocol.turns
-        if turn not in had
-    }
-    return Shape({**(shortcuts.fields or {}), **turns}, {**absent, **shortcuts.refused}, sealed=True)
-
-
-def check_presentation(protocol: Protocol, rendering: Rendering | None, problems: Problems) -> None:
-    names = plan_names(protocol)
-    for condition in protocol.conditions:
-        for when in condition.when:
-            problems.extend(when.check(Shape(names), as_truth=True))
-    if protocol.system:
-        problems.extend(protocol.system.check(Shape(_for_template(protocol, protocol.system, names))))
+        had = {step.turn for steps in layouts for step in steps}
+        last = {steps[-1].turn for steps in layouts}
+    if presentation.loops or presentation.partners:
+        short_forms = Shape({}, unnamed_turns())
+    else:
+        short_forms = turn_shape([turn for turn in protocol.turns if turn in last], protocol, rendering)
+    fields = dict(short_forms.fields or {})
+    refused = dict(short_forms.refused)
+    if presentation.state:
+        fields["state"] = state_shape(presentation)
+    if not presentation.is_plain or reads_transcript(presentation.parts(), protocol.turns):
+        fields["transcript"] = transcript_shape(presentation)
+    for loop in presentation.loops.values():
+        fields[loop.name] = Shape.list_of(finished_round_shape(protocol, rendering, loop))
     for turn in protocol.turns:
-        if turn.when:
-            scope = Shape({**names, "cell": _earlier_turns(protocol, turn, rendering, shown=False)})
-            problems.extend(turn.when.check(scope, as_truth=True))
-        options = turn.answer.computed_options
-        for formula in filter(None, (turn.ideal, *turn.answer.expressions())):
-            if formula is not options:
-                problems.extend(formula.check(Shape(names)))
-        seen = {name: shape for name, shape in names.items() if not (turn.judge and name == "condition")}
-        hidden = dict.fromkeys(("condition", "model"), _BLIND) if turn.judge else {}
-        if options:
-            problems.extend(options.check(Shape(seen, hidden)))
-        seen["cell"] = _earlier_turns(protocol, turn, rendering, shown=True)
-        if turn.answer.has_options:
-            seen["options"] = ANYTHING
-        for template in filter(None, (turn.prompt, turn.reply)):
-            problems.extend(template.check(Shape(_for_template(protocol, template, seen), hidden)))
-
-
-def _earlier_turns(protocol: Protocol, turn: Turn, rendering: Rendering | None, shown: bool) -> Shape:
-    fields, refused = {}, {}
-    for other in protocol.turns:
-        shape = reading_shape([other], rendering)
-        if other.number >= turn.number:
-            refused[other.name] = f"turn '{other.name}' has no reply yet", "read only the turns above this one"
-        elif shown and other.judge and not turn.judge:
-            refused[other.name] = "the subject never sees a judge's turn", "read it in `when` or in a metric only"
-        elif shown and turn.judge and other.ideal and "condition" in other.ideal.names:
-            telling = dict.fromkeys(("ideal", "correct", "margin"), _BLIND)
-            readable = {name: each for name, each in (shape.fields or {}).items() if name not in telling}
-            fields[other.name] = Shape(readable, {**shape.refused, **telling}, sealed=True)
+        if turn.loop:
+            refused[turn.name] = in_a_loop(turn)
+        elif turn in had:
+            fields[turn.name] = turn_shape([turn], protocol, rendering)
         else:
-            fields[other.name] = shape
-    for name in READINGS:
-        refused.setdefault(name, (f"'cell.{name}' does not say which turn it reads", f"write cell.TURN.{name}"))
+            refused[turn.name] = f"no cell of this condition has the turn '{turn.name}'", "check the turn's `when`"
     return Shape(fields, refused, sealed=True)
+
+
+def finished_round_shape(protocol: Protocol, rendering: Rendering | None, loop: Loop) -> Shape:
+    """A round as a metric reads it, with `over` or in a cell's list."""
+    turns = {turn.name: turn_shape([turn], protocol, rendering) for turn in loop.turns}
+    fields = {"item": item_shape(protocol, loop), "state": state_shape(protocol.presentation), **turns}
+    return round_shape(fields, {})
+
+
+def round_shape(fields: Mapping[str, Shape], refused: Refusals) -> Shape:
+    """A finished round with these fields, its number, and the round before it."""
+    fields = {**fields, "number": NUMBER}
+    fields["previous"] = Shape(fields, refused, sealed=True, nullable=True)
+    return Shape(fields, refused, sealed=True)
+
+
+def turn_shape(turns: Sequence[Turn], protocol: Protocol, rendering: Rendering | None) -> Shape:
+    """What can be read of a reply to one of these turns."""
+    tools = protocol.presentation.tools if any(turn.tools for turn in turns) else {}
+    shape = reading_shape(turns, rendering, tools)
+    if not tools:
+        return shape
+    called = Shape.list_of(Shape.one_of(tools.keys()))
+    return replace(shape, fields={**(shape.fields or {}), "called": called, "calls": _calls_shape(tools.values())})
+
+
+def _calls_shape(tools: Collection[Tool]) -> Shape:
+    names = Shape.one_of([tool.name for tool in tools])
+    return Shape.list_of(Shape({"name": names, "args": arguments_shape(tools), "valid": YES_OR_NO, "result": TEXT}))
+
+
+def arguments_shape(tools: Collection[Tool]) -> Shape:
+    """The arguments of a call to one of these tools."""
+    if any("properties" not in tool.parameters for tool in tools):
+        return ANYTHING
+    schemas: dict[str, list[Any]] = {}
+    for tool in tools:
+        for name, schema in tool.parameters["properties"].items():
+            schemas.setdefault(name, []).append(schema)
+    return Shape({name: _argument_shape(found) for name, found in schemas.items()})
+
+
+def _argument_shape(schemas: list[Any]) -> Shape:
+    if not all(isinstance(schema, dict) and "enum" in schema for schema in schemas):
+        return ANYTHING
+    return replace(_shape_of([value for schema in schemas for value in schema["enum"]]), has_gaps=lambda: True)
+
+
+def state_shape(presentation: Presentation) -> Shape:
+    """The state. A variable that is only ever given fixed texts has one of them."""
+    assignments = list(presentation.state)
+    assignments += [each for tool in presentation.tools.values() for each in tool.assignments]
+    assignments += [each for _, item in presentation.items() if isinstance(item, SetState) for each in item.assignments]
+    values: dict[str, list[str | None]] = {}
+    for assignment in assignments:
+        values.setdefault(assignment.variable, []).append(_fixed_text(assignment.value))
+    return Shape({name: ANYTHING if None in texts else Shape.one_of(texts) for name, texts in values.items()})
+
+
+def _fixed_text(expression: Expression) -> str | None:
+    try:
+        value = None if expression.names else expression({})
+    except EvaluationError:
+        return None
+    return value if isinstance(value, str) and value else None
+
+
+def item_shape(protocol: Protocol, loop: Loop) -> Shape:
+    """What a loop goes over, where that is the study's data."""
+    if loop.has_live_items:
+        return ANYTHING
+    return Checker(Shape(plan_names(protocol)), loop.each.place).visit(loop.each.tree).items or ANYTHING
+
+
+def transcript_shape(presentation: Presentation) -> Shape:
+    """The list that `cell.transcript` reads."""
+    entry = {
+        "speaker": Shape.one_of([SUBJECT, *(partner.name for partner in presentation.partners)]),
+        "role": Shape.one_of(("user", "assistant")),
+        "text": TEXT,
+        "calls": _calls_shape(presentation.tools.values()),
+        "turn": Shape.one_of([turn.name for turn in presentation.turns]),
+        "round": NUMBER,
+    }
+    return Shape.list_of(Shape(entry))
+
+
+def unnamed_turns() -> Refusals:
+    """Refuses the short forms, such as `cell.correct`."""
+    return {name: (f"'.{name}' does not say which turn it reads", f"write cell.TURN.{name}") for name in READINGS}
+
+
+def in_a_loop(turn: Turn) -> tuple[str, str]:
+    """Refuses `cell.TURN` for a turn that has a reply in each round."""
+    fix = f"read {turn.loop}.{turn.name} in the loop or with `over: {turn.loop}`, or cell.{turn.loop}[-1].{turn.name}"
+    return f"turn '{turn.name}' is in the loop '{turn.loop}'", fix

@@ -8,9 +8,10 @@ from itertools import islice
 from typing import NamedTuple
 
 from resbench.answers.base import AnswerSpace
-from resbench.expressions import POSITION, EvaluationError, Expression, Position, Scope
+from resbench.expressions import FORMAT_1_NUMBERS, POSITION, EvaluationError, Expression, Position, Scope
 from resbench.plan.digests import CellDigests
 from resbench.plan.digests import steering_turns as steering_turns  # moving
+from resbench.plan.images import Images, image_paths
 from resbench.plan.steps import Step as Step  # moving
 from resbench.plan.steps import Steps, TurnError, answer_space, build_step, evaluated, render_prompt, text_of
 from resbench.problems import InputError, Problem
@@ -39,12 +40,9 @@ class Script(NamedTuple):
 
 
 class Rendering:
-    """The steps and texts of every slot.
+    """The steps and texts of every slot."""
 
-    `merges_equal_steps` takes the options [1, 0] for [true, false], as format 1 did, to recompute its hashes.
-    """
-
-    def __init__(self, protocol: Protocol, merges_equal_steps: bool = False) -> None:
+    def __init__(self, protocol: Protocol) -> None:
         if protocol.unreadable:
             raise InputError(protocol.unreadable)
         self.protocol = protocol
@@ -58,7 +56,12 @@ class Rendering:
         self._shared_spaces = {turn for turn in protocol.turns if _is_alike_in_every_condition(turn)}
         self._steps: list[Steps] = []
         self._scripts: list[Script | None] = []
-        self.prompt_digest, self.key_digest = self._render_all(merges_equal_steps)
+        self._shows_images = any(turn.images for turn in protocol.turns)
+        self._constants = {FORMAT_1_NUMBERS: True} if protocol.conventions.hash_format == 1 else {}
+        # Some cell took another's options, such as [1, 0] for [true, false]. Only format 1's conventions do that.
+        self.has_lookalike_steps = False
+        self.images = Images(protocol.files)
+        self.prompt_digest, self.key_digest = self._render_all()
 
     def slots(self) -> Iterator[Slot]:
         """Every distinct one, with those that a condition's `when` rules out."""
@@ -86,6 +89,7 @@ class Rendering:
             "condition": protocol.conditions[condition].variables,
             "repeat": repeat,
             POSITION: Position(protocol.seed, scenario, protocol.scenarios.ids[scenario], repeat),
+            **self._constants,
         }
 
     def describe(self, slot: Slot) -> str:
@@ -103,28 +107,25 @@ class Rendering:
         return [layouts - {()} for layouts in found]
 
     def steps_of(self, turn: Turn) -> set[Step]:
-        """Every form that the turn takes."""
+        """Every form that the turn takes, if that is known before the conversation runs."""
+        if turn.has_live_space:
+            return set()
         return {step for layouts in self.layouts for steps in layouts for step in steps if step.turn is turn}
-
-    @property
-    def has_lookalike_steps(self) -> bool:
-        """Whether `merges_equal_steps` would make a difference."""
-        distinct: set[Steps] = set().union(*self.layouts)
-        return len(set(map(_by_value, distinct))) < len(distinct)
 
     def _index(self, condition: int, scenario: int, repeat: int) -> int:
         return ((repeat - 1) % self._repeats * self._conditions + condition) * self._scenarios + scenario
 
-    def _render_all(self, merges_equal_steps: bool) -> tuple[str, str]:
+    def _render_all(self) -> tuple[str, str]:
         digests = CellDigests(self.protocol)
         known: dict[Hashable, Steps] = {}
         kept_text = 0
         for slot in self.slots():
             scope = self.scope(*slot)
             try:
-                steps = self._plan_steps(slot, scope)
-                steps = known.setdefault(_by_value(steps) if merges_equal_steps else steps, steps)
+                steps = self._shared(self._plan_steps(slot, scope), known)
                 script = self._script(scope, steps) if steps else None
+                if self._shows_images:
+                    digests.add_images(self._load_images(scope, steps))
             except TurnError as error:
                 raise InputError(self._with_later_problems(error.refuse(self.describe(slot)))) from None
             self._steps.append(steps)
@@ -133,6 +134,14 @@ class Rendering:
             if kept_text < _KEPT_TEXT:
                 self._scripts.append(script)
         return digests.prompts.hexdigest(), digests.keys.hexdigest()
+
+    def _shared(self, steps: Steps, known: dict[Hashable, Steps]) -> Steps:
+        """Slots with equal steps share one tuple."""
+        if not self.protocol.conventions.merges_equal_steps:
+            return known.setdefault(steps, steps)
+        shared = known.setdefault(_by_value(steps), steps)
+        self.has_lookalike_steps = self.has_lookalike_steps or shared != steps
+        return shared
 
     def _with_later_problems(self, first: InputError) -> list[Problem]:
         """The first problem of each line. Once a limit is met, going on could take as long again for every cell."""
@@ -150,6 +159,7 @@ class Rendering:
         try:
             if steps := self._plan_steps(slot, scope):
                 self._script(scope, steps)
+                self._load_images(scope, steps)
         except TurnError as error:
             return error.refuse(self.describe(slot)).problems
         except InputError as error:
@@ -163,11 +173,26 @@ class Rendering:
         steps = []
         for turn, whens in zip(self.protocol.turns, self._planned_whens, strict=True):
             if not whens or _all_hold(whens, scope):
-                steps.append(build_step(turn, self._space(slot, turn, scope), scope))
+                steps.append(self._step(slot, turn, scope))
         if not steps:
             fix = "to leave the cell out, put `when` on the condition"
             raise condition.place.refuse(f"{self.describe(slot)} has no turn", fix)
         return tuple(steps)
+
+    def _step(self, slot: Slot, turn: Turn, scope: Json) -> Step:
+        """As much of it as is known before the conversation runs."""
+        space = AnswerSpace() if turn.has_live_space else self._space(slot, turn, scope)
+        if turn.is_scored_late:
+            return Step(turn, space, None, "", repr(space))
+        return build_step(turn, space, scope)
+
+    def _load_images(self, scope: Json, steps: Steps) -> list[str]:
+        """Returns their hashes."""
+        found = []
+        for step in steps:
+            for template, path in image_paths(step, scope, self.protocol.presentation.loops):
+                found.append(self.images.load(path, template.place).sha256)
+        return found
 
     def _space(self, slot: Slot, turn: Turn, scope: Json) -> AnswerSpace:
         """Taken from the condition before, where it cannot differ."""
@@ -197,7 +222,7 @@ def _is_alike_in_every_condition(turn: Turn) -> bool:
 
 def _planned_conjuncts(turn: Turn) -> tuple[Expression, ...]:
     """The parts of a turn's `when` that are known before any reply."""
-    return tuple(part for part in turn.when.conjuncts() if "cell" not in part.names) if turn.when else ()
+    return tuple(part for part in turn.when.conjuncts() if not turn.is_live(part)) if turn.when else ()
 
 
 def _all_hold(expressions: tuple[Expression, ...], scope: Scope) -> bool:

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from resbench.answers.base import AnswerSpace
 from resbench.expressions import EvaluationError, Expression, Scope, Template
-from resbench.expressions.values import plain
+from resbench.expressions.values import plain, show
 from resbench.problems import InputError
-from resbench.protocol.presentation import Formula, Turn
+from resbench.protocol.presentation import MAX_CALLS, Formula, Loop, Tool, Turn
 from resbench.text import Json
 
 T = TypeVar("T")
@@ -23,6 +23,8 @@ class Step(NamedTuple):
     ideal: Any
     scripted: str  # the scripted reply, or ''
     spelling: str  # of the space and the ideal, since to Python 1, 1.0 and true are equal
+    tools: tuple[Tool, ...] = ()  # on offer; known only once the turn is reached
+    taken: int = 0  # the replies that its tool loop has had
 
     @property
     def options(self) -> tuple[Any, ...]:
@@ -114,11 +116,27 @@ def with_options(scope: Json, turn: Turn, space: AnswerSpace) -> Json:
 
 
 def render_prompt(step: Step, scope: Json) -> str:
-    """The text of the turn's prompt, which is never empty."""
+    """The text of a prompt that is one text. It is empty only where it is written so, for a base model."""
     template = step.turn.prompt
+    assert template
     if "options" in template.names:
         scope = with_options(scope, step.turn, step.space)
-    if text := text_of(template, scope):
+    text = text_of(template, scope)
+    if text or not template.source:
         return text
     error = EvaluationError("the prompt is empty", "give it text, or leave the turn out with `when`")
     raise TurnError(step.turn, template, error)
+
+
+def items_of(loop: Loop, scope: Json) -> list[Any] | None:
+    """What a loop goes over. None if that is null."""
+    items = value_of(loop.each, scope)
+    if items is None:
+        return None
+    if not isinstance(items, list):
+        error = EvaluationError(f"{show(items)} is not a list", "give a list, as range(10) or scenario.items")
+        raise TurnError(None, loop.each, error)
+    if len(items) > MAX_CALLS:
+        error = EvaluationError(f"{len(items):,} rounds are past the limit of {MAX_CALLS:,}", "play fewer")
+        raise TurnError(None, loop.each, error)
+    return items

@@ -5,32 +5,37 @@ from __future__ import annotations
 from typing import Any
 
 from resbench.expressions import Expression
-from resbench.problems import InputError, Place, Problems
+from resbench.problems import InputError, Place, Problems, suggest
 from resbench.protocol.conditions import load_conditions
+from resbench.protocol.conventions import TODAY, Conventions
 from resbench.protocol.design import MAX_CELLS, Check, Scenarios
 from resbench.protocol.generate import generated_count
 from resbench.protocol.model import Prose, Protocol
+from resbench.protocol.participants import load_partner_models
+from resbench.protocol.registration import load_registration
 from resbench.protocol.scenario_files import read_rows
 from resbench.protocol.scenarios import load_scenarios
 from resbench.protocol.schema import conform
 from resbench.protocol.scoring import load_scoring
 from resbench.protocol.speakers import load_models
 from resbench.protocol.tables import MAX_DATA
-from resbench.protocol.turns import load_turns
+from resbench.protocol.turns import load_presentation
 from resbench.source.files import MB, Files
-from resbench.source.nodes import expression, optional_expression, template
+from resbench.source.nodes import expression, optional_expression
 from resbench.source.strict_yaml import Node, read_yaml
 from resbench.text import Json, sha256, unix_lines
 
 
-def load_protocol(files: Files, problems: Problems, enforce_pin: bool = True) -> Protocol:
+def load_protocol(
+    files: Files, problems: Problems, enforce_pin: bool = True, conventions: Conventions = TODAY
+) -> Protocol:
     """Raises if the outline cannot be read. Other slips stay in `problems`, so that later checks add theirs."""
     try:
         root = _document(files, files.entry, Place(files.display(files.entry)), problems)
         conform(root, problems)
         if not enforce_pin and root["scenarios"].get("sha256"):
             root["scenarios"].drop("sha256")
-        return _assemble(root, files, problems)
+        return _assemble(root, files, conventions, problems)
     except InputError as error:
         problems.extend(error.problems)
         problems.raise_if_any()
@@ -41,15 +46,14 @@ def _document(files: Files, name: str, place: Place, problems: Problems) -> Node
     return read_yaml(files.text(name, place), files.display(name), problems)
 
 
-def _assemble(root: Node, files: Files, problems: Problems) -> Protocol:
+def _assemble(root: Node, files: Files, conventions: Conventions, problems: Problems) -> Protocol:
     seed, repeats = int(root["seed"].value), int(root.value_of("repeats", 1))
-    models, judges = load_models(root, "models", problems), load_models(root, "judges", problems)
+    models = load_models(root, "models", problems, conventions)
+    judges = load_models(root, "judges", problems, conventions)
     scoring = load_scoring(root, problems)
     unreadable = Problems()
     conditions = load_conditions(root, problems, unreadable)
-    turns = load_turns(root, files, judges, problems, unreadable)
-    system = root["presentation"].get("system")
-    system_template = unreadable.attempt(lambda: template(system, files), None) if system else None
+    presentation = load_presentation(root, files, judges, problems, unreadable)
     scenarios = unreadable.attempt(
         lambda: _scenarios(root, files, seed, len(models) * len(conditions) * repeats, problems),
         Scenarios([], [], root["scenarios"].value_of("id", "id"), "", ()),
@@ -60,6 +64,7 @@ def _assemble(root: Node, files: Files, problems: Problems) -> Protocol:
         with problems.gathering():
             checks.append(_check(node, files, scenarios.id_field, problems))
     retries = root.value_of("retries", {})
+    latin_fields = _latin_fields(root, scenarios, problems)
     return Protocol(
         id=root["id"].value,
         prose=_prose(root, problems.attempt(lambda: _preregistration(root, files), "")),
@@ -67,13 +72,17 @@ def _assemble(root: Node, files: Files, problems: Problems) -> Protocol:
         judges=judges,
         request=root.value_of("request"),
         seed=seed,
-        order=root.value_of("order", "shuffled"),
+        order="latin" if latin_fields else root.value_of("order", "shuffled"),
+        latin_fields=latin_fields,
         repeats=repeats,
         scenarios=scenarios,
         factors=tuple(root.entries("factors")),
         conditions=conditions,
-        system=system_template,
-        turns=turns,
+        presentation=presentation,
+        partners=load_partner_models(root, conventions, problems),
+        repeats_place=(root.get("repeats") or root).place,
+        conventions=conventions,
+        registration=load_registration(root, scoring, [model.name for model in models], problems),
         attempts=int(retries.get("attempts", 3)),
         retry_invalid=retries.get("invalid", False),
         checks=tuple(checks),
@@ -89,6 +98,19 @@ def _scenarios(root: Node, files: Files, seed: int, cells_each: int, problems: P
     scenarios = load_scenarios(root["scenarios"], files, files.entry, seed, problems)
     _limit_cells(cells_each * len(scenarios.ids), root)
     return scenarios
+
+
+def _latin_fields(root: Node, scenarios: Scenarios, problems: Problems) -> tuple[str, ...]:
+    if not isinstance(root.value_of("order"), dict):
+        return ()
+    known = scenarios.fields()
+    fields = []
+    for node in root["order"]["latin"]:
+        field = scenarios.key(node.value.removeprefix("scenario."))
+        if known and field not in known:
+            problems.add(node.place, f"the scenarios have no field '{node.value}'", suggest(field, known))
+        fields.append(field)
+    return tuple(fields)
 
 
 def _limit_cells(cells: int, root: Node) -> None:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
-from resbench.expressions import Expression, Template
+from resbench.expressions import Template
 from resbench.model_spec import ModelSpec
 from resbench.problems import Place, Problem
 from resbench.protocol.analysis_plan import (
     Scoring,
 )
+from resbench.protocol.conventions import TODAY, Conventions
 from resbench.protocol.design import Check, Condition, Scenarios
-from resbench.protocol.presentation import Turn
+from resbench.protocol.presentation import Formula, Presentation, Turn
+from resbench.protocol.registration import Registration
 from resbench.source.files import Files
 from resbench.text import Json
 
@@ -39,19 +41,33 @@ class Protocol:
     scenarios: Scenarios
     factors: tuple[str, ...]
     conditions: tuple[Condition, ...]
-    system: Template | None
-    turns: tuple[Turn, ...]
+    presentation: Presentation
     attempts: int
     retry_invalid: bool
     checks: tuple[Check, ...]
     scoring: Scoring
     files: Files
+    partners: tuple[ModelSpec, ...] = ()  # the models of the participants that are not `same`
+    latin_fields: tuple[str, ...] = ()  # a Latin order is balanced within these scenario fields
+    repeats_place: Place | None = None
+    conventions: Conventions = TODAY
+    registration: Registration = field(default_factory=Registration)
     unreadable: tuple[Problem, ...] = ()  # why parts are stand-ins: its names can be checked, but it cannot be rendered
 
     @property
     def place(self) -> Place:
         return Place(self.files.display(self.files.entry))
 
-    def presentation_parts(self) -> list[Expression | Template]:
-        parts = [part for turn in self.turns for part in turn.parts()]
-        return [*parts, self.system] if self.system else parts
+    @property
+    def system(self) -> Template | None:
+        """The subject's system message."""
+        return self.presentation.system
+
+    @property
+    def turns(self) -> tuple[Turn, ...]:
+        """Every turn, those in loops too."""
+        return self.presentation.turns
+
+    def presentation_parts(self) -> list[Formula]:
+        """Every template and expression of the presentation."""
+        return self.presentation.parts()

@@ -1,4 +1,4 @@
-"""The turns of `presentation`."""
+"""The `presentation` key."""
 
 from __future__ import annotations
 
@@ -10,58 +10,189 @@ from resbench.answers.text import FreeText
 from resbench.expressions import Expression, Template
 from resbench.model_spec import ModelSpec
 from resbench.problems import Problems, suggest
-from resbench.protocol.presentation import RESERVED_READINGS, Presentation, Turn
+from resbench.protocol.participants import check_subjects, load_partners, load_system
+from resbench.protocol.presentation import (
+    DEFAULT_MAX_STEPS,
+    RESERVED_READINGS,
+    SUBJECT,
+    ImagePath,
+    Loop,
+    Presentation,
+    SetState,
+    Turn,
+)
+from resbench.protocol.tools import load_tools
+from resbench.protocol.values import StateLoader, load_settings, nested_expression, value_expression
 from resbench.source.files import Files
-from resbench.source.nodes import claim_name, expression, template
+from resbench.source.nodes import RESERVED, claim_name, expression, template
 from resbench.source.strict_yaml import Node
 
-_RESERVED = frozenset({*RESERVED_READINGS, "system", "prompt", "model", "scenario", "condition", "repeat", "position"})
-
 T = TypeVar("T")
+
+ROUND_FIELDS = ("item", "number", "previous", "state")
+_COLUMNS = ("system", "prompt", "model", "scenario", "condition", "repeat", "position")
+_NOT_FOR_JUDGES = {
+    "reply": "a judge's reply cannot be scripted",
+    "speaker": "a turn has one speaker or one judge",
+    "tools": "a judge has no tools",
+    "fresh": "a judge's conversation is always fresh",
+}
 
 
 def load_presentation(
     root: Node, files: Files, judges: Sequence[ModelSpec], problems: Problems, unreadable: Problems
 ) -> Presentation:
-    """Reads `presentation`, and the top-level keys that only it uses."""
-    system = None
-    if node := root["presentation"].get("system"):
-        system = unreadable.attempt(lambda: template(node, files), None)
-    return Presentation(system, load_turns(root, files, judges, problems, unreadable))
+    """Reads `presentation`, and the top-level keys that only it uses.
+
+    What goes to `unreadable` leaves a stand-in, so that names can be checked but nothing can be rendered.
+    """
+    check_subjects(root, problems)
+    return _Loader(root, files, judges, problems, unreadable).presentation()
 
 
-def load_turns(
-    root: Node, files: Files, judges: Sequence[ModelSpec], problems: Problems, unreadable: Problems
-) -> tuple[Turn, ...]:
-    turns: list[Turn] = []
-    for node in root["presentation"]["turns"]:
-        name = node["name"]
-        claim_name(name.value.lower(), name.place, [turn.name.lower() for turn in turns], _RESERVED, unreadable)
-        turns.append(turn := _turn(node, len(turns), files, unreadable))
-        if turn.judge is not None and turn.judge not in (names := [judge.name for judge in judges]):
-            fix = suggest(turn.judge, names) if names else "declare it under `judges`"
-            unreadable.add(node["judge"].place, f"there is no judge '{turn.judge}'", fix)
-        if turn.judge and turn.reply:
-            problems.add(node["reply"].place, "a judge's reply cannot be scripted", "remove `reply` or `judge`")
-    if all(turn.judge for turn in turns):
-        problems.add(turns[0].place, "every turn is a judge's, so the models are never asked", "add a turn for them")
-    return tuple(turns)
+class _Loader:
+    """Reads the turns, loops and `set`s in order."""
 
+    def __init__(
+        self, root: Node, files: Files, judges: Sequence[ModelSpec], problems: Problems, unreadable: Problems
+    ) -> None:
+        self._node = root["presentation"]
+        self._files = files
+        self._problems = problems
+        self._unreadable = unreadable
+        self._judges = dict(zip((judge.name for judge in judges), root.entries("judges").values(), strict=False))
+        self._partners = load_partners(root, files, self._judges, unreadable)
+        self._state = StateLoader(self._node.get("state"), unreadable)
+        self._tools = load_tools(root, files, self._state, unreadable)
+        self._names: list[str] = []
+        self._turns: list[Turn] = []
 
-def _turn(node: Node, number: int, files: Files, unreadable: Problems) -> Turn:
-    def optional(key: str, load: Callable[[Node], T], stand_in: T) -> T | None:
-        return unreadable.attempt(lambda: load(node[key]), stand_in) if node.get(key) else None
+    def presentation(self) -> Presentation:
+        node = self._node
+        systems = {name: load_system(judge, self._files, self._unreadable) for name, judge in self._judges.items()}
+        presentation = Presentation(
+            system=load_system(node, self._files, self._unreadable),
+            flow=tuple(self._loop(item) if item.get("turns") else self._item(item, None) for item in node["turns"]),
+            opening=self._optional(node, "opening", value_expression),
+            settings=load_settings(node.get("settings"), self._unreadable),
+            state=self._state.initial,
+            tools=self._tools,
+            partners=self._partners,
+            judge_systems={name: system for name, system in systems.items() if system},
+        )
+        self._check_whole(presentation)
+        return presentation
 
-    no_text, no_value = Template("", node.place), Expression("none", node.place)
-    return Turn(
-        name=node["name"].value,
-        number=number,
-        prompt=unreadable.attempt(lambda: template(node["prompt"], files), no_text),
-        when=optional("when", expression, no_value),
-        answer=load_answer(node["answer"], unreadable) if node.get("answer") else FreeText(),
-        ideal=optional("ideal", expression, no_value),
-        reply=optional("reply", lambda reply: template(reply, files), no_text),
-        judge=node.value_of("judge"),
-        place=node.place,
-        answer_place=(node.get("answer") or node).place,
-    )
+    def _check_whole(self, presentation: Presentation) -> None:
+        turns = presentation.turns
+        if all(turn.judge or isinstance(turn.speaker, str) for turn in turns):
+            who = "a judge's" if turns and all(turn.judge for turn in turns) else "another's"
+            place = turns[0].place if turns else self._node["turns"].place
+            self._problems.add(place, f"every turn is {who}, so the models are never asked", "add a turn for them")
+        if presentation.tools and not any(turn.tools for turn in turns):
+            first = next(iter(presentation.tools.values()))
+            self._problems.add(first.place, "no turn offers a tool", f"give a turn `tools: [{first.name}]`")
+        for turn in turns:
+            is_first = turn is turns[0] and not (turn.judge or turn.speaker or turn.loop or turn.fresh)
+            if not turn.pieces and not (is_first and presentation.opening):
+                fix = "add it; only a first turn that answers `opening` needs none"
+                self._unreadable.add(turn.place, f"turn '{turn.name}' has no 'prompt'", fix)
+
+    def _optional(self, node: Node, key: str, load: Callable[[Node], T]) -> T | None:
+        with self._unreadable.gathering():
+            return load(node[key]) if node.get(key) else None
+        return None
+
+    def _template(self, node: Node) -> Template:
+        return self._unreadable.attempt(lambda: template(node, self._files), Template("", node.place))
+
+    def _expression(
+        self, node: Node, key: str, load: Callable[[Node], Expression] = value_expression
+    ) -> Expression | None:
+        if not node.get(key):
+            return None
+        return self._unreadable.attempt(lambda: load(node[key]), Expression("none", node.place))
+
+    def _claim(self, node: Node, reserved: Sequence[str]) -> str:
+        """In any letter case, since each names a column of a table."""
+        name: str = node["name"].value
+        reserved = [*RESERVED_READINGS, *_COLUMNS, *reserved, *(["state"] if self._node.get("state") else [])]
+        claim_name(name.lower(), node["name"].place, self._names, reserved, self._unreadable)
+        self._names.append(name.lower())
+        return name
+
+    def _loop(self, node: Node) -> Loop:
+        name = self._claim(node, [*RESERVED, "options", "args", "state", "tables", "loop", "range", "transcript"])
+        body = []
+        for item in node["turns"]:
+            if item.get("turns"):
+                fix = "loop once over a longer list, or write two loops in a row"
+                self._unreadable.add(item.place, "loops do not nest", fix)
+            else:
+                body.append(self._item(item, name))
+        each = self._expression(node, "each")
+        assert each
+        return Loop(name, each, self._expression(node, "until"), tuple(body), node.place)
+
+    def _item(self, node: Node, loop: str | None) -> Turn | SetState:
+        if node.get("set"):
+            return SetState(self._state.assignments(node["set"]), self._expression(node, "when"), node.place)
+        self._check_keys(node)
+        judge = node.value_of("judge")
+        is_unblinded = judge in self._judges and self._judges[judge].value_of("unblinded", False)
+        live_names = {"cell", *filter(None, [loop]), *(["state"] if self._node.get("state") else [])}
+        turn = Turn(
+            name=self._claim(node, ROUND_FIELDS if loop else ()),
+            number=len(self._turns),
+            pieces=self._prompt(node.get("prompt")),
+            when=self._expression(node, "when"),
+            answer=load_answer(node["answer"], self._unreadable) if node.get("answer") else FreeText(),
+            ideal=self._expression(node, "ideal", nested_expression),
+            reply=self._template(node["reply"]) if node.get("reply") else None,
+            judge=judge,
+            place=node.place,
+            answer_place=(node.get("answer") or node).place,
+            written_answer=node.value_of("answer", {}),
+            speaker=self._optional(node, "speaker", self._speaker),
+            loop=loop,
+            prefill=self._template(node["prefill"]) if node.get("prefill") else None,
+            fresh=node.value_of("fresh", False),
+            settings=load_settings(node.get("settings"), self._unreadable),
+            tools=self._expression(node, "tools"),
+            max_steps=int(node.value_of("max_steps", DEFAULT_MAX_STEPS)),
+            unblinded=node.value_of("unblinded", is_unblinded),
+            live_names=frozenset(live_names),
+        )
+        self._turns.append(turn)
+        return turn
+
+    def _check_keys(self, node: Node) -> None:
+        if not (judge := node.get("judge")):
+            return
+        if judge.value not in self._judges:
+            fix = suggest(judge.value, self._judges) if self._judges else "declare it under `judges`"
+            self._unreadable.add(judge.place, f"there is no judge '{judge.value}'", fix)
+        for key, message in _NOT_FOR_JUDGES.items():
+            if node.get(key):
+                self._problems.add(node[key].place, message, f"remove `{key}` or `judge`")
+
+    def _prompt(self, node: Node | None) -> tuple[Template | ImagePath, ...]:
+        if node is None:
+            return ()
+        if isinstance(node.value, list):
+            return tuple(map(self._piece, node))
+        return (self._template(node),)
+
+    def _piece(self, node: Node) -> Template | ImagePath:
+        if image := node.get("image"):
+            return ImagePath(self._template(image))
+        return self._template(node)
+
+    def _speaker(self, node: Node) -> str | Expression | None:
+        names = [SUBJECT, *(partner.name for partner in self._partners)]
+        if node.value in names:
+            return None if node.value == SUBJECT else str(node.value)
+        if node.value.startswith(("condition.", "condition[")):
+            return expression(node)
+        fix = suggest(node.value, names) if self._partners else "declare it under `participants`"
+        raise node.place.refuse(f"there is no participant '{node.value}'", fix)

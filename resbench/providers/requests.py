@@ -23,12 +23,12 @@ def next_call(conversation: Conversation, resend: bool = False) -> Call:
     assert step
     model = conversation.speaker.model
     answer = step.turn.answer
-    settings = model.request
+    settings = conversation.request
     if answer.scores_only and not model.carries("option_scores"):
         settings = model.with_settings({"output_limit": model.adapter.least_output}, settings)
     parent = None
-    if model.chains and not resend and (earlier := conversation.earlier_replies()):
-        parent = earlier[-1].response_id
+    if model.chains and not resend and (earlier := conversation.parent):
+        parent = earlier.response_id
     wants_logprobs = bool(answer.logprobs)
     request = ModelRequest(
         model.model,
@@ -37,6 +37,8 @@ def next_call(conversation: Conversation, resend: bool = False) -> Call:
         model.service,
         parent=parent,
         wants_logprobs=wants_logprobs,
+        tools=conversation.tools,
+        prefill=conversation.prefill,
         response_schema=answer.response_schema(step.space),
         options=answer.spellings(step.space) if wants_logprobs else (),
         scores_only=answer.scores_only,

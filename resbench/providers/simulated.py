@@ -4,30 +4,36 @@ from __future__ import annotations
 
 import random
 
-from resbench.model_spec import ModelSpec
+from resbench.adapters import ModelResponse, Usage
+from resbench.plan.readings import Reply
 from resbench.plan.synthetic import first_answer, ideal_answer, random_answer
-from resbench.providers.calls import Attempt, Call
-from resbench.text import Json, rough_tokens
+from resbench.providers.base import Attempt, Call, Provider
+from resbench.text import rough_tokens
+from resbench.transcript import Text
 
 
-class Simulated:
-    async def open(self, model: ModelSpec) -> None:
-        """There is nothing to load."""
+class Simulated(Provider):
+    """Answers every call in this process, and sends nothing."""
 
-    async def send(self, call: Call, request: Json) -> Attempt:
-        assert call.step
-        strategy = call.model.model
-        if strategy == "random":
-            reply = random_answer(call.step, random.Random(call.identity))
-        else:
-            reply = ideal_answer(call.step) if strategy == "ideal" else first_answer(call.step)
-        return Attempt(
+    async def complete(self, call: Call, content: bytes) -> Attempt:
+        """The strategy's reply, with token counts that are guessed from the lengths."""
+        reply = _reply(call)
+        sent = sum(rough_tokens(message.text) for message in call.request.messages)
+        response = ModelResponse(
             "replied",
-            reply.text,
-            resolved_model=f"simulated/{strategy}",
-            usage={"input": sum(rough_tokens(each.text) for each in call.messages), "output": rough_tokens(reply.text)},
-            logprobs=list(reply.logprobs) if reply.logprobs else None,
+            reply.parts or (Text(reply.text),),
+            Usage(input=sent, output=rough_tokens(reply.text)),
+            resolved_model=f"simulated/{call.model.model}",
+            logprobs=reply.logprobs,
         )
+        return Attempt(response)
 
-    async def close(self) -> None:
-        """There is nothing to release."""
+
+def _reply(call: Call) -> Reply:
+    assert call.step
+    match call.model.model:
+        case "random":
+            return random_answer(call.step, random.Random(call.seed))
+        case "first":
+            return first_answer(call.step)
+    return ideal_answer(call.step)

@@ -6,7 +6,7 @@ import os
 import subprocess
 from pathlib import Path
 
-from resbench.plan.names import check_presentation
+from resbench.plan.name_checks import check_presentation
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Rendering
 from resbench.problems import Place, Problems

@@ -8,5 +8,5 @@ presentation:
   turns:
     - {name: pick, prompt: "Say {{ scenario.word }}", answer: {choice: [RED, BLUE]}, ideal: scenario.word}
     - {name: grade, judge: grader, prompt: Hi}
-    - {name: more, prompt: "{{ cell.grade.text }}"}  # ← never sees a judge; in a metric
+    - {name: more, prompt: "{{ cell.grade.text }}"}  # ← never reaches a speaker; in a metric
 judges: [{name: grader, model: gpt-5.6-terra}]

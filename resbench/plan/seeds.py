@@ -1,0 +1,72 @@
+"""Refuses a fixed seed that would make two repeats one draw."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+
+from resbench.plan.conversation import Conversation
+from resbench.plan.plan import Cell, Plan
+from resbench.plan.synthetic import ideal_answer
+from resbench.problems import Problems
+from resbench.text import Json, canonical_json
+
+SEED_KEYS = ("seed", "random_seed")
+_SINCE = "0.2.0.dev0"
+
+
+def check_seeds(plan: Plan, problems: Problems) -> None:
+    """Adds a problem if two repeats of a cell would send a speaker the same request with the same seed."""
+    protocol = plan.protocol
+    if protocol.repeats == 1 or not _has_a_seed(plan):
+        return
+    for model in range(len(protocol.models)):
+        for condition in range(len(protocol.conditions)):
+            for scenario in range(len(protocol.scenarios.ids)):
+                if clash := _first_clash(plan, plan.cell_at(model, condition, scenario, 1)):
+                    fix = (
+                        "remove it from `request`, or write `settings: {seed: repeat}` under `presentation` or the turn"
+                    )
+                    problems.add(protocol.repeats_place or protocol.place, clash, fix, _SINCE)
+                    return
+
+
+def _has_a_seed(plan: Plan) -> bool:
+    protocol = plan.protocol
+    written = [protocol.presentation.settings, *(turn.settings for turn in protocol.turns)]
+    if any(keys[-1] in SEED_KEYS for settings in written for keys in settings):
+        return True
+    return any(_is_seeded(model.request) for model in (*protocol.models, *protocol.partners))
+
+
+def _is_seeded(request: Json) -> bool:
+    """Some APIs keep it in a mapping of settings, such as generationConfig."""
+    holders = [request, *(value for value in request.values() if isinstance(value, dict))]
+    return any(holder.get(key) is not None for holder in holders for key in SEED_KEYS)
+
+
+def _first_clash(plan: Plan, first: Cell) -> str | None:
+    sent_in: dict[Hashable, int] = {}
+    for repeat in range(1, plan.protocol.repeats + 1):
+        cell = plan.cell_at(first.model, first.condition, first.scenario, repeat)
+        for speaker, request in _seeded_requests(plan, cell):
+            earlier = sent_in.setdefault((speaker, request), repeat)
+            if earlier != repeat:
+                return (
+                    f"repeats {earlier} and {repeat} would send '{speaker}' the same request with the same seed, "
+                    "so they would be one draw counted twice"
+                )
+    return None
+
+
+def _seeded_requests(plan: Plan, cell: Cell) -> Iterator[tuple[str, int]]:
+    """A judge is left out: the same verdict on the same reply is what a seed is for."""
+    if not plan.steps(cell):
+        return
+    conversation = Conversation(plan, cell)
+    while conversation.pending:
+        speaker = conversation.speaker
+        if speaker.role != "judge" and _is_seeded(conversation.request):
+            tools = [(tool.name, tool.description) for tool in conversation.tools]
+            settings = canonical_json([conversation.request, tools, conversation.prefill])
+            yield speaker.name, hash((settings, *conversation.view()))
+        conversation.add(ideal_answer(conversation.pending))

@@ -1,0 +1,105 @@
+"""The `tools` key."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from resbench.expressions import EvaluationError, Template
+from resbench.expressions.guards import compile_pattern
+from resbench.problems import Problems, closest, suggest
+from resbench.protocol.presentation import Tool
+from resbench.protocol.values import StateLoader
+from resbench.source.files import Files
+from resbench.source.nodes import template
+from resbench.source.strict_yaml import Node
+
+_NO_PARAMETERS = {"type": "object", "properties": {}}
+_NAMED_SCHEMAS = ("properties", "$defs", "definitions", "patternProperties", "dependentSchemas")
+_SCHEMAS = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
+_SCHEMA_LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
+_OTHER_KEYWORDS = (
+    *("title", "description", "default", "examples", "required", "$defs", "definitions", "then", "else"),
+    *("minContains", "maxContains", "deprecated", "readOnly", "writeOnly"),
+)
+
+
+def load_tools(root: Node, files: Files, state: StateLoader, problems: Problems) -> dict[str, Tool]:
+    """Every declared tool, by name."""
+    tools = {}
+    for name, node in root.entries("tools").items():
+        no_text = Template("", node.place)
+        description = returns = None
+        with problems.gathering():
+            description = template(node["description"], files)
+        with problems.gathering():
+            returns = template(node["returns"], files) if node.get("returns") else None
+        if parameters := node.get("parameters"):
+            _check_parameters(parameters, problems)
+        tools[name] = Tool(
+            name=name,
+            description=description or no_text,
+            parameters=node.value_of("parameters", _NO_PARAMETERS),
+            returns=returns,
+            assignments=state.assignments(node.get("set")),
+            ends=node.value_of("ends", False),
+            place=node.place,
+        )
+    return tools
+
+
+def _check_parameters(node: Node, problems: Problems) -> None:
+    from jsonschema import Draft202012Validator
+
+    errors = list(Draft202012Validator(Draft202012Validator.META_SCHEMA).iter_errors(node.value))
+    for error in errors:
+        at = node
+        for key in error.absolute_path:
+            at = at[key]
+        problems.add(at.place, f"this is not a JSON Schema ({error.message})", "correct it")
+    if node.value_of("type") != "object":
+        fix = "write {type: object, properties: {NAME: {type: string}}}"
+        problems.add(node.place, "a tool's parameters must be of type object", fix)
+    elif not errors:
+        known = [*Draft202012Validator.VALIDATORS, *_OTHER_KEYWORDS]
+        for schema in _subschemas(node):
+            _check_keywords(schema, known, node.value, problems)
+
+
+def _subschemas(node: Node) -> Iterator[Node]:
+    if not isinstance(node.value, dict):
+        return
+    yield node
+    for key, child in node.children.items():
+        if key in _SCHEMAS:
+            yield from _subschemas(child)
+        elif key in _NAMED_SCHEMAS or key in _SCHEMA_LISTS:
+            for inner in child:
+                yield from _subschemas(inner)
+
+
+def _check_keywords(schema: Node, known: list[str], whole: Any, problems: Problems) -> None:
+    """JSON Schema passes over what it does not know, so a slip would let every argument through."""
+    for key, child in schema.children.items():
+        if key not in known and (meant := closest(key, known)) and not key.startswith(("$", "x-")):
+            problems.add(child.place, f"JSON Schema has no keyword '{key}'", f"did you mean '{meant}'?")
+    properties = schema.value_of("properties")
+    for item in schema.entries("required").values() if properties else ():
+        if item.value not in properties:
+            problems.add(item.place, f"there is no parameter '{item.value}'", suggest(item.value, properties))
+    if (reference := schema.get("$ref")) and local_target(whole, reference.value) is None:
+        problems.add(reference.place, "this reference leads outside the tool's parameters", "write the schema out")
+    if pattern := schema.get("pattern"):
+        try:
+            compile_pattern(pattern.value)
+        except EvaluationError as error:
+            problems.add(pattern.place, error.message, error.fix)
+
+
+def local_target(whole: Any, reference: str) -> Any:
+    """The part of a schema that a reference such as #/$defs/item names, or None."""
+    start, *keys = reference.split("/")
+    target = whole if start == "#" else None
+    for key in keys:
+        target = target.get(key) if isinstance(target, dict) else None
+    return target
