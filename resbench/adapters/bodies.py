@@ -15,6 +15,7 @@ from resbench.transcript import Image, Message, Opaque
 
 IMAGE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 
+_TICKS_PER_USD = 10**10
 _UNLISTED = -9999  # OpenAI's mark for "not among the likeliest"
 
 
@@ -146,8 +147,10 @@ def openai_usage(usage: Json | None, input_name: str, output_name: str) -> Usage
 
 
 def stated_cost(usage: Json) -> float | None:
-    """What OpenRouter billed, and with the user's own key for the host, what the host billed too."""
+    """What OpenRouter or xAI billed, and with the user's own key for a router's host, what the host billed too."""
     cost = usage.get("cost")
+    if isinstance(usage.get("cost_in_usd_ticks"), int):
+        cost = usage["cost_in_usd_ticks"] / _TICKS_PER_USD
     if not isinstance(cost, int | float) or not 0 <= cost < math.inf:
         return None
     if usage.get("is_byok"):

@@ -14,7 +14,7 @@ from resbench.text import Json
 
 _OPENAI_APIS = {"responses", "chat", "completion"}  # which write a setting alike wherever they share its name
 _WRITTEN_DIFFERENTLY = ("tools", "tool_choice", "logprobs")
-_ONLY_LOCAL = ("dtype",)
+_ONLY_LOCAL = ("dtype", "processor_kwargs")
 
 
 def moved(old: ModelSpec, name: str, provider: str, model: str, conventions: Conventions) -> ModelSpec:

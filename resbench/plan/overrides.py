@@ -14,7 +14,6 @@ from resbench.plan.build import check_speakers
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Rendering
 from resbench.problems import InputError, Problems, UsageError, suggest
-from resbench.protocol.conventions import TODAY
 from resbench.protocol.design import Scenarios
 from resbench.protocol.model import Protocol
 from resbench.protocol.request_checks import setting_problems
@@ -98,7 +97,7 @@ def choose_overrides(
     return Overrides(
         models=subjects if models else _if_changed(cast.subjects, protocol.models),
         judges=tuple(cast.judges.values()) if judges else _if_changed(cast.judges, protocol.judges),
-        partners=_if_changed(cast.partners, _partners(protocol)),
+        partners=_if_changed(cast.partners, protocol.partners),
         limit=limit,
         is_sampled=limit is not None,
         notes=tuple(notes),
@@ -141,10 +140,6 @@ def _pilot_scenarios(protocol: Protocol, limit: int, is_sampled: bool) -> Scenar
     return replace(scenarios, rows=rows, ids=[scenarios.ids[number] for number in chosen])
 
 
-def _partners(protocol: Protocol) -> Models:
-    return getattr(protocol, "partners", ())  # moving
-
-
 class _Cast:
     """The models of a run by name, as the options change them, with a note of each change."""
 
@@ -152,7 +147,7 @@ class _Cast:
         self.protocol = protocol
         self.subjects = {model.name: model for model in protocol.models}
         self.judges = {model.name: model for model in protocol.judges}
-        self.partners = {model.name: model for model in _partners(protocol)}
+        self.partners = {model.name: model for model in protocol.partners}
         self.notes: list[str] = []
         self._chosen_judges: set[str] = set()
         self._chosen_partners: set[str] = set()
@@ -230,7 +225,7 @@ class _Cast:
 
     def check(self) -> None:
         """Raises `UsageError` for the first changed model that cannot be called as it now is."""
-        written = (*self.protocol.models, *self.protocol.judges, *_partners(self.protocol))
+        written = (*self.protocol.models, *self.protocol.judges, *self.protocol.partners)
         for model in (*self.subjects.values(), *self.partners.values(), *self.judges.values()):
             if model in written:
                 continue
@@ -255,7 +250,7 @@ class _Cast:
         return replace(first, request=self.protocol.request)
 
     def _move(self, old: ModelSpec, name: str, provider: str, model: str) -> ModelSpec:
-        new = moved(old, name, provider, model, getattr(self.protocol, "conventions", TODAY))  # moving
+        new = moved(old, name, provider, model, self.protocol.conventions)
         if new.history != old.history:
             self.notes.append(f"{name}: history was resend in place of {old.history}.")
         if new.api != old.api and provider not in IN_PROCESS:

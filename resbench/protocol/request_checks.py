@@ -14,7 +14,7 @@ NEW = "0.2.0.dev0"
 
 LOCAL_SETTINGS = (
     *("max_output_tokens", "max_completion_tokens", "max_tokens"),
-    *("temperature", "top_p", "seed", "stop", "dtype", "chat_template_kwargs"),
+    *("temperature", "top_p", "seed", "stop", "dtype", "chat_template_kwargs", "processor_kwargs"),
 )
 _DTYPES = ("float32", "bfloat16", "float16", "auto")
 
@@ -115,6 +115,8 @@ def _wanted_locally(key: str, value: Any) -> str | None:
         return f"one of {listing(_DTYPES)}"
     if key == "chat_template_kwargs" and not isinstance(value, dict):
         return "a mapping, as {enable_thinking: false}"
+    if key == "processor_kwargs" and not isinstance(value, dict):
+        return "a mapping, as {do_image_splitting: false}"
     if key == "seed" and type(value) is not int:
         return "a whole number"
     if key == "stop":

@@ -64,11 +64,11 @@ def test_chaining_is_refused(server):
     assert not server.log
 
 
-@pytest.mark.parametrize(("limit", "value"), [("requests", 5), ("bytes", 2000)])
+@pytest.mark.parametrize(("limit", "value"), [("requests", 5), ("bytes", 1500)])
 def test_batches_are_split_at_the_services_limits(server, monkeypatch, limit, value):
     study()
-    monkeypatch.setattr(f"resbench.providers.batches.MAX_{limit.upper()}", value)
-    setattr(server.batches, f"max_{limit}", value)
+    monkeypatch.setattr(f"resbench.providers.batch.files.FileBatches.max_{limit}", value)
+    setattr(server.batches, f"max_{limit}", value if limit == "requests" else 2 * value)  # names take room too
     assert_perfect(finish("--batch"))
     assert (sum(sizes(server)), max(sizes(server)) < 12) == (24, True)
 

@@ -150,7 +150,7 @@ def test_requests_hold_exactly_the_declared_settings(server, api):
         assert call.conversation.system == "Follow the instructions."
         assert bool(call.parent) == (api == "chained" and call.conversation.turn == 2)
     for record in replies():
-        assert record["request"] in [call.body for call in server.calls]
+        assert record["body"] in [call.answer.body for call in server.calls]
         assert record.keys() >= {"response_id", "request_id", "resolved_model", "usage", "at", "seconds"}
         assert ("system_fingerprint" in record) == (api == "chat")
 
@@ -210,7 +210,8 @@ def test_ignored_logprobs_pause(server, changes):
     with server.inject(quirks.ignores_logprobs):
         assert pause()["cause"] == "logprobs"
     assert_perfect(finish())
-    assert all(dict(each["logprobs"]) == {"RED": -0.5, "BLUE": -1.5} for each in replies() if each["turn"] == "pick")
+    listed = [each["logprobs"]["tokens"] for each in replies() if each["turn"] == "pick"]
+    assert [candidates for [(_, candidates)] in listed] == [{"RED": -0.5, "BLUE": -1.5}] * 12
 
 
 def test_a_change_of_resolved_model_is_reported(server):
@@ -223,8 +224,8 @@ def test_a_change_of_resolved_model_is_reported(server):
 @pytest.mark.parametrize(
     ("provider", "quirk", "settings"),
     [
-        ("anthropic", quirks.ANTHROPIC, {"max_tokens"}),
-        ("google", quirks.GEMINI, {"max_tokens", "reasoning_effort"}),
+        ("anthropic", quirks.together(), {"max_tokens", "thinking", "system"}),
+        ("google", quirks.together(), {"generationConfig", "contents", "systemInstruction"}),
         ("openrouter", quirks.OPENROUTER, {"max_tokens", "reasoning_effort", "provider"}),
         ("ollama", quirks.OLLAMA, {"max_tokens", "reasoning_effort"}),
         ("vllm", quirks.VLLM, {"max_tokens", "reasoning_effort"}),

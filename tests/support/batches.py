@@ -1,4 +1,4 @@
-"""The loopback server's /files and /batches, reached as `server.batches`.
+"""The loopback server's /files, /batches and Anthropic's /messages/batches, reached as `server.batches`.
 
 A batch waits until the test ends it, or until it has been polled `finish_after_polls` times:
 
@@ -12,14 +12,16 @@ Each line goes through the same responder, faults and log as a direct call.
 
 import json
 import random
+import re
 import secrets
 import time
 from dataclasses import dataclass, field
 
 from tests.support import faults
-from tests.support.calls import CHAT, RESPONSES, Answer, Call, count_input
+from tests.support.calls import CHAT, MESSAGES, RESPONSES, Answer, Call, count_input
 
 OPEN = ("validating", "in_progress", "finalizing", "cancelling")
+PATHS = (f"/v1{RESPONSES}", f"/v1{CHAT}")
 
 
 @dataclass
@@ -99,6 +101,30 @@ class Batch:
             self.status = status
 
 
+class MessageBatch(Batch):
+    """The same batch in Anthropic's words."""
+
+    def describe(self):
+        counts = dict.fromkeys(("processing", "succeeded", "errored", "canceled", "expired"), 0)
+        if self.status in OPEN:
+            counts["processing"] = len(self.lines)
+        else:
+            for line in self.results():
+                counts[line["result"]["type"]] += 1
+        status = "in_progress" if self.status in OPEN else "ended"
+        return {"id": self.id, "type": "message_batch", "processing_status": status, "request_counts": counts}
+
+    def results(self):
+        for row in reversed(self._results):
+            if _succeeded(row):
+                result = {"type": "succeeded", "message": row["response"]["body"]}
+            elif row["response"]:
+                result = {"type": "errored", "error": row["response"]["body"]}
+            else:
+                result = {"type": "expired" if self.status == "expired" else "canceled"}
+            yield {"custom_id": row["custom_id"], "result": result}
+
+
 class BatchApi:
     # A test lowers these to meet them with a small study.
     max_requests = 50_000
@@ -106,6 +132,7 @@ class BatchApi:
     max_queued_tokens = None  # for each model, over the batches that are still open
     max_batches = 2_000
     finish_after_polls = None
+    is_azure = False  # answers 201 to a new file or batch, and knows one endpoint
 
     def __init__(self, read, process, lock):
         self._read, self.process, self.lock = read, process, lock
@@ -118,6 +145,34 @@ class BatchApi:
             return [batch for batch in self.all if batch.status in OPEN]
 
     def answer(self, call):
+        if call.endpoint.startswith(f"{MESSAGES}/batches"):
+            return self._answer_as_anthropic(call)
+        answer = self._answer_as_openai(call)
+        if self.is_azure and answer.status == 200 and call.endpoint in ("/files", "/batches") and call.method == "POST":
+            answer.status = 201
+        return answer
+
+    def _answer_as_anthropic(self, call):
+        name, action, *_ = [*call.endpoint.split("/")[3:], None, None]
+        batch = next((batch for batch in self.all if batch.id == name), None)
+        if call.method == "POST":
+            ids = [request["custom_id"] for request in call.body["requests"]]
+            if len(set(ids)) < len(ids) or not all(re.fullmatch(r"[a-zA-Z0-9_-]{1,64}", each) for each in ids):
+                return faults.Error(400, "requests.custom_id: String should match pattern")(call)
+            lines = [each | {"url": f"/v1{MESSAGES}", "body": each["params"]} for each in call.body["requests"]]
+            self.all.append(MessageBatch(self, {}, status="in_progress", lines=lines))
+            return Answer(200, self.all[-1].describe())
+        if not name:
+            for each in self.waiting:  # time passes for a client that only lists them, too
+                each.poll()
+            return Answer(200, self._page(call.query.get("after_id"), int(call.query.get("limit", 20))))
+        if batch and not action:
+            return Answer(200, batch.poll())
+        if batch and action == "results" and batch.status not in OPEN:
+            return Answer(200, "".join(json.dumps(line) + "\n" for line in batch.results()).encode())
+        return faults.NOT_FOUND(call)
+
+    def _answer_as_openai(self, call):
         _, kind, name, action, *_ = [*call.endpoint.split("/"), None, None, None]
         batch = next((batch for batch in self.all if batch.id == name), None)
         match call.method, kind, action:
@@ -159,7 +214,7 @@ class BatchApi:
         metadata = body.get("metadata") or {}
         valid = {
             "input_file_id": body.get("input_file_id") in self.files,
-            "endpoint": body.get("endpoint") in (f"/v1{RESPONSES}", f"/v1{CHAT}"),
+            "endpoint": body.get("endpoint") in ((CHAT,) if self.is_azure else PATHS),
             "completion_window": body.get("completion_window") == "24h",
             "metadata": len(metadata) <= 16
             and all(len(key) <= 64 and isinstance(value, str) and len(value) <= 512 for key, value in metadata.items()),
@@ -194,7 +249,8 @@ class BatchApi:
             return "maximum_requests_exceeded", f"The file has more than {self.max_requests} requests."
         if len(ids) < len(lines):
             return "duplicate_custom_id", "Each custom_id must be unique."
-        if targets != {("POST", batch.request["endpoint"])}:
+        allowed = PATHS if self.is_azure else [batch.request["endpoint"]]
+        if not any(targets == {("POST", path)} for path in allowed):
             return "invalid_url", "Each line must POST to the batch's endpoint."
         if len(models) > 1:
             return "mismatched_model", "A batch takes one model."

@@ -8,6 +8,10 @@ from typing import Any, Literal, NamedTuple
 
 RESPONSES = "/responses"
 CHAT = "/chat/completions"
+COMPLETION = "/completions"
+MESSAGES = "/messages"
+GEMINI = ":generateContent"
+MODEL_ENDPOINTS = (RESPONSES, CHAT, COMPLETION, MESSAGES, GEMINI)
 SYSTEM_ROLES = ("system", "developer")
 
 
@@ -24,6 +28,14 @@ class Conversation:
     messages: tuple[Message, ...]
     body: dict
     headers: Mapping[str, str]
+    tools: tuple[str, ...] = ()  # the names of those on offer. A tool's result is a message with the role "tool"
+    images: tuple[bytes, ...] = ()
+    schema: dict | None = None  # that the reply must follow
+
+    @property
+    def prefill(self):
+        """The start of the reply, if the last message is the model's own."""
+        return self.last if self.messages and self.messages[-1].role == "assistant" else None
 
     @property
     def system(self):
@@ -50,6 +62,8 @@ class Reply:
     refusal: str | None = None  # replaces the text
     commentary: tuple[str, ...] = ()  # messages before the final answer, in Responses
     reasoning: int = 0  # hidden tokens; adds a reasoning item in Responses
+    thinking: str | None = None  # reasoning that is shown, and signed; a tool loop must hand it back
+    calls: tuple[tuple[str, dict | str], ...] = ()  # each tool's name and arguments
     # Sent only on request. Either the first token's candidates, {token: logprob}, or a
     # (token, logprob, candidates) for each position. By default every token is certain.
     logprobs: dict | list | None = None
@@ -88,18 +102,34 @@ class Call:
     instructions: tuple[Message, ...] = ()
     inherited: tuple[Message, ...] | None = ()  # None: the parent response is unknown
     sent: tuple[Message, ...] = ()
+    tools: tuple[str, ...] = ()
+    images: tuple[bytes, ...] = ()
+    schema: dict | None = None
 
     @property
     def endpoint(self):
-        """The path below /v1, wherever that is mounted."""
-        return self.path.partition("/v1")[2]
+        """The path below /v1, wherever that is mounted, and without a model's name."""
+        if self.path.endswith(GEMINI):
+            return GEMINI
+        if self.path.endswith(("/invoke", ":rawPredict")):  # Bedrock and Vertex
+            return MESSAGES
+        return re.sub(r"^.*?/v1(beta/openai)?", "", self.path)
+
+    @property
+    def model(self):
+        in_path = re.search(r"/models?/([^/]+)(:generateContent|:rawPredict|/invoke)$", self.path)
+        return in_path[1] if in_path else self.body.get("model")
 
     @property
     def asks_model(self):
-        return self.method == "POST" and self.endpoint in (RESPONSES, CHAT) and isinstance(self.body, dict)
+        return self.method == "POST" and self.endpoint in MODEL_ENDPOINTS and isinstance(self.body, dict)
 
     @property
     def key(self):
+        if self.endpoint == GEMINI:  # Google takes a bearer for an OAuth token, and refuses it
+            return "" if "Authorization" in self.headers else self.headers.get("x-goog-api-key", "")
+        if "x-api-key" in self.headers:
+            return self.headers["x-api-key"]
         return self.headers.get("Authorization", "").removeprefix("Bearer ") or self.headers.get("api-key", "")
 
     @property
@@ -111,7 +141,7 @@ class Call:
         if not self.asks_model:
             return None
         messages = self.instructions + (self.inherited or ()) + self.sent
-        return Conversation(self.body.get("model"), messages, self.body, self.headers)
+        return Conversation(self.model, messages, self.body, self.headers, self.tools, self.images, self.schema)
 
 
 def tokens_of(text):

@@ -11,12 +11,12 @@ from collections import defaultdict, deque
 from dataclasses import dataclass, replace
 from email.utils import formatdate
 
-from tests.support.calls import RESPONSES, Answer
+from tests.support.calls import GEMINI, MESSAGES, RESPONSES, Answer
 
 
 @dataclass(frozen=True)
 class Error:
-    """An error in OpenAI's shape. The message may quote {key}, {key_ends}, {model} or {parent}."""
+    """An error in the shape of the API called. The message may quote {key}, {key_ends}, {model} or {parent}."""
 
     status: int
     message: str
@@ -28,12 +28,16 @@ class Error:
         quotes = {
             "{key}": call.key,
             "{key_ends}": call.key[:8] + "*" * (len(call.key) - 12) + call.key[-4:],
-            "{model}": call.settings.get("model"),
+            "{model}": call.model if call.asks_model else None,
             "{parent}": call.parent,
         }
         message = self.message
         for name, value in quotes.items():
             message = message.replace(name, str(value))
+        if call.endpoint.startswith(MESSAGES):
+            return Answer(self.status, {"type": "error", "error": {"type": self.type, "message": message}})
+        if call.endpoint == GEMINI:
+            return Answer(self.status, {"error": {"code": self.status, "message": message, "status": self.type}})
         error = {"message": message, "type": self.type, "param": self.param, "code": self.code}
         return Answer(self.status, {"error": error})
 
@@ -85,6 +89,43 @@ SPENT_QUOTAS = (
 SERVER_ERROR = Error(500, "The server had an error with this request.", type="server_error")
 OVERLOADED = Error(503, "The server is overloaded.", "server_is_overloaded", "service_unavailable_error")
 ERROR_IN_200 = replace(SERVER_ERROR, status=200)
+
+
+MODERATED = Error(403, 'This model requires moderation. Your input was flagged for "harassment".', 403)
+OVER_MINUTE_LIMIT = Error(
+    429, "Request too large for {model} on tokens per min (TPM): Limit 30000, Requested 41000.", "rate_limit_exceeded"
+)
+DAILY_LIMIT = Error(429, "Rate limit reached for {model} on requests per day (RPD): Limit 200.", "rate_limit_exceeded")
+OUT_OF_TOKENS = Error(400, "Could not finish the message because max_tokens or model output limit was reached.")
+
+
+def gemini_quota(quota="GenerateRequestsPerMinutePerProjectPerModel", delay="0.05s"):
+    """Gemini's 429, whose details say which limit was reached and how long to wait."""
+    details = [
+        {"@type": "type.googleapis.com/google.rpc.QuotaFailure", "violations": [{"quotaId": quota}]},
+        {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": delay},
+    ]
+    message = "You exceeded your current quota, please check your plan and billing details."
+    error = {"code": 429, "message": message, "status": "RESOURCE_EXHAUSTED", "details": details}
+    return lambda call, proceed: Answer(429, {"error": error})
+
+
+def ends_with(reason):
+    """The model is sampled, and its reply comes with another ending, in the words of the API that was called."""
+
+    def fault(call, proceed):
+        answer = proceed(call)
+        if call.endpoint == RESPONSES:
+            answer.body["status"] = reason
+        elif call.endpoint == MESSAGES:
+            answer.body["stop_reason"] = reason
+        elif call.endpoint == GEMINI:
+            answer.body["candidates"][0]["finishReason"] = reason
+        else:
+            answer.body["choices"][0]["finish_reason"] = reason
+        return answer
+
+    return fault
 
 
 def failed(code="server_error"):
@@ -197,7 +238,7 @@ class RateLimit:
 
     def __call__(self, call, proceed):
         now = time.monotonic()
-        arrivals = self._arrivals[call.settings.get("model")]
+        arrivals = self._arrivals[call.model]
         while arrivals and arrivals[0] <= now - self.window:
             arrivals.popleft()
         admitted = len(arrivals) < self.requests

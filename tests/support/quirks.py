@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial, reduce
 
 from tests.support import faults
-from tests.support.calls import RESPONSES, SYSTEM_ROLES, Message
+from tests.support.calls import RESPONSES, SYSTEM_ROLES, Message, count_input
 
 
 def together(*parts):
@@ -89,6 +89,18 @@ def hides_truncation(call, proceed):
     return answer
 
 
+def fits_context(tokens):
+    """As Ollama does, drops the oldest messages but the system's until the conversation fits."""
+
+    def quirk(call, proceed):
+        while count_input(call.sent) > tokens and len(_without_system(call.sent)) > 1:
+            oldest = call.sent.index(_without_system(call.sent)[0])
+            call.sent = call.sent[:oldest] + call.sent[oldest + 1 :]
+        return proceed(call)
+
+    return quirk
+
+
 def late_parents(misses=1):
     """Each parent response is "not found" the first `misses` times that it is named."""
     asked = Counter()
@@ -126,5 +138,6 @@ LLAMA_CPP = together(
 OPENROUTER = together(
     lenient, rejects_chaining(faults.Error(400, "This API is stateless: omit previous_response_id.", "invalid_prompt"))
 )
+# The Chat Completions APIs of these two:
 ANTHROPIC = together(lenient, no_responses, ignores_logprobs)
 GEMINI = together(lenient, no_responses, rejects("store", "seed", "logprobs", error=_unknown_to_gemini))

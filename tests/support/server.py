@@ -1,4 +1,4 @@
-"""A stateful stand-in for OpenAI's service, on 127.0.0.1, in a thread of the test process.
+"""A stateful stand-in for the services of OpenAI, Anthropic and Google, on 127.0.0.1, in a thread of the test process.
 
     with Server(lambda conversation: "A") as server:  # or a `Reply`, for anything but plain text
         run(..., env=server.env())                    # env("lab") for another provider; or .url and .key
@@ -25,6 +25,10 @@ Each returns a rule with `.hits` and `.remove()`, which is also a context manage
     server.stop(), server.start()     an outage: open connections break, new ones are refused
     server.forget()                   loses the stored responses
     server.batches                    see `batches`
+
+It answers the Responses, Chat Completions, Completions, Messages and Gemini APIs from the one responder, and refuses
+what each refuses. `Reply(calls=(("read", {"path": "a"}),), thinking="Hm.")` calls a tool; a conversation has `.tools`,
+`.images`, `.schema` and `.prefill`.
 """
 
 import asyncio
@@ -149,7 +153,7 @@ class Server:
 
     async def _handle(self, request):
         call = Call(request.method, request.path, request.headers, await _body_of(request), dict(request.query))
-        model = call.body.get("model") if call.asks_model else None
+        model = call.model if call.asks_model else None
         self._count(model, +1)
         try:
             answer = self._process(call)

@@ -9,7 +9,7 @@ from resbench.adapters import bodies
 from resbench.adapters.base import Adapter, UnknownEnding
 from resbench.adapters.exchange import Feature, ModelRequest, ModelResponse, Status, Usage
 from resbench.adapters.service import Service
-from resbench.adapters.settings import Spellings, spelt_plainly
+from resbench.adapters.settings import Spellings, spelt_plainly, value_at
 from resbench.text import Json
 from resbench.transcript import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult, ToolSpec
 
@@ -223,7 +223,7 @@ def _read_reasoning(message: Json, is_needed_again: bool) -> Reasoning | None:
 
 def _read_calls(message: Json) -> Iterator[ToolCall]:
     calls = message.get("tool_calls") or ()
-    if not calls and message.get("function_call"):
+    if not calls and value_at(message, "function_call.name"):  # Snowflake always sends an empty one
         calls = [{"function": message["function_call"]}]
     for number, call in enumerate(calls):
         function = call.get("function") or call["custom"]

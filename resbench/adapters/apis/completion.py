@@ -21,6 +21,9 @@ _COMMON: Spellings = {
 }
 
 
+_OPENERS = ("(", "[", "{", '"', "*", "`")
+
+
 class CompletionAdapter(Adapter):
     """No roles and no chat template: the conversation is one text."""
 
@@ -87,8 +90,8 @@ def plain_text(request: ModelRequest) -> str:
 
 
 def continued(text: str, more: str) -> str:
-    """The text and what follows it, with one space between them unless either has its own."""
-    if not text or not more or text[-1].isspace() or more[0].isspace():
+    """The text and what follows after one space, unless either has its own or the text opens a bracket or quote."""
+    if not more or more[0].isspace() or text[-1:].isspace() or text.endswith(_OPENERS):
         return text + more
     return f"{text} {more}"
 
@@ -121,7 +124,7 @@ def _option_scores(request: ModelRequest, choices: list[Json]) -> Logprobs | Non
 def _first_own_token(tokens: list[str], text_tokens: list[str], option: str) -> int:
     """An option's tokens begin where its prompt parts from the text alone, or else after the start token."""
     if not text_tokens:
-        return 0 if option.startswith(tokens[0]) else 1
+        return 0 if option.startswith(tokens[0].lstrip(" Ġ▁")) else 1
     shared = 0
     for token, text_token in zip(tokens, text_tokens, strict=False):
         if token != text_token:

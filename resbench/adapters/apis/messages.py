@@ -153,18 +153,23 @@ class MessagesAdapter(Adapter):
         usage = body.get("usage")
         if not usage:
             return None
-        cached = int(usage.get("cache_read_input_tokens") or 0)
-        written = int(usage.get("cache_creation_input_tokens") or 0)
+        steps = usage.get("iterations") or [usage]  # a compaction is billed, but left out of the counts above it
+        cached = _total(steps, "cache_read_input_tokens")
+        written = _total(steps, "cache_creation_input_tokens")
         counted = Usage(
-            input=int(usage["input_tokens"]) + cached + written,  # `input_tokens` counts only what is not cached
-            output=int(usage["output_tokens"]),
+            input=_total(steps, "input_tokens") + cached + written,  # `input_tokens` counts only what is not cached
+            output=_total(steps, "output_tokens"),
             cached=cached,
             cache_write=written,
-            cache_write_1h=int(value_at(usage, "cache_creation.ephemeral_1h_input_tokens") or 0),
-            reasoning=int(value_at(usage, "output_tokens_details.thinking_tokens") or 0),
+            cache_write_1h=_total(steps, "cache_creation.ephemeral_1h_input_tokens"),
+            reasoning=_total([usage], "output_tokens_details.thinking_tokens"),
             cost=bodies.stated_cost(usage),
         )
         return bodies.checked_usage(counted)
+
+
+def _total(usages: list[Json], path: str) -> int:
+    return sum(int(value_at(usage, path) or 0) for usage in usages)
 
 
 def _encode_messages(messages: Sequence[Message]) -> Iterator[Json]:

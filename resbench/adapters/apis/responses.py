@@ -153,7 +153,7 @@ def _encode_content(parts: tuple[Part, ...]) -> Iterator[Json]:
 def _encode_reply(parts: tuple[Part, ...]) -> Iterator[Json]:
     for part in parts:
         if isinstance(part, Text):
-            yield _encode_reply_text(part) | bodies.unseal(_API, part.opaque)
+            yield _encode_reply_text(part)
         elif isinstance(part, ToolCall):
             call = {"type": "function_call", "call_id": part.id, "name": part.name, "arguments": part.arguments}
             yield call | bodies.unseal(_API, part.opaque)
@@ -163,7 +163,9 @@ def _encode_reply(parts: tuple[Part, ...]) -> Iterator[Json]:
 
 def _encode_reply_text(text: Text) -> Json:
     # llama.cpp cannot tell what an assistant item is without its type.
-    item = {"type": "message", "role": "assistant", "content": text.text}
+    item: Json = {"type": "message", "role": "assistant", "content": text.text}
+    if own_id := bodies.unseal(_API, text.opaque):  # with its id, an item must have the form in which it came
+        item.update(own_id, status="completed", content=[{"type": "output_text", "text": text.text, "annotations": []}])
     if text.phase:
         item["phase"] = text.phase
     return item
@@ -213,6 +215,8 @@ def _read_item(item: Json, has_calls: bool) -> Part | None:
         return ToolCall(str(item["call_id"]), name, bodies.arguments_text(item.get("arguments")), own_id)
     if kind == "custom_tool_call":
         return ToolCall(str(item["call_id"]), bodies.required_text(item["name"]), str(item.get("input", "")))
+    if has_calls:  # the work of one of the server's own tools, which a reasoning item may not be parted from
+        return Reasoning("", bodies.seal(_API, item))
     return None
 
 
