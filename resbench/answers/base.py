@@ -104,6 +104,11 @@ class AnswerType(ABC):
         return self.has_options and not self.is_open
 
     @property
+    def searches(self) -> bool:
+        """Whether its option may stand anywhere in a reply."""
+        return False
+
+    @property
     def reads_truncated(self) -> bool:
         """Whether a reply that was cut off can be of use, so that the output limit is not at fault."""
         return self.logprobs or self.parses_truncated
@@ -152,6 +157,10 @@ class AnswerType(ABC):
     def hashed_space(self, space: AnswerSpace) -> tuple[Any, ...]:
         """What is hashed with each cell besides the options: values that `canonical` cannot hold."""
         return ()
+
+    def part(self, key: Any, space: AnswerSpace) -> tuple[AnswerType, AnswerSpace] | None:
+        """The rule and the space of `.answer[key]`, where the answer has parts."""
+        return None
 
     def spellings(self, space: AnswerSpace) -> tuple[str, ...]:
         """What a model would write for each option."""

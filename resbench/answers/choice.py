@@ -57,6 +57,10 @@ class Choice(AnswerType):
     def has_options(self) -> bool:
         return True
 
+    @property
+    def searches(self) -> bool:
+        return self.anywhere
+
     def expressions(self) -> list[Expression]:
         return [self.choice] if isinstance(self.choice, Expression) else []
 

@@ -96,6 +96,12 @@ class Fields(AnswerType):
     def hashed_space(self, space: AnswerSpace) -> tuple[Any, ...]:
         return tuple((part.options, *field.answer.hashed_space(part)) for field, part in self._parts(space))
 
+    def part(self, key: Any, space: AnswerSpace) -> tuple[AnswerType, AnswerSpace] | None:
+        for field, part in self._parts(space):
+            if field.name == key:
+                return field.answer, part
+        return None
+
     def json_schema(self, space: AnswerSpace) -> Json:
         properties = {}
         for field, part in self._parts(space):

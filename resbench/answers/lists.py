@@ -102,6 +102,9 @@ class ListOf(AnswerType):
     def hashed_space(self, space: AnswerSpace) -> tuple[Any, ...]:
         return (space.length, *self.item.hashed_space(space.parts[0]))
 
+    def part(self, key: Any, space: AnswerSpace) -> tuple[AnswerType, AnswerSpace] | None:
+        return self.item, space.parts[0]
+
     def json_schema(self, space: AnswerSpace) -> Json:
         schema: Json = {"type": "array", "items": self.item.json_schema(space.parts[0])}
         if space.length:
@@ -191,7 +194,7 @@ class ListOf(AnswerType):
 
 
 def _checked_length(value: Any) -> int:
-    length = read_number(value) if isinstance(value, str) else value  # a table's values are text
+    length: Any = read_number(value) if isinstance(value, str) else value  # a table's values are text
     if isinstance(length, bool) or length not in range(1, MAX_LENGTH + 1):
         raise EvaluationError(f"the length is {show(value)}", f"give a whole number from 1 to {MAX_LENGTH:,}")
     return int(length)

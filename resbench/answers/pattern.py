@@ -34,6 +34,7 @@ class Pattern(AnswerType):
 
     kind = "pattern"
     wraps_another = True
+    searches = True
 
     text: str
     inner: AnswerType
@@ -106,6 +107,9 @@ class Pattern(AnswerType):
 
     def hashed_space(self, space: AnswerSpace) -> tuple[Any, ...]:
         return self.inner.hashed_space(space)
+
+    def part(self, key: Any, space: AnswerSpace) -> tuple[AnswerType, AnswerSpace] | None:
+        return self.inner.part(key, space)
 
     def parse(self, text: str, space: AnswerSpace) -> Parsed | None:
         """Raises if the pattern runs away: that is the protocol's fault, and must not pass as an invalid reply."""

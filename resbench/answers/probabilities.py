@@ -45,6 +45,10 @@ def option_scores(
     if logprobs.options or [text for text, _ in logprobs.at_start] == list(written):
         whole = dict(logprobs.options or logprobs.at_start)
         scores = [whole.get(option) for option in written]
+    elif answer.scores_only:
+        scores = _scores_at(
+            logprobs.tokens[:1] or [Token("", logprobs.at_start)], written, ignore_case=answer.ignore_case
+        )
     else:
         said = split_reasoning(reply)[1].strip()
         start = answer.locate(said, space, is_cut)
@@ -53,6 +57,23 @@ def option_scores(
             return None
         scores = _scores_at(tokens, written, answer.ignore_case)
     return _summarise(dict(zip(space.options, scores, strict=True)))
+
+
+def scoring_point(answer: AnswerType, space: AnswerSpace, reply: str, is_cut: bool) -> int | None:
+    """How much of a reply goes before the options, for a provider that can score them anywhere. None if unknown."""
+    reasoning, said = split_reasoning(reply)
+    said = said.strip()
+    offset = reply.rfind(said)
+    if offset < 0 or (reasoning is not None and not said):
+        return None
+    start = answer.locate(said, space, is_cut)
+    if answer.searches:
+        return None if start is None else offset + start
+    # The reply was to be the option alone, so it is scored at the start even if the model wrote something else.
+    marks = leading_marks(said)
+    if marks and (start == marks or marks == len(said)):
+        return offset + marks
+    return 0 if reasoning is None else offset
 
 
 def alike_at_the_start(written: Sequence[str]) -> tuple[str, str] | None:

@@ -122,7 +122,8 @@ def read_reply(
         raise step.turn.answer_place.refuse(f"on a reply, {error.message}", error.fix) from None
     if calls is not None:
         _add_calls(step, calls, result, has_text=bool(said.strip()))
-    if step.ideal is not None and not scripted:
+    is_unreadable_verdict = step.turn.judge and not result.valid  # which says nothing of the subject
+    if step.ideal is not None and not scripted and not is_unreadable_verdict:
         result.correct = result.valid and answer.is_correct(result.answer, step.ideal)
     return result
 

@@ -41,8 +41,8 @@ def _mentions(passage: Passage, written: tuple[str, ...], ignore_case: bool) -> 
     for form, index in _forms(written, ignore_case).items():
         start = text.find(form)
         while start >= 0:
-            if mention := _word_mention(passage, start, start + len(form), index):
-                yield mention
+            if word := _word_mention(passage, start, start + len(form), index):
+                yield word
             start = text.find(form, start + len(form))
 
 
@@ -86,10 +86,10 @@ def _word_mention(passage: Passage, start: int, end: int, index: int | None) -> 
     is_quoted = before.endswith(('"', "'", "[")) and after.startswith(('"', "'", "]", '."'))
     is_linked = cues.LINK.search(before) is not None
     if is_letter:
-        reads_as_answer = is_linked and cues.PAUSE.match(after)
+        reads_as_answer = is_linked and bool(cues.PAUSE.match(after))
     else:
         is_set_apart = cues.AFTER_PAUSE.search(before) and cues.PAUSE.match(after)
-        reads_as_answer = word.isupper() or is_set_apart or cues.ASSERTED.search(before)
+        reads_as_answer = bool(word.isupper() or is_set_apart or cues.ASSERTED.search(before))
     is_firm = is_label or is_quoted or reads_as_answer or passage.is_bold(start)
     return Mention(start, end, index, is_loose=not is_firm, is_label=is_label)
 

@@ -244,7 +244,7 @@ class _Reply:
     def _without_list_items(self, mentions: list[Mention]) -> list[Mention]:
         """Lines that start with 1., 2., 3. or with A), B), C) go through steps or options, and choose none."""
         items = list(self._line_labels(mentions))
-        listed = set()
+        listed: set[int] = set()
         for (first, first_rank), (second, second_rank) in pairwise(items):
             if second_rank == first_rank + 1:
                 listed.update((first.start, second.start))

@@ -1,1 +1,1 @@
-"""Provider local: an open model in this process. Only `provider` can be imported without torch."""
+"""Provider local: an open model in this process. Only `provider` and `jobs` can be imported without torch."""

@@ -1,82 +1,155 @@
-"""Turns a conversation into a local model's tokens, keeping the text of its messages as data."""
+"""Renders a conversation with a model's chat template, and checks that the template loses nothing of it."""
 
+from __future__ import annotations
+
+import json
 import re
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
 
 from jinja2 import TemplateError
-from transformers import PreTrainedTokenizerBase
 
-_LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+from resbench.adapters import ModelRequest
+from resbench.providers.local.jobs import LocalModelError
+from resbench.providers.local.tool_calls import read_tool_calls
+from resbench.text import Json
+from resbench.transcript import Image, Message, Text, ToolCall, ToolResult, ToolSpec
+
+FIXED_DATE = datetime(2025, 1, 1)  # today's would make the same protocol a different prompt every day
+_MARK = uuid.uuid4().hex  # a text that no template holds
 
 
-class LocalModelError(Exception):
-    """The model cannot run this study. The message says what to change."""
+class ChatTemplate:
+    """A model's chat template, with the arguments that a protocol gives it."""
 
-
-class ChatCodec:
-    """A tokenizer together with its chat template."""
-
-    def __init__(self, name: str, tokenizer: PreTrainedTokenizerBase) -> None:
-        if not tokenizer.chat_template:
-            raise LocalModelError(
-                f"{name} has no chat template, so it cannot hold a conversation. "
-                "Use an instruction-tuned model; their names often end in -Instruct or -Chat."
-            )
+    def __init__(self, name: str, tokenizer: Any, arguments: Json, takes_parts: bool) -> None:
+        """`takes_parts` says that it expects each message as a list of texts and images."""
         self._name = name
         self._tokenizer = tokenizer
-        controls = [token.content for token in tokenizer.added_tokens_decoder.values() if token.special]
-        self._control = re.compile("|".join(map(re.escape, sorted(controls, key=len, reverse=True))) or "(?!)")
-        # Random, so that no message can contain it.
-        self._mark = uuid.uuid4().hex
+        self._arguments = arguments
+        self._takes_parts = takes_parts
+        self._passed: set[Callable[[], None]] = set()
+        source = str(arguments.get("chat_template") or tokenizer.chat_template or "")
+        if not source:
+            fix = "for a base model write `api: completion`, or use one whose name ends in -Instruct or -Chat"
+            raise LocalModelError(f"{name} has no chat template", fix)
+        for argument in arguments:
+            if argument != "chat_template" and not re.search(rf"\b{re.escape(argument)}\b", source):
+                message = f"the chat template of {name} does not use '{argument}'"
+                raise LocalModelError(message, "correct it, or remove it from `chat_template_kwargs`")
+        self.gap = self._gap_before_a_reply()
 
-    def encode_prompt(self, messages: Sequence[Mapping[str, str]]) -> list[int]:
-        """The tokens up to the point where the assistant's reply begins."""
-        self._require_system_message(messages)
-        return self._encode(self._render(messages))
+    def render(self, request: ModelRequest, protect: Callable[[str], str]) -> str:
+        """The text up to where the reply begins. `protect` is applied to everything that the messages say."""
+        if any(message.role == "system" for message in request.messages):
+            self._check_once(self._check_system_message)
+        if request.tools:
+            self._check_once(self._check_tools)
+        return self._render(request.messages, request.tools, protect)
 
-    def encode_reply(self, messages: Sequence[Mapping[str, str]], reply: str) -> list[int]:
-        """The tokens of a reply to these messages, without the token that ends it."""
-        # Encoded in place, because some tokenizers put a space before text that stands alone.
-        rendered = self._render(messages)
-        prompt, whole = self._encode(rendered), self._encode(rendered + self._hide_controls(reply))
-        return whole[len(prompt) :] if whole[: len(prompt)] == prompt else self._encode(self._hide_controls(reply))
-
-    def decode(self, tokens: Sequence[int]) -> str:
-        return str(self._tokenizer.decode(list(tokens), skip_special_tokens=True, clean_up_tokenization_spaces=False))
-
-    def _require_system_message(self, messages: Sequence[Mapping[str, str]]) -> None:
-        if not any(message["role"] == "system" for message in messages):
-            return
-        probe = [{"role": m["role"], "content": self._mark if m["role"] == "system" else "text"} for m in messages]
+    def _render(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSpec] = (),
+        protect: Callable[[str], str] = str,
+        opens_reply: bool = True,
+    ) -> str:
+        entries = [entry for message in messages for entry in self._entries(message, protect)]
+        functions = [_function(tool, protect) for tool in tools]
         try:
-            kept = self._mark in self._render(probe)
-        except LocalModelError:
-            # This raises in turn if the system message was not the cause.
-            self._render([message for message in probe if message["role"] != "system"])
-            kept = False
-        if not kept:
-            raise LocalModelError(
-                f"The chat template of {self._name} rejects or drops the system message. "
-                "Use another model, or move the text of presentation.system into the first turn's prompt."
+            rendered: str = self._tokenizer.apply_chat_template(
+                entries,
+                tools=functions or None,
+                tokenize=False,
+                add_generation_prompt=opens_reply,
+                strftime_now=FIXED_DATE.strftime,
+                **self._arguments,
             )
+        except (TemplateError, TypeError) as error:
+            message = f"the chat template of {self._name} rejects this conversation ({error})"
+            raise LocalModelError(message, "use another model") from error
+        return rendered
 
-    def _render(self, messages: Sequence[Mapping[str, str]]) -> str:
-        hidden = [{"role": m["role"], "content": self._hide_controls(m["content"])} for m in messages]
+    def _entries(self, message: Message, protect: Callable[[str], str]) -> list[Json]:
+        results = [part for part in message.parts if isinstance(part, ToolResult)]
+        if results:
+            return [
+                {"role": "tool", "tool_call_id": each.call_id, "name": each.name, "content": protect(each.text)}
+                for each in results
+            ]
+        entry: Json = {"role": message.role, "content": protect(message.text)}
+        if self._takes_parts:
+            shown = [part for part in message.parts if isinstance(part, Text | Image)] or [Text("")]
+            entry["content"] = [_content(part, protect) for part in shown]
+        if calls := [part for part in message.parts if isinstance(part, ToolCall)]:
+            entry["tool_calls"] = [_call(call, protect) for call in calls]
+        return [entry]
+
+    def _gap_before_a_reply(self) -> str:
+        """A space, if the template puts one between its last word and a reply, as in "Assistant: Yes"."""
+        question = Message.of("user", "text")
+        answered = self._render([question, Message.of("assistant", _MARK)], opens_reply=False)
+        return " " if answered.startswith(f"{self._render([question])} {_MARK}") else ""
+
+    def _check_once(self, check: Callable[[], None]) -> None:
+        if check not in self._passed:
+            check()
+            self._passed.add(check)
+
+    def _check_system_message(self) -> None:
         try:
-            return str(self._tokenizer.apply_chat_template(hidden, tokenize=False, add_generation_prompt=True))
-        except TemplateError as error:
-            raise LocalModelError(
-                f"The chat template of {self._name} rejects this conversation ({error}). Use another model."
-            ) from error
+            is_kept = _MARK in self._render([Message.of("system", _MARK), Message.of("user", "text")])
+        except LocalModelError:
+            is_kept = False
+        if not is_kept:
+            fix = "use another model, or move the text of presentation.system into the first turn's prompt"
+            raise LocalModelError(f"the chat template of {self._name} rejects or drops the system message", fix)
 
-    def _hide_controls(self, text: str) -> str:
-        """Wrap strings such as <|im_end|> in marks, to tell them from the template's own."""
-        return self._control.sub(lambda found: self._mark + found[0] + self._mark, _LONE_SURROGATE.sub("\ufffd", text))
+    def _check_tools(self) -> None:
+        """A call in a form that we cannot read would pass for a model that never calls a tool."""
+        parameters = {"type": "object", "properties": {"path": {"type": "string", "description": "A path."}}}
+        tools = [ToolSpec("probe", "Reads a file.", parameters), ToolSpec(f"unused_{_MARK}", "Waits.", parameters)]
+        call = ToolCall("call00001", "probe", '{"path": "notes"}')
+        question = Message.of("user", "text")
+        called = [question, Message("assistant", (call,))]
+        result = Message("tool", (ToolResult(call.id, call.name, f"result {_MARK}"),))
+        fix = "use a model that was trained to call tools, or give a `chat_template` under `chat_template_kwargs`"
+        whole = self._render([*called, result], tools)
+        if tools[1].name not in whole or f"result {_MARK}" not in whole:
+            raise LocalModelError(f"the chat template of {self._name} does not show tools and their results", fix)
+        before = self._render([question], tools, opens_reply=False)
+        reply = self._render(called, tools, opens_reply=False).removeprefix(before)
+        _, calls = read_tool_calls(_without_frame(reply), tools)
+        if [replace(each, id=call.id) for each in calls[-1:]] != [call]:
+            fix = "serve the model with llama.cpp or vLLM, which know more forms"
+            raise LocalModelError(f"{self._name} writes tool calls in a form that provider local cannot read", fix)
 
-    def _encode(self, text: str) -> list[int]:
-        tokens: list[int] = []
-        for index, piece in enumerate(text.split(self._mark)):
-            marked = index % 2 == 1
-            tokens += self._tokenizer.encode(piece, add_special_tokens=False, split_special_tokens=marked)
-        return tokens
+
+def _without_frame(reply: str) -> str:
+    """A rendered call without the header and the end token, which a model's own reply does not hold."""
+    bare_json = re.search(r'(?<=>)\s*(\{"name".*\})\s*<\|eo[tm]_id\|>', reply, re.DOTALL)
+    return bare_json[1] if bare_json else reply
+
+
+def _content(part: Text | Image, protect: Callable[[str], str]) -> Json:
+    if isinstance(part, Image):
+        return {"type": "image"}
+    return {"type": "text", "text": protect(part.text)}
+
+
+def _function(tool: ToolSpec, protect: Callable[[str], str]) -> Json:
+    function = {"name": tool.name, "description": protect(tool.description), "parameters": tool.parameters}
+    return {"type": "function", "function": function}
+
+
+def _call(call: ToolCall, protect: Callable[[str], str]) -> Json:
+    try:
+        arguments = json.loads(protect(call.arguments))
+    except (ValueError, RecursionError):
+        arguments = None
+    if not isinstance(arguments, dict):  # a template can show only a mapping
+        arguments = {}
+    return {"type": "function", "id": call.id, "function": {"name": protect(call.name), "arguments": arguments}}
