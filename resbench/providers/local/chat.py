@@ -60,13 +60,10 @@ class ChatTemplate:
         entries = [entry for message in messages for entry in self._entries(message, protect)]
         functions = [_function(tool, protect) for tool in tools]
         try:
+            source = self._tokenizer.get_chat_template(self._arguments.get("chat_template"), functions or None)
+            arguments = {**self._arguments, "chat_template": _with_fixed_date(source)}
             rendered: str = self._tokenizer.apply_chat_template(
-                entries,
-                tools=functions or None,
-                tokenize=False,
-                add_generation_prompt=opens_reply,
-                strftime_now=FIXED_DATE.strftime,
-                **self._arguments,
+                entries, tools=functions or None, tokenize=False, add_generation_prompt=opens_reply, **arguments
             )
         except (TemplateError, TypeError) as error:
             message = f"the chat template of {self._name} rejects this conversation ({error})"
@@ -126,6 +123,16 @@ class ChatTemplate:
         if [replace(each, id=call.id) for each in calls[-1:]] != [call]:
             fix = "serve the model with llama.cpp or vLLM, which know more forms"
             raise LocalModelError(f"{self._name} writes tool calls in a form that provider local cannot read", fix)
+
+
+def _with_fixed_date(source: str) -> str:
+    """A template reads the date through `strftime_now`, which a macro of that name hides."""
+    if "strftime_now" not in source:
+        return source
+    codes = {f"%{letter}": FIXED_DATE.strftime(f"%{letter}") for letter in "aAbBdHIjmMpSyY"}
+    codes |= {"%-d": "1", "%-m": "1", "%e": " 1", "%F": FIXED_DATE.date().isoformat()}
+    filters = "".join(f" | replace('{code}', '{text}')" for code, text in codes.items())
+    return f"{{% macro strftime_now(format) %}}{{{{ format{filters} }}}}{{% endmacro %}}{source}"
 
 
 def _without_frame(reply: str) -> str:
