@@ -15,16 +15,21 @@ T = TypeVar("T")
 
 
 class Place(NamedTuple):
+    """A line of a file."""
+
     file: str
     line: int = 1
 
     def below(self, lines: int) -> Place:
+        """The place some lines further down."""
         return Place(self.file, self.line + lines)
 
     def problem(self, message: str, fix: str, since: str | None = None) -> Problem:
+        """A problem here."""
         return Problem(self.file, self.line, message, fix, since)
 
     def refuse(self, message: str, fix: str) -> InputError:
+        """An error to raise, with one problem here."""
         return InputError([self.problem(message, fix)])
 
 
@@ -37,6 +42,8 @@ class FoldedPlace(Place):
 
 @dataclass(frozen=True)
 class Problem:
+    """What is wrong at one line of a file, and how to mend it."""
+
     file: str
     line: int
     message: str
@@ -70,27 +77,38 @@ class Problems:
 
     def __init__(self) -> None:
         self._found: dict[Problem, None] = {}
+        self._muted: list[Callable[[Problem], bool]] = []
 
     def __len__(self) -> int:
         """A newer refusal is not counted: it leaves the protocol readable, so the later checks still run."""
         return sum(problem.since is None for problem in self._found)
 
     def add(self, place: Place, message: str, fix: str, since: str | None = None) -> None:
+        """Adds one problem."""
         self.extend([place.problem(message, fix, since)])
 
+    def mute(self, follows_on: Callable[[Problem], bool]) -> None:
+        """Leaves out the later problems that only follow from one already found."""
+        self._muted.append(follows_on)
+
     def extend(self, problems: Iterable[Problem]) -> None:
-        self._found.update(dict.fromkeys(problems))
+        """Adds problems, and raises once there are too many to read."""
+        for problem in problems:
+            if not any(follows_on(problem) for follows_on in self._muted):
+                self._found[problem] = None
         if len(self._found) >= self._MOST and len(self) >= self._MOST:
             self.raise_if_any()
 
     @contextmanager
     def gathering(self) -> Iterator[None]:
+        """A block whose `InputError` is added, and not raised."""
         try:
             yield
         except InputError as error:
             self.extend(error.problems)
 
     def attempt(self, load: Callable[[], T], stand_in: T) -> T:
+        """What `load` returns or, once its problems are added, the stand-in."""
         with self.gathering():
             return load()
         return stand_in
@@ -99,14 +117,17 @@ class Problems:
         return iter(self._found)
 
     def first(self) -> Problem | None:
+        """The one that was found first."""
         return next(iter(self._found), None)
 
     def raise_if_any(self) -> None:
+        """Raises all of them, in the order of their files and lines."""
         if self._found:
             raise InputError(sorted(self._found, key=lambda problem: (problem.file, problem.line)))
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
+    """The known name that a misspelt word most likely means."""
     by_fold = {name.casefold(): name for name in islice(known, 5000)}
     matches = difflib.get_close_matches(word.casefold()[:200], by_fold, n=1, cutoff=0.7)
     return by_fold[matches[0]] if matches else None

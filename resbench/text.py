@@ -28,10 +28,12 @@ def visible(text: str) -> str:
 
 
 def one_line(text: str) -> str:
+    """The text with each run of white space as one space."""
     return " ".join(text.split())
 
 
 def shorten(text: str, width: int = 60) -> str:
+    """The text, cut to this width."""
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
@@ -41,22 +43,26 @@ def as_text(value: object) -> str:
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
+    """The first items between commas, and how many more there are."""
     names = [shorten(as_text(item)) for item in items]
     rest = f" and {len(names) - most:,} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest
 
 
 def counted(number: int, noun: str, plural: str | None = None) -> str:
+    """A number with its noun, as '1 call' or '2,000 calls'."""
     return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
 
 
 def dollars(amount: float | None) -> str:
+    """An amount of money, with enough digits to show a small one."""
     if amount is None:
         return "unknown"
     return f"${amount:,.2f}" if amount >= 1 or amount == 0 else f"${amount:.{4 if amount >= 0.001 else 6}f}"
 
 
 def unix_lines(text: str) -> str:
+    """The text with every line ending as a line feed."""
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
@@ -66,14 +72,17 @@ def field_key(name: str) -> str:
 
 
 def sha256(data: bytes) -> str:
+    """The hash of some bytes, in hexadecimal."""
     return hashlib.sha256(data).hexdigest()
 
 
 def utc_now() -> str:
+    """The time, as records store it."""
     return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def rough_tokens(text: str) -> int:
+    """A guess at the tokens in a text."""
     return len(text.encode(errors="replace")) // 4 + 1
 
 

@@ -6,22 +6,28 @@ from collections.abc import Iterator
 from typing import Any
 
 from resbench.analysis.feeds import all_labels, labels_fed_by
-from resbench.plan.hashes import fields_beyond_prompts, fields_scored, parser_meaning, variables_scored
+from resbench.expressions.canonical import canonical
+from resbench.plan.digests import late_ideals, value_at
+from resbench.plan.hashes import fields_beyond_prompts, fields_scored, same, variables_scored
 from resbench.plan.plan import Plan
+from resbench.plan.rendering import Slot
+from resbench.plan.steps import Step
 from resbench.problems import Place
 from resbench.protocol.model import Protocol
-from resbench.text import counted
+from resbench.protocol.presentation import Turn
+from resbench.protocol.references import field_references
+from resbench.text import Json, counted
 from resbench.trail.diff.cells import CellGroups, matches
 from resbench.trail.diff.changes import Change, differing, from_to, is_same_data, spelled
 from resbench.trail.diff.words import in_context, word_diff
 
-_PARSER_KEYS = {"minimum": "min", "maximum": "max"}
-
 
 def answer_changes(old: Plan, new: Plan) -> Iterator[Change]:
+    """The changes to parsers, ideals and the data that metrics read."""
     yield from _parsers(old.protocol, new.protocol)
     if _key_of(old) != _key_of(new):
-        yield from _ideals(old, new)
+        yield from _late_ideals(old.protocol, new.protocol)
+        yield from _keys_of_cells(old, new)
     yield from _scenario_fields(old.protocol, new.protocol)
     yield from _condition_variables(old.protocol, new.protocol)
 
@@ -31,24 +37,39 @@ def _key_of(plan: Plan) -> tuple[Any, ...]:
 
 
 def _parsers(old: Protocol, new: Protocol) -> Iterator[Change]:
-    before = {turn.name: parser_meaning(turn.answer) for turn in old.turns}
+    before = {turn.name: _parser(turn) for turn in old.turns}
     for turn in new.turns:
-        now = parser_meaning(turn.answer)
+        now = _parser(turn)
         was = before.get(turn.name, now)
         for key in differing(was, now):
-            summary = from_to(f"parser of turn {turn.name}, {_PARSER_KEYS.get(key, key)}", was[key], now[key])
+            summary = from_to(f"parser of turn {turn.name}, {key}", was.get(key, "default"), now.get(key, "default"))
             yield Change(summary, turn.answer_place, feeds=all_labels(new))
 
 
-def _ideals(old: Plan, new: Plan) -> Iterator[Change]:
-    groups, places = CellGroups(), {}
+def _parser(turn: Turn) -> Json:
+    return {**turn.answer.canonical(), "ignore_case": turn.answer.ignore_case}
+
+
+def _late_ideals(old: Protocol, new: Protocol) -> Iterator[Change]:
+    before = {turn.name: turn.ideal for turn in old.turns}
+    late = late_ideals(old).keys() | late_ideals(new).keys()
+    for turn in new.turns:
+        was = before.get(turn.name, turn.ideal)
+        if turn.name in late and not same(canonical(was), canonical(turn.ideal)):
+            words = in_context(word_diff(was.source if was else "", turn.ideal.source if turn.ideal else ""))
+            yield Change(f"the `ideal` of turn {turn.name}", (turn.ideal or turn).place, words, all_labels(new))
+
+
+def _keys_of_cells(old: Plan, new: Plan) -> Iterator[Change]:
+    groups = CellGroups()
+    places = {}
     for match in matches(old, new):
-        before = {step.turn.name: step for step in old.rendering.steps(*match.old)}
+        before = {step.turn.name: _key(old, match.old, step) for step in old.rendering.steps(*match.old)}
         for step in new.rendering.steps(*match.new):
-            turn, earlier = step.turn, before.get(step.turn.name, step)
-            # A change to a fixed bound is listed once, with the parser.
-            for key in ("ideal", "options", *(["bounds"] if turn.answer.bound_expressions() else [])):
-                if not is_same_data(was := getattr(earlier, key), now := getattr(step, key)):
+            turn = step.turn
+            for key, now in _key(new, match.new, step).items():
+                was = before.get(turn.name, {}).get(key, now)
+                if not is_same_data(was, now):
                     part = f"{key} of turn {turn.name}"
                     places[part] = turn.ideal.place if key == "ideal" and turn.ideal else turn.answer_place
                     groups.add(part, match, *spelled(was, now))
@@ -57,27 +78,43 @@ def _ideals(old: Plan, new: Plan) -> Iterator[Change]:
         yield Change(group.summary(protocol), places[group.part], group.words, all_labels(protocol), group.cells)
 
 
+def _key(plan: Plan, slot: Slot, step: Step) -> Json:
+    """What a reply is read and scored against in one cell. A fixed bound is listed once, with the parser."""
+    turn = step.turn
+    key = {"ideal": step.ideal, "options": step.options}
+    if space := turn.answer.hashed_space(step.space):
+        key["allowed answers"] = space
+    if turn.ideal and turn.is_scored_late:
+        scope = plan.rendering.scope(*slot)
+        for field in field_references([turn.ideal]):
+            key[f"{field.owner}.{field.key}, in the ideal"] = value_at(scope, field)
+    return key
+
+
 def _scenario_fields(old: Protocol, new: Protocol) -> Iterator[Change]:
-    scenarios, earlier = new.scenarios, dict(zip(old.scenarios.ids, old.scenarios.rows, strict=True))
-    pairs = [(number, earlier[name]) for number, name in enumerate(scenarios.ids) if name in earlier]
+    scenarios = new.scenarios
+    earlier = dict(zip(old.scenarios.ids, old.scenarios.rows, strict=True))
+    kept = [(number, earlier[name]) for number, name in enumerate(scenarios.ids) if name in earlier]
     scored = fields_scored(new)
     for name in sorted(fields_beyond_prompts(old) | fields_beyond_prompts(new)):
-        changed = [pair for pair in pairs if not is_same_data(pair[1].get(name), scenarios.rows[pair[0]].get(name))]
+        changed = [pair for pair in kept if not is_same_data(pair[1].get(name), scenarios.rows[pair[0]].get(name))]
         if not changed:
             continue
         number, row = changed[0]
-        texts = spelled(row.get(name), scenarios.rows[number].get(name))
+        words = in_context(word_diff(*spelled(row.get(name), scenarios.rows[number].get(name))))
         which = "scenario" if len(changed) == 1 else f"{counted(len(changed), 'scenario')}, such as"
         summary = f"field {name} of {which} {scenarios.ids[number]}"
-        place, words = Place(scenarios.file, scenarios.lines[number]), in_context(word_diff(*texts))
+        place = Place(scenarios.file, scenarios.lines[number])
         yield Change(summary, place, words, labels_fed_by(new, "scenario", name) if name in scored else ())
 
 
 def _condition_variables(old: Protocol, new: Protocol) -> Iterator[Change]:
     earlier = {each.name: each.variables for each in old.conditions}
-    was_read, is_read = variables_scored(old), variables_scored(new)
+    was_read = variables_scored(old)
+    is_read = variables_scored(new)
     for condition in new.conditions:
-        was, now = earlier.get(condition.name, condition.variables), condition.variables
+        now = condition.variables
+        was = earlier.get(condition.name, now)
         for key in differing(was, now):
             if key in was_read[condition.name] or key in is_read[condition.name]:
                 summary = from_to(f"condition {condition.name}, {key}", was.get(key), now.get(key))

@@ -18,13 +18,17 @@ _FEW_SCENARIOS = 3
 
 @dataclass(frozen=True)
 class Match:
+    """The same condition, scenario and repeat in two plans."""
+
     old: Slot
     new: Slot
     cells: int  # how many of the new plan's cells it stands for
 
 
 def matches(old: Plan, new: Plan) -> Iterator[Match]:
-    before, after = old.protocol, new.protocol
+    """Every slot that both plans have."""
+    before = old.protocol
+    after = new.protocol
     conditions = _shared([each.name for each in before.conditions], [each.name for each in after.conditions])
     scenarios = _shared(before.scenarios.ids, after.scenarios.ids)
     repeats = min(before.repeats, after.repeats)
@@ -43,6 +47,8 @@ def _shared(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
 
 @dataclass
 class CellGroup:
+    """The cells in which one part of the conversation changed in the same way."""
+
     part: str
     example: Match
     words: Sequence[Span]
@@ -52,13 +58,16 @@ class CellGroup:
     scenarios: dict[int, None] = field(default_factory=dict)
 
     def add(self, match: Match) -> None:
+        """Counts a slot's cells."""
         self.cells += match.cells
         self.conditions[match.new.condition] = None
         if len(self.scenarios) <= _FEW_SCENARIOS:
             self.scenarios[match.new.scenario] = None
 
     def summary(self, protocol: Protocol) -> str:
-        names, ids = [protocol.conditions[number].name for number in self.conditions], protocol.scenarios.ids
+        """Which part changed, and where."""
+        names = [protocol.conditions[number].name for number in self.conditions]
+        ids = protocol.scenarios.ids
         where = " and ".join(names) if len(names) == 2 else listing(names)
         if len(names) == len(protocol.conditions) > 2:
             where = "every condition"
@@ -69,11 +78,15 @@ class CellGroup:
 
 
 class CellGroups:
+    """Sorts changed cells into groups."""
+
     def __init__(self) -> None:
         self._parts: dict[str, dict[Hashable, CellGroup]] = {}
 
     def add(self, part: str, match: Match, old: str = "", new: str = "") -> None:
-        groups, words = self._parts.setdefault(part, {}), word_diff(old, new)
+        """Notes that a part of a slot's conversation went from one text to another."""
+        groups = self._parts.setdefault(part, {})
+        words = word_diff(old, new)
         # A text that comes or goes as a whole is one change, whatever it says.
         key: Hashable = edits(words) if old and new else bool(old)
         if key not in groups and len(groups) >= _MOST_GROUPS:

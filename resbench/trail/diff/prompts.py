@@ -6,33 +6,41 @@ from collections.abc import Iterator
 from itertools import zip_longest
 
 from resbench.expressions import Template
-from resbench.plan.digests import fields_read_late, steering_turns, value_at
-from resbench.plan.hashes import meaning, parser_meaning, same
+from resbench.expressions.canonical import canonical
+from resbench.plan.conversation import Conversation
+from resbench.plan.digests import fields_read_late, late_ideals, steering_turns, value_at
+from resbench.plan.hashes import same
+from resbench.plan.images import image_paths
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Slot
+from resbench.plan.synthetic import ideal_answer, play
 from resbench.problems import Place
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
 from resbench.protocol.references import FieldReference
-from resbench.report.conversations import planned_cell
 from resbench.text import Json
 from resbench.trail.diff.cells import CellGroup, CellGroups, Match, matches
 from resbench.trail.diff.changes import Change, from_to, is_same_data, spelled
+from resbench.trail.diff.flow import flow_changes
 from resbench.trail.diff.words import in_context, word_diff
 
 _SYSTEM = "system message"
-_REACTING = ("when", "prompt", "reply")
 _MOST_EXAMPLES = 3
 
 
 def prompt_changes(old: Plan, new: Plan) -> Iterator[Change]:
+    """The changes to what is written in the presentation, then those to the messages of the cells."""
     yield from _newcomers(old.protocol, new)
     before = {turn.name: turn for turn in old.protocol.turns}
     steering = steering_turns(old.protocol).keys() & steering_turns(new.protocol).keys()
     for turn in new.protocol.turns:
         if turn.name in before:
             yield from _turn_changes(before[turn.name], turn, turn.name in steering)
-    if old.rendering.prompt_digest != new.rendering.prompt_digest or any(turn.reacts for turn in new.protocol.turns):
+    yield from flow_changes(old.protocol.presentation, new.protocol.presentation)
+    yield from _steering_ideals(old.protocol, new.protocol)
+    if old.protocol.latin_fields != new.protocol.latin_fields:
+        yield Change(from_to("order, latin", old.protocol.latin_fields, new.protocol.latin_fields), ("order",))
+    if old.rendering.prompt_digest != new.rendering.prompt_digest or new.has_live_parts:
         for group in _changed_cells(old, new):
             place = _cause(old.protocol, new.protocol, group)
             yield Change(group.summary(new.protocol), place, group.words, cells=group.cells)
@@ -40,7 +48,8 @@ def prompt_changes(old: Plan, new: Plan) -> Iterator[Change]:
 
 def _newcomers(old: Protocol, plan: Plan) -> Iterator[Change]:
     """A new condition has no older text to be compared with, so it is shown whole."""
-    known, new = {each.name for each in old.conditions}, plan.protocol
+    known = {each.name for each in old.conditions}
+    new = plan.protocol
     added = [number for number, each in enumerate(new.conditions) if each.name not in known]
     for number in added[:_MOST_EXAMPLES]:
         slots = (Slot(number, scenario, 1) for scenario in range(len(new.scenarios.ids)))
@@ -54,27 +63,35 @@ def _newcomers(old: Protocol, plan: Plan) -> Iterator[Change]:
 def _turn_changes(old: Turn, new: Turn, steers: bool) -> Iterator[Change]:
     if old.judge != new.judge:
         yield Change(from_to(f"turn {new.name}, judge", old.judge, new.judge), new.place)
+    summary = None
     if old.answer.logprobs != new.answer.logprobs:
         summary = from_to(f"turn {new.name}, logprobs", old.answer.logprobs, new.answer.logprobs)
-        yield Change(summary, new.answer_place, is_echo=True)
-    elif steers and not same(parser_meaning(old.answer), parser_meaning(new.answer)):
-        yield Change(
-            f"the parser of turn {new.name} changed, and it decides what is sent", new.answer_place, is_echo=True
-        )
+    elif old.answer.enforces != new.answer.enforces:
+        summary = from_to(f"turn {new.name}, enforce", old.answer.enforces, new.answer.enforces)
+    elif steers and not same(old.answer.canonical(), new.answer.canonical()):
+        summary = f"the parser of turn {new.name} changed, and it decides what is sent"
     elif new.reacts and old.answer.labels != new.answer.labels:
         summary = from_to(f"turn {new.name}, labels", old.answer.labels, new.answer.labels)
+    if summary:
         yield Change(summary, new.answer_place, is_echo=True)
-    for key in _REACTING if old.reacts or new.reacts else ():
-        was, now = getattr(old, key), getattr(new, key)
-        if not same(meaning(was), meaning(now)):
-            words = in_context(word_diff(*(each.source if each else "" for each in (was, now))))
-            yield Change(f"the `{key}` of turn {new.name}, which reads replies", (now or new).place, words)
+
+
+def _steering_ideals(old: Protocol, new: Protocol) -> Iterator[Change]:
+    before = late_ideals(old)
+    steering = steering_turns(new)
+    for name, ideal in late_ideals(new).items():
+        if steering.get(name) and name in before and not same(canonical(before[name]), canonical(ideal)):
+            words = in_context(word_diff(before[name].source, ideal.source))
+            yield Change(f"the ideal of turn {name}, on which the conversation depends", ideal.place, words)
 
 
 def _changed_cells(old: Plan, new: Plan) -> CellGroups:
-    groups, was_latent, is_latent = CellGroups(), _Latent(old), _Latent(new)
+    groups = CellGroups()
+    was_latent = _Latent(old)
+    is_latent = _Latent(new)
     for match in matches(old, new):
-        before, after = _texts(old, match.old), _texts(new, match.new)
+        before = _texts(old, match.old)
+        after = _texts(new, match.new)
         if bool(before) != bool(after):
             groups.add("now run" if after else "no longer run", match)
         elif before != after:
@@ -91,50 +108,72 @@ def _changed_cells(old: Plan, new: Plan) -> CellGroups:
 
 def _texts(plan: Plan, slot: Slot) -> dict[str, str]:
     """Each message of a cell. Those that read replies are rendered with ideal ones."""
-    if not (steps := plan.rendering.steps(*slot)):
+    steps = plan.rendering.steps(*slot)
+    if not steps:
         return {}
     script = plan.rendering.script(*slot)
-    turns = [(step.turn.name, script.prompts[step.turn.number] or "", step.scripted) for step in steps]
-    if any(step.turn.reacts for step in steps):
-        played = planned_cell(plan, plan.cell_at(0, *slot))["turns"]
-        turns += [(turn["name"], turn["prompt"], turn.get("reply", "")) for turn in played]
     texts = {_SYSTEM: script.system or ""}
-    for name, prompt, reply in turns:
-        texts[f"turn {name}"], texts[f"scripted reply to {name}"] = prompt, reply
+    for step in steps:
+        name = step.turn.name
+        texts[f"turn {name}"] = script.prompts[step.turn.number] or ""
+        texts[f"scripted reply to {name}"] = step.scripted
+        if step.turn.images:
+            shown = image_paths(step, plan.rendering.scope(*slot), plan.protocol.presentation.loops)
+            files = [f"{path} (SHA-256 {plan.images.at(path).sha256[:12]})" for _, path in shown]
+            texts[f"images of turn {name}"] = "\n".join(files)
+    if plan.has_live_parts:
+        texts |= _played_texts(play(plan, plan.cell_at(0, *slot), ideal_answer))
     return texts
+
+
+def _played_texts(conversation: Conversation) -> dict[str, str]:
+    """A turn in a loop has a line for each round."""
+    lines: dict[str, list[str]] = {}
+    for exchange in conversation.exchanges:
+        name = exchange.step.turn.name
+        lines.setdefault(f"turn {name}", []).append(conversation.prompt_of(exchange))
+        if exchange.result.scripted:
+            lines.setdefault(f"scripted reply to {name}", []).append(exchange.reply.text)
+    return {part: "\n".join(texts) for part, texts in lines.items()}
 
 
 class _Latent:
     """What can change a conversation without showing in the one that ideal replies give."""
 
     def __init__(self, plan: Plan) -> None:
-        self._rendering, self._steering = plan.rendering, steering_turns(plan.protocol)
+        self._rendering = plan.rendering
+        self._steering = steering_turns(plan.protocol)
         self._reads = fields_read_late(plan.protocol)
-        self.exists = bool(self._steering) or any(turn.reacts for turn in plan.protocol.turns)
+        self.exists = bool(self._steering or self._reads) or plan.has_live_parts
 
     def values(self, slot: Slot) -> Json:
+        """Each such value of a cell, by its description."""
         found: Json = {}
         for step in self._rendering.steps(*slot):
-            name = step.turn.name
-            if name in self._steering or (step.turn.reacts and "options" in step.turn.prompt.names):
-                found[f"the options of turn {name}, on which the conversation depends"] = step.options
-            if self._steering.get(name):
-                found[f"the ideal of turn {name}, on which the conversation depends"] = step.ideal
-            if step.turn.reacts:
-                found[f"turn {name}, which runs only after some replies"] = "possible"
+            turn = step.turn
+            shows_options_late = turn.reacts and any("options" in part.names for part in turn.parts())
+            if turn.name in self._steering or shows_options_late:
+                found[f"the options of turn {turn.name}, on which the conversation depends"] = step.options
+            if self._steering.get(turn.name):
+                found[f"the ideal of turn {turn.name}, on which the conversation depends"] = step.ideal
+            if turn.reacts:
+                found[f"turn {turn.name}, which runs only after some replies"] = "possible"
+        scope = self._rendering.scope(*slot)
         for owner, named in self._reads:
-            scope = self._rendering.scope(*slot)
             for key in scope[owner] if named is None else [named]:
-                found[f"{owner}.{key}, which a turn reads after a reply"] = value_at(scope, FieldReference(owner, key))
+                value = value_at(scope, FieldReference(owner, key))
+                found[f"{owner}.{key}, which a turn reads after a reply"] = value
         return found
 
 
 def _cause(old: Protocol, new: Protocol, group: CellGroup) -> Place:
     """The line that most likely made the change: in a template, a condition or a scenario."""
-    was, now = _templates(old).get(group.part), _templates(new).get(group.part)
-    if now and not same(meaning(was), meaning(now)):
+    was = _templates(old).get(group.part)
+    now = _templates(new).get(group.part)
+    if now and not same(canonical(was), canonical(now)):
         return _first_changed_line(was, now)
-    condition, turns = new.conditions[group.example.new.condition], {f"turn {turn.name}": turn for turn in new.turns}
+    condition = new.conditions[group.example.new.condition]
+    turns = {f"turn {turn.name}": turn for turn in new.turns}
     if old.conditions[group.example.old.condition].variables != condition.variables:
         return condition.place
     if place := _changed_scenario(old, new, group.example):
@@ -143,7 +182,8 @@ def _cause(old: Protocol, new: Protocol, group: CellGroup) -> Place:
 
 
 def _changed_scenario(old: Protocol, new: Protocol, match: Match) -> Place | None:
-    scenarios, number = new.scenarios, match.new.scenario
+    scenarios = new.scenarios
+    number = match.new.scenario
     if old.scenarios.rows[match.old.scenario] == scenarios.rows[number]:
         return None
     return Place(scenarios.file, scenarios.lines[number])
