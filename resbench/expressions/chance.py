@@ -16,6 +16,7 @@ from resbench.text import as_text, canonical_json
 # Keys of a scope that no user can spell.
 POSITION = "@position"
 DRAWS = "@draws"
+ORDERINGS = "@orderings"  # a list, to which each shuffle and rotation is added for a check to look at
 
 NO_KEY: Any = object()  # a key that is null gives null, so None cannot stand for "no key"
 
@@ -45,28 +46,45 @@ class Draws(NamedTuple):
         return [self.seed, owner, self.repeat, self.round, site]
 
 
-def rotated(scope: Scope, items: Any) -> list[Any] | None:
+class Ordering(NamedTuple):
+    """One use of `shuffled` or `rotated`."""
+
+    name: str
+    moving: list[Any]
+    kept: int
+    has_key: bool
+
+
+def rotated(scope: Scope, items: Any, keep_last: Any = 0) -> list[Any] | None:
     """The list, shifted by one place for each next scenario and each next repeat."""
-    if items is None:
+    if items is None or keep_last is None:
         return None
-    items = _as_list(items)
+    moving, kept = _parted(scope, "rotated", items, keep_last)
     position: Position = scope[POSITION]
-    places = (position.scenario_number + position.repeat - 1) % max(len(items), 1)
-    return list(items[places:] + items[:places])
+    places = (position.scenario_number + position.repeat - 1) % max(len(moving), 1)
+    return [*moving[places:], *moving[:places], *kept]
 
 
 def shuffled(scope: Scope, items: Any, site: int = 0, key: Any = NO_KEY, keep_last: Any = 0) -> list[Any] | None:
     """The list in a seeded order, with its last `keep_last` items left in place."""
     if items is None or key is None or keep_last is None:
         return None
+    moving, kept = _parted(scope, "shuffled", items, keep_last, has_key=key is not NO_KEY)
+    salt = canonical_json(_order_salt(scope, site, key))
+    order = sorted(range(len(moving)), key=lambda index: hashlib.sha256(f"{salt}{index}".encode()).digest())
+    return [*(moving[index] for index in order), *kept]
+
+
+def _parted(scope: Scope, name: str, items: Any, keep_last: Any, has_key: bool = False) -> tuple[list[Any], list[Any]]:
+    """The items that move, and those that stay."""
     items = _as_list(items)
-    if type(keep_last) is not int or not 0 <= keep_last <= len(items):
+    if not isinstance(keep_last, int) or not 0 <= keep_last <= len(items):
         fix = f"give a whole number from 0 to {len(items)}"
         raise EvaluationError(f"keep_last is {show(keep_last)}, for a list of {len(items)}", fix)
-    moving = len(items) - keep_last
-    salt = canonical_json(_order_salt(scope, site, key))
-    order = sorted(range(moving), key=lambda index: hashlib.sha256(f"{salt}{index}".encode()).digest())
-    return [*(items[index] for index in order), *items[moving:]]
+    moving = items[: len(items) - keep_last]
+    if ORDERINGS in scope:
+        scope[ORDERINGS].append(Ordering(name, moving, keep_last, has_key))
+    return moving, items[len(moving) :]
 
 
 def _order_salt(scope: Scope, site: int, key: Any) -> list[Any]:

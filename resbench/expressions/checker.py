@@ -212,13 +212,13 @@ class Checker:
         match test:
             case [nodes.Const(value=kind), other] if kind in _EQUALITY_TESTS:
                 self._literals(name, shape, other, must_occur=True)
-            case []:
+            case [] if node.name.endswith("attr"):
                 self._bare_test(node, name, shape)
 
     def _bare_test(self, node: nodes.Node, name: str, shape: Shape) -> None:
-        """`select` with no test may drop blank text, but would keep both `ja` and `nein`."""
+        """`selectattr` with no test would keep both `ja` and `nein`."""
         texts = texts_of(shape)
-        if texts and isinstance(node, nodes.Filter) and node.name.endswith("attr"):
+        if texts and isinstance(node, nodes.Filter):
             fix = f"add a test, as in {node.name}(…, 'eq', {max(texts)!r}) or {node.name}(…, 'ne', '')"
             self._add(node, f"'{name}' is text, but is used as true or false", fix, shape)
 
@@ -230,9 +230,9 @@ class Checker:
             self._add(node, f"unknown {'filter' if is_filter else 'test'} '{name}'", suggest(name, known))
 
     def _order_arguments(self, node: nodes.Filter | nodes.Test) -> None:
-        allowed = {"key", "keep_last"} if node.name == "shuffled" else set()
+        allowed = {"key", "keep_last"} if node.name == "shuffled" else {"keep_last"}
         if node.args or not {keyword.key for keyword in node.kwargs} <= allowed:
-            fix = "write shuffled(keep_last=1) or shuffled(key='a')" if allowed else "remove them"
+            fix = f"it takes only {' and '.join(sorted(allowed))}, as in {node.name}(keep_last=1)"
             message = f"`{node.name}` does not take these arguments"
             self.problems.append(self._line_of(node).problem(message, fix, SINCE))
 

@@ -251,9 +251,9 @@ class Compiler:
         name = node.name
         if name in ("default", "d", "defined", "undefined", "none"):
             return self._presence(node, subject)
-        if name == "rotated":
-            return lambda scope: chance.rotated(scope, subject(scope))
         keywords = self._keywords(node)
+        if name == "rotated":
+            return lambda scope: chance.rotated(scope, subject(scope), **keywords(scope))
         if name == "shuffled":
             site = self._site(name, node)
             return lambda scope: chance.shuffled(scope, subject(scope), site, **keywords(scope))

@@ -75,8 +75,8 @@ def _filter_operand(context: Context, value: Any, name: str) -> Any:
 
 
 @pass_context
-def _rotated(context: Context, items: Any) -> Any:
-    return chance.rotated(context.parent, _settled(items))
+def _rotated(context: Context, items: Any, keep_last: Any = 0) -> Any:
+    return chance.rotated(context.parent, _settled(items), _settled(keep_last))
 
 
 @pass_context

@@ -26,6 +26,7 @@ class Shape:
     items: Shape | None = None  # of each item of a list; with `fields`, of one whose key is computed
     nullable: bool = False  # though sealed, it may be tested for null, or given a name in a template
     is_open_answer: bool = False  # it is any text that a model may write, so no literal can be checked against it
+    holds_mappings: bool = False  # it is sometimes a list with a mapping in it
     origin: str = ""  # the field of the study's data that it is, such as `scenario.items[].text`
     since: str | None = None  # the version that began to know this, and so to refuse a slip in it
 
@@ -73,9 +74,13 @@ def shape_of_values(found: Callable[[], Iterable[Any]], origin: str, **options: 
                 lambda: (each for mapping in mappings for each in mapping.values()), f"{origin}[]", **inner
             )
         return Shape(_Fields(mappings, origin, inner), items=entries, origin=origin, since=inner["since"])
+    if list in kinds and kinds != {list}:
+        lists = (value for value in found() if isinstance(value, list))
+        return Shape(holds_mappings=any(isinstance(item, dict) for items in lists for item in items), origin=origin)
     if kinds == {list}:
         items = shape_of_values(lambda: (item for value in found() for item in value or ()), f"{origin}[]", **inner)
-        return Shape(items=items, origin=origin, since=inner["since"])
+        holds_mappings = any(isinstance(item, dict) for value in found() for item in value or ())
+        return Shape(items=items, holds_mappings=holds_mappings, origin=origin, since=inner["since"])
     return Shape(values=distinct, has_gaps=lambda: any(value is None for value in found()), origin=origin, **options)
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,12 +13,11 @@ from jinja2 import nodes
 from resbench.expressions.checker import SINCE, Checker, name_of, texts_of
 from resbench.expressions.sandbox import ENVIRONMENT
 from resbench.expressions.shapes import ANYTHING, Shape
-from resbench.expressions.syntax import function_called, path_of
+from resbench.expressions.syntax import constant_key, function_called, path_of
 from resbench.problems import Place, Problem
-from resbench.text import listing
+from resbench.text import field_key, listing
 
 _BUILT_IN = frozenset({*ENVIRONMENT.globals, "loop", "caller", "varargs", "kwargs"})
-LIST_OF_MAPPINGS_FIX = "send messages with `opening`, or write it out with {% for %} or `| tojson`"
 
 
 class BareTest(NamedTuple):
@@ -33,6 +32,15 @@ def own_names(template: nodes.Template) -> Counter[str]:
     names = Counter(name.name for name in template.find_all(nodes.Name) if name.ctx != "load")
     names.update(macro.name for macro in template.find_all(nodes.Macro))
     return names
+
+
+def unprinted_tests(templates: Sequence[TemplateChecker]) -> list[Problem]:
+    """The problems of the bare tests of text that none of these templates prints.
+
+    `{% if scenario.hint %}` guards the hint that it prints. On a column of `ja` and `nein` it is true for both.
+    """
+    printed = {origin for template in templates for origin in template.printed}
+    return [test.problem for template in templates for test in template.bare_tests if test.origin not in printed]
 
 
 class TemplateChecker(Checker):
@@ -65,6 +73,8 @@ class TemplateChecker(Checker):
         if not shape.nullable:
             self._require_value(node, shape)
         self._bare_test(node, name_of(node), replace(shape, since=shape.since or since))
+        for each in self._candidates(node):
+            self._bare_test(node, each.origin, replace(each, since=SINCE))
 
     def _bare_test(self, node: nodes.Node, name: str, shape: Shape) -> None:
         texts = texts_of(shape)
@@ -81,7 +91,10 @@ class TemplateChecker(Checker):
 
     def _shape(self, node: nodes.Node) -> Shape:
         match node:
-            case nodes.Output():
+            case nodes.Filter(name="join", node=nodes.Expr() as subject, args=[] | [_], kwargs=[]):
+                self._refuse_raw_list(subject, self._shape(subject))
+                super()._shape(node)
+            case nodes.Output() | nodes.Concat():
                 for child in node.nodes:
                     self._printed(child)
             case nodes.For():
@@ -94,15 +107,32 @@ class TemplateChecker(Checker):
             case _:
                 shape = super()._shape(node)
                 if self._may_print:
-                    self.printed.add(shape.origin)
+                    self.printed.update(each.origin for each in (shape, *self._candidates(node)))
                 return shape
         return ANYTHING
 
     def _printed(self, node: nodes.Node) -> None:
         shape = self.visit(node)
-        if shape.items and shape.items.fields is not None and shape.fields is None:
+        for each in self._candidates(node) or [shape]:
+            self._refuse_raw_list(node, each)
+
+    def _refuse_raw_list(self, node: nodes.Node, shape: Shape) -> None:
+        item = shape.items if shape.fields is None else None
+        if shape.holds_mappings or (item and item.fields is not None and (item.origin or item.sealed)):
             message = f"'{name_of(node)}' is a list of mappings, which would be printed as Python text"
-            self._add(node, message, LIST_OF_MAPPINGS_FIX, shape.items)
+            fix = "send messages with `opening`, or write it out with {% for %} or `| tojson`"
+            self.problems.append(self._line_of(node).problem(message, fix, SINCE))
+
+    def _candidates(self, node: nodes.Node) -> list[Shape]:
+        """The fields that `scenario[condition.field]` may be."""
+        if not isinstance(node, nodes.Getitem) or constant_key(node):
+            return []
+        with self._not_printing():
+            owner = self._shape(node.node)
+            keys = texts_of(self._shape(node.arg))
+        if owner.any_case:
+            keys = list(map(field_key, keys))
+        return [owner.fields[key] for key in keys if owner.fields and key in owner.fields]
 
     def _is_followed(self, name: str) -> bool:
         return self._own_names[name] == 1 and name not in self._scope.refused

@@ -11,7 +11,7 @@ from functools import lru_cache
 from typing import Any
 
 from resbench.problems import suggest
-from resbench.text import shorten
+from resbench.text import as_text, shorten
 
 Scope = Mapping[str, Any]
 
@@ -54,6 +54,29 @@ class Wrapped:
     def unwrap(self) -> Any:
         """The value that its bare name stands for."""
         raise NotImplementedError
+
+
+class TextKeyed(dict[str, Any]):
+    """A table's rows by their key. Keys compare as text, so 7 finds the row '7'."""
+
+    __slots__ = ()
+
+    def __missing__(self, key: Any) -> Any:
+        if key in self:
+            return self[_as_key(key)]
+        raise KeyError(key)
+
+    def __contains__(self, key: object) -> bool:
+        return super().__contains__(_as_key(key))
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        """The row with this key, or the default."""
+        return super().get(_as_key(key), default)
+
+
+def _as_key(key: Any) -> str:
+    is_whole = isinstance(key, float | Fraction) and key == int(key)
+    return as_text(int(key) if is_whole else plain(key)).strip()
 
 
 def read(path: Iterable[Any], owner: Any) -> Any:
@@ -175,6 +198,8 @@ def _contains(container: Any, item: Any) -> bool | None:
     if isinstance(container, str):
         if not isinstance(item, str):
             raise EvaluationError(f"{show(item)} is looked for in text", "convert it with `| string`")
+        return item in container
+    if isinstance(container, TextKeyed):
         return item in container
     members = [exact(member) for member in container]
     if exact(item) in members:

@@ -1,8 +1,11 @@
-"""The protocol's own `checks`: its claims about the design."""
+"""Tests the protocol's own `checks`: its claims about the design."""
 
 from __future__ import annotations
 
+import itertools
+import math
 import operator
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
@@ -12,53 +15,68 @@ from resbench.expressions.values import plain
 from resbench.plan.names import plan_names
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Slot
+from resbench.plan.slips import check_copies, check_orderings
+from resbench.plan.steps import Step
 from resbench.plan.synthetic import ideal_answer, play
 from resbench.problems import Problem, Problems
-from resbench.protocol.design import Check
+from resbench.protocol.design import MAX_CELLS, Check
 from resbench.protocol.model import Protocol
 from resbench.text import Json, as_text, counted, listing
 
 _BOUNDS = {"equals": operator.eq, "at_least": operator.ge, "at_most": operator.le}
+_TURN = {"prompt": TEXT, "ideal": ANYTHING, "options": ANYTHING}
 
 
 def run_checks(protocol: Protocol, plan: Plan | None, problems: Problems) -> None:
+    """Adds a problem for each claim that fails. Without a plan, only their names are checked."""
     for check in protocol.checks:
-        if slips := _misnamed(protocol, check):
-            problems.extend(slips)
-        elif plan:
+        slips = _misnamed(protocol, check)
+        problems.extend(slips)
+        if plan and all(slip.since for slip in slips):
             with problems.gathering():
-                _Run(plan, check).run()
+                _Claim(plan, check).test()
+    if plan:
+        check_orderings(plan, problems)
+        check_copies(plan, problems)
 
 
 def _misnamed(protocol: Protocol, check: Check) -> list[Problem]:
-    turn = {"prompt": TEXT, "ideal": ANYTHING, "options": ANYTHING}
-    turns = dict.fromkeys((each.name for each in protocol.turns), Shape(turn, sealed=True))
-    cell = {"cell": Shape({"system": TEXT, **turns, **turn}, sealed=True)}
+    cell = _cell_shape(protocol)
+    cells = {**{condition.name: cell for condition in protocol.conditions}, "cell": cell}
     # A claim may well be that some value never occurs. But a typo must not be what keeps a count under its bound.
     may_be_absent = not check.bounds.get("at_most")
-    claim_scope, scope = (Shape({**plan_names(protocol, open_ended), **cell}) for open_ended in (may_be_absent, False))
-    slips = check.expression.check(claim_scope, as_truth=check.kind in ("count", "every"))
+    claim_names = Shape({**cells, **plan_names(protocol, may_be_absent)})
+    slips = check.expression.check(claim_names, as_truth=check.kind in ("count", "every"))
     for part in filter(None, (check.where, check.by)):
-        slips += part.check(scope, as_truth=part is check.where)
+        slips += part.check(Shape({**cells, **plan_names(protocol)}), as_truth=part is check.where)
     return slips
 
 
-class _Run:
-    def __init__(self, plan: Plan, check: Check) -> None:
-        self._plan, self._check = plan, check
-        self._over_cells = check.over_cells
-        self._noun = "cell" if self._over_cells else "scenario"
-        self._slot = Slot(0, 0, 1)
+def _cell_shape(protocol: Protocol) -> Shape:
+    turn = Shape(_TURN, sealed=True)
+    fields = {"system": TEXT, **{each.name: turn for each in protocol.turns if not each.loop}, **_TURN}
+    for name, loop in protocol.presentation.loops.items():
+        fields[name] = Shape.list_of(Shape(dict.fromkeys(loop.turn_names, turn), sealed=True))
+    return Shape(fields, sealed=True)
 
-    def run(self) -> None:
+
+class _Claim:
+    """One check, on one plan."""
+
+    def __init__(self, plan: Plan, check: Check) -> None:
+        self._plan = plan
+        self._check = check
+        self._over_cells = check.over_cells
+        self._slot = Slot(0, 0, 1)  # the one that is being looked at
+
+    def test(self) -> None:
+        """Raises if it fails."""
+        check = self._check
         kinds = {"every": self._every, "count": self._count, "unique": self._unique, "disjoint": self._disjoint}
-        failure = kinds[self._check.kind]()
-        if failure:
-            note = f" ({self._check.note.strip()})" if self._check.note else ""
-            claim = f"{self._check.kind}: {self._check.expression.source}"
-            raise self._check.place.refuse(
-                f"the check `{claim}`{note} fails: {failure}", "mend the material or the claim"
-            )
+        if failure := kinds[check.kind]():
+            note = f" ({check.note.strip()})" if check.note else ""
+            message = f"the check `{check.kind}: {check.expression.source}`{note} fails: {failure}"
+            raise check.place.refuse(message, "mend the material or the claim")
 
     def _describe(self) -> str:
         if self._over_cells:
@@ -75,65 +93,86 @@ class _Run:
         return value
 
     def _scopes(self) -> Iterator[Json]:
-        plan, check, seen = self._plan, self._check, False
-        paths = [path for part in check.parts() for path in part.reads if path[0] == "cell"]
-        needed = {path[1] for path in paths} & {turn.name for turn in plan.protocol.turns}
-        for condition in range(len(plan.protocol.conditions) if self._over_cells else 1):
-            for scenario in range(len(plan.protocol.scenarios.ids)):
-                self._slot = slot = Slot(condition, scenario, 1)
-                steps = plan.rendering.steps(*slot)
-                if self._over_cells and not (steps and needed <= {step.turn.name for step in steps}):
+        """One for each scenario or cell of the first repeat that has what the check names, and passes `where`."""
+        protocol = self._plan.protocol
+        where = self._check.where
+        needs = self._turns_needed()
+        numbers = {condition.name: number for number, condition in enumerate(protocol.conditions)}
+        is_empty = True
+        for condition in range(len(protocol.conditions) if self._over_cells else 1):
+            for scenario in range(len(protocol.scenarios.ids)):
+                self._slot = Slot(condition, scenario, 1)
+                slots = {name: Slot(numbers.get(name, condition), scenario, 1) for name in needs}
+                if self._over_cells and not self._has(self._slot, set()):
                     continue
-                scope = plan.rendering.scope(*slot)
-                if paths:
-                    scope["cell"] = self._rendered_cell(slot)
-                if check.where is None or self._value(check.where, scope, as_truth=True):
-                    seen = True
+                if not all(self._has(slots[name], turns) for name, turns in needs.items()):
+                    continue
+                scope = self._plan.rendering.scope(*self._slot)
+                scope.update({name: _rendered_cell(self._plan, slot) for name, slot in slots.items()})
+                if where is None or self._value(where, scope, as_truth=True):
+                    is_empty = False
                     yield scope
-        if not seen:
-            raise check.place.refuse("this check is over nothing, so it cannot fail", "mend its `where`")
+        if is_empty:
+            raise self._check.place.refuse("this check is over nothing, so it cannot fail", "mend its `where`")
 
-    def _rendered_cell(self, slot: Slot) -> Json:
-        plan, cell = self._plan, self._plan.cell_at(0, *slot)
-        script, steps = plan.script(cell), plan.steps(cell)
-        prompts = dict(enumerate(script.prompts))
-        if any(step.turn.reacts for step in steps):
-            prompts.update({step.turn.number: text for step, text, _ in play(plan, cell, ideal_answer).transcript()[1]})
-        turns = {
-            step.turn.name: {"prompt": prompts[step.turn.number] or "", "ideal": step.ideal, "options": step.options}
-            for step in steps
-        }
-        return {"system": script.system or "", **turns, **turns[steps[-1].turn.name]}
+    def _turns_needed(self) -> dict[str, set[str]]:
+        """For `cell` and each condition that the check names, the turns that it reads."""
+        protocol = self._plan.protocol
+        owners = {"cell", *(condition.name for condition in protocol.conditions)} - plan_names(protocol).keys()
+        turns = {turn.name for turn in protocol.turns if not turn.loop}
+        needs: dict[str, set[str]] = {}
+        for part in self._check.parts():
+            for owner, *keys in part.reads:
+                if owner in owners:
+                    needs.setdefault(owner, set()).update(turns.intersection(keys[:1]))
+        return needs
+
+    def _has(self, slot: Slot, turns: set[str]) -> bool:
+        steps = self._plan.rendering.steps(*slot)
+        return bool(steps) and turns <= {step.turn.name for step in steps}
 
     def _every(self) -> str | None:
-        failures, first = 0, ""
+        failures = 0
+        first = ""
         for scope in self._scopes():
             if not self._value(self._check.expression, scope, as_truth=True):
-                failures, first = failures + 1, first or self._describe()
-        return f"it is false for {counted(failures, self._noun)}, first for {first}" if failures else None
+                failures += 1
+                first = first or self._describe()
+        noun = "cell" if self._over_cells else "scenario"
+        return f"it is false for {counted(failures, noun)}, first for {first}" if failures else None
 
     def _count(self) -> str | None:
         check = self._check
-        counts: dict[str, int] = {}
+        counts: Counter[tuple[str, ...]] = Counter()
         for scope in self._scopes():
-            group = f" in '{as_text(self._value(check.by, scope))}'" if check.by else ""
-            counts[group] = counts.get(group, 0) + self._value(check.expression, scope, as_truth=True)
-        wrong = [
-            f"{count:,}{group}"
-            for group, count in counts.items()
-            if not all(_BOUNDS[key](count, bound) for key, bound in check.bounds.items())
-        ]
+            counts[self._group(scope)] += self._value(check.expression, scope, as_truth=True)
+        # A combination that never occurs has a count of 0.
+        levels = [dict.fromkeys(values) for values in zip(*counts, strict=True)]
+        if math.prod(map(len, levels)) > MAX_CELLS:
+            raise check.place.refuse(f"`by` makes groups past the limit of {MAX_CELLS:,}", "group by fewer fields")
+        wrong = []
+        for group in itertools.product(*levels):
+            if not all(_BOUNDS[key](counts[group], bound) for key, bound in check.bounds.items()):
+                name = " × ".join(f"'{value}'" for value in group)
+                wrong.append(f"{counts[group]:,}{name and f' in {name}'}")
         wanted = " and ".join(f"{key.replace('_', ' ')} {bound}" for key, bound in check.bounds.items())
         return f"the count is {listing(wrong)}, but the claim is `{wanted}`" if wrong else None
 
-    def _items(self, scope: Json) -> list[str]:
-        value = self._value(self._check.expression, scope)
-        return [as_text(item) for item in (value if isinstance(value, list) else [value])]
+    def _group(self, scope: Json) -> tuple[str, ...]:
+        by = self._check.by
+        if by is None:
+            return ()
+        value = self._value(by, scope)
+        if not self._check.is_crossed:
+            return (as_text(value),)
+        if None in value:
+            raise by.refuse(EvaluationError("it is null", "fill in what it reads"), self._describe())
+        return tuple(map(as_text, value))
 
     def _unique(self) -> str | None:
         seen: set[str] = set()
         for scope in self._scopes():
-            for item in self._items(scope):
+            for item in _texts(self._value(self._check.expression, scope)):
                 if item in seen:
                     return f"{item!r} occurs again in {self._describe()}"
                 seen.add(item)
@@ -144,11 +183,44 @@ class _Run:
         theirs: set[str] = set()
         for number, row in enumerate(check.others, 1):
             try:
-                value = plain(check.expression({"scenario": row}))
+                theirs.update(_texts(plain(check.expression({"scenario": row, **self._plan.protocol.tables.scope}))))
             except EvaluationError as error:
                 raise check.expression.refuse(error, f"scenario {number} of {check.source}") from None
-            theirs.update(map(as_text, value if isinstance(value, list) else [value]))
         for scope in self._scopes():
-            if shared := theirs.intersection(self._items(scope)):
+            if shared := theirs.intersection(_texts(self._value(check.expression, scope))):
                 return f"{self._describe()} shares {listing(sorted(shared))} with {check.source}"
         return None
+
+
+def _texts(value: Any) -> list[str]:
+    return [as_text(item) for item in (value if isinstance(value, list) else [value])]
+
+
+def _rendered_cell(plan: Plan, slot: Slot) -> Json:
+    """What a cell is shown. Turns that react are shown as they are after ideal replies."""
+    cell = plan.cell_at(0, *slot)
+    script = plan.script(cell)
+    steps = plan.steps(cell)
+    turns: Json = {
+        step.turn.name: _turn(step, script.prompts[step.turn.number]) for step in steps if not step.turn.loop
+    }
+    rounds: dict[str, list[Json]] = {name: [] for name in plan.protocol.presentation.loops}
+    last = _turn(steps[-1], script.prompts[steps[-1].turn.number])
+    if any(step.turn.reacts for step in steps):
+        conversation = play(plan, cell, ideal_answer)
+        for exchange in conversation.course:
+            turn = exchange.step.turn
+            shown = _turn(exchange.step, conversation.prompt_of(exchange) if exchange.was_asked else None)
+            holder = turns
+            if turn.loop and exchange.round:
+                played = rounds[turn.loop]
+                played.extend({} for _ in range(exchange.round - len(played)))
+                holder = played[-1]
+            holder[turn.name] = shown
+            if turn is steps[-1].turn:
+                last = shown
+    return {"system": script.system or "", **turns, **rounds, **last}
+
+
+def _turn(step: Step, prompt: str | None) -> Json:
+    return {"prompt": prompt or "", "ideal": step.ideal, "options": step.options}

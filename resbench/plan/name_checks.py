@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from resbench.expressions import Expression, Shape, Template
 from resbench.expressions.shapes import ANYTHING
+from resbench.expressions.template_checker import TemplateChecker, unprinted_tests
 from resbench.plan.names import arguments_shape, state_shape
 from resbench.plan.rendering import Rendering
 from resbench.plan.visibility import Reader, Visibility, extended
@@ -25,6 +26,7 @@ class _NameCheck:
         self._protocol = protocol
         self._presentation = protocol.presentation
         self._seen = Visibility(protocol, rendering)
+        self._templates: list[TemplateChecker] = []
 
     def slips(self) -> Iterator[Problem]:
         yield from self._design()
@@ -33,6 +35,7 @@ class _NameCheck:
             yield from self._tool(tool)
         for item in self._presentation.flow:
             yield from self._loop(item) if isinstance(item, Loop) else self._item(item)
+        yield from unprinted_tests(self._templates)
 
     def _design(self) -> Iterator[Problem]:
         presentation = self._presentation
@@ -109,8 +112,12 @@ class _NameCheck:
 
     def _check(self, parts: Iterable[Formula | None], scope: Shape) -> Iterator[Problem]:
         for part in filter(None, parts):
-            is_shared_file = isinstance(part, Template) and part.place.file != self._protocol.place.file
-            yield from part.check(self._for_a_shared_file(scope) if is_shared_file else scope)
+            if not isinstance(part, Template):
+                yield from part.check(scope)
+                continue
+            is_shared_file = part.place.file != self._protocol.place.file
+            self._templates.append(part.inspect(self._for_a_shared_file(scope) if is_shared_file else scope))
+            yield from self._templates[-1].problems
 
     def _for_a_shared_file(self, scope: Shape) -> Shape:
         """A template file may serve several protocols, so it may branch on a value that this one never gives."""

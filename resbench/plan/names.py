@@ -8,7 +8,7 @@ from typing import Any
 
 from resbench.expressions import EvaluationError, Expression, Shape
 from resbench.expressions.checker import Checker
-from resbench.expressions.shapes import ANYTHING, NUMBER, TEXT
+from resbench.expressions.shapes import ANYTHING, NUMBER, TEXT, shape_of_rows
 from resbench.plan.reading_shapes import YES_OR_NO as YES_OR_NO
 from resbench.plan.reading_shapes import reading_shape
 from resbench.plan.rendering import Rendering
@@ -22,14 +22,11 @@ Refusals = Mapping[str, tuple[str, str]]  # by field: what is wrong with reading
 
 def plan_names(protocol: Protocol, open_ended: bool = False) -> dict[str, Shape]:
     """The names that are known before any reply."""
-    variables: dict[str, list[Any]] = {}
-    for condition in protocol.conditions:
-        for name, value in condition.variables.items():
-            variables.setdefault(name, []).append(value)
     return {
         "scenario": scenario_shape(protocol.scenarios, open_ended),
-        "condition": Shape({name: _shape_of(values) for name, values in variables.items()}),
+        "condition": shape_of_rows([condition.variables for condition in protocol.conditions], "condition"),
         "repeat": NUMBER,
+        **protocol.tables.shapes,
     }
 
 

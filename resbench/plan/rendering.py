@@ -90,6 +90,7 @@ class Rendering:
             "repeat": repeat,
             POSITION: Position(protocol.seed, scenario, protocol.scenarios.ids[scenario], repeat),
             **self._constants,
+            **protocol.tables.scope,
         }
 
     def describe(self, slot: Slot) -> str:

@@ -4,44 +4,94 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal
 
-from resbench.expressions import Expression
+from resbench.expressions import Expression, Shape
+from resbench.expressions.shapes import shape_of_rows
 from resbench.problems import Place
-from resbench.protocol.analysis_plan import (
-    reads_cells,
-)
-from resbench.protocol.tables import TableRow
+from resbench.protocol.identities import shares_line
+from resbench.source.layout import TableRow
 from resbench.text import Json, field_key
 
 MAX_CELLS = 2_000_000
 
 
 @dataclass(frozen=True)
+class Selection:
+    """How the scenarios were chosen from the rows that were read."""
+
+    rows_read: int = 0
+    where: Expression | None = None
+    sample: int | None = None
+    balance: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Scenarios:
+    """The study's material. Each sequence has one entry for each scenario."""
+
     rows: list[Json]
     ids: list[str]
     id_field: str
-    file: str
-    lines: Sequence[int]
+    files: Sequence[str] = ()
+    lines: Sequence[int] = ()
+    items: Sequence[int] = ()  # its number in its file, from 1; 0 if it was generated
     derived: dict[str, str] = field(default_factory=dict)  # each computed field's formula
+    selection: Selection = Selection()
+    copies: int = 1  # of each generated combination
+
+    @property
+    def file(self) -> str:
+        """The first file that holds scenarios."""
+        return self.files[0] if self.files else ""
 
     @property
     def is_table(self) -> bool:
+        """Whether they come from a table, whose values are text and whose columns answer to any letter case."""
         return bool(self.rows) and isinstance(self.rows[0], TableRow)
 
     def key(self, name: str) -> str:
+        """The spelling under which the rows hold a field."""
         return field_key(name) if self.is_table else name
 
     def fields(self) -> list[str]:
-        return list(dict.fromkeys(name for names in dict.fromkeys(map(tuple, self.rows)) for name in names))
+        """Every field that some scenario has."""
+        return list(self.shape.fields or ())
+
+    @cached_property
+    def shape(self) -> Shape:
+        """What `scenario` is known to hold."""
+        return shape_of_scenarios(self.rows)
+
+    def place(self, number: int) -> Place:
+        """Where a scenario is written."""
+        return Place(self.files[number], self.lines[number])
+
+    def locate(self, number: int) -> tuple[Place, str]:
+        """Its place, and its item where the line alone would not find it."""
+        is_unclear = self.items[number] and self.files[number].lower().endswith(".json")
+        item = f"item {self.items[number]:,}" if is_unclear and shares_line(self.lines, number) else ""
+        return self.place(number), item
 
     def describe(self, number: int) -> str:
-        return f"scenario '{self.ids[number]}' ({self.file}:{self.lines[number]})"
+        """A scenario as a message names it, even before it has an id."""
+        place, item = self.locate(number)
+        where = f"{place.file}:{place.line}{item and f', {item}'}"
+        return f"scenario '{self.ids[number]}' ({where})" if self.ids else f"the row at {where}"
+
+
+def shape_of_scenarios(rows: Sequence[Json], open_ended: bool = False) -> Shape:
+    """What these rows are known to hold. With `open_ended`, a literal need not be among a field's values."""
+    if not rows:
+        return Shape()  # they could not be read
+    return shape_of_rows(rows, "scenario", any_case=isinstance(rows[0], TableRow), open_ended=open_ended)
 
 
 @dataclass(frozen=True)
 class Condition:
+    """A way of presenting the scenarios. It exists for those for which every `when` holds."""
+
     name: str
     variables: Json  # with `name`
     when: tuple[Expression, ...]
@@ -50,6 +100,8 @@ class Condition:
 
 @dataclass(frozen=True)
 class Check:
+    """A claim about the design, which is tested before any call."""
+
     kind: Literal["count", "every", "unique", "disjoint"]
     expression: Expression
     where: Expression | None
@@ -59,16 +111,20 @@ class Check:
     source: str
     note: str
     place: Place
+    is_crossed: bool = False  # `by` is a list, and every combination of its values is a group
 
     def parts(self) -> list[Expression]:
+        """All its expressions."""
         return [part for part in (self.expression, self.where, self.by) if part]
 
     @property
     def over_cells(self) -> bool:
-        return reads_cells(*self.parts())
+        """Whether it runs over condition × scenario, and not over scenarios."""
+        return any(part.names & {"cell", "condition"} for part in self.parts())
 
     @property
     def wording(self) -> str:
+        """Its keys, as a protocol would write them."""
         parts = {self.kind: self.expression, "where": self.where, "by": self.by}
         keys = {key: part.source for key, part in parts.items() if part}
         if self.source:

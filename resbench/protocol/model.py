@@ -8,19 +8,20 @@ from typing import Literal
 from resbench.expressions import Template
 from resbench.model_spec import ModelSpec
 from resbench.problems import Place, Problem
-from resbench.protocol.analysis_plan import (
-    Scoring,
-)
+from resbench.protocol.analysis_plan import Scoring
 from resbench.protocol.conventions import TODAY, Conventions
 from resbench.protocol.design import Check, Condition, Scenarios
 from resbench.protocol.presentation import Formula, Presentation, Turn
 from resbench.protocol.registration import Registration
+from resbench.protocol.tables import Tables
 from resbench.source.files import Files
 from resbench.text import Json
 
 
 @dataclass(frozen=True)
 class Prose:
+    """What a protocol says to its readers."""
+
     title: str
     question: str
     claim_ceiling: str
@@ -30,6 +31,8 @@ class Prose:
 
 @dataclass(frozen=True)
 class Protocol:
+    """A protocol and every file that it names, read but not yet rendered."""
+
     id: str
     prose: Prose
     models: tuple[ModelSpec, ...]
@@ -47,6 +50,7 @@ class Protocol:
     checks: tuple[Check, ...]
     scoring: Scoring
     files: Files
+    tables: Tables = field(default_factory=Tables)
     partners: tuple[ModelSpec, ...] = ()  # the models of the participants that are not `same`
     latin_fields: tuple[str, ...] = ()  # a Latin order is balanced within these scenario fields
     repeats_place: Place | None = None
@@ -56,6 +60,7 @@ class Protocol:
 
     @property
     def place(self) -> Place:
+        """Its first line."""
         return Place(self.files.display(self.files.entry))
 
     @property

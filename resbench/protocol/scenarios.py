@@ -1,112 +1,128 @@
-"""The `scenarios` key: rows from a file, inline or generated, with their ids and derived fields."""
+"""The `scenarios` key: rows from files, inline or generated; chosen, named and given their derived fields."""
 
 from __future__ import annotations
 
 from array import array
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
-from resbench.expressions import DRAWS, POSITION, Draws, EvaluationError, Expression, Position, Shape
-from resbench.expressions.guards import collect
-from resbench.expressions.shapes import shape_of_rows
-from resbench.expressions.values import plain
-from resbench.problems import InputError, Place, Problems, suggest
-from resbench.protocol.design import MAX_CELLS, Scenarios
+from resbench.expressions import Shape
+from resbench.problems import Place, Problems
+from resbench.protocol.data_files import DataFiles
+from resbench.protocol.derive import Derivation, fields_read
+from resbench.protocol.design import MAX_CELLS, Scenarios, Selection, shape_of_scenarios
 from resbench.protocol.generate import generate_rows
-from resbench.protocol.scenario_files import Rows, read_rows, yaml_rows
-from resbench.protocol.tables import MAX_DATA, TableRow
-from resbench.source.files import Files
-from resbench.source.nodes import expression
+from resbench.protocol.identities import identify
+from resbench.protocol.sampling import sample_numbers
+from resbench.protocol.tables import Tables
+from resbench.source.layout import FILE, ROW, Layout, Row, Rows, TableRow
+from resbench.source.nodes import optional_expression
+from resbench.source.rows import inline_rows
 from resbench.source.strict_yaml import Node
-from resbench.text import Json, as_text, field_key, sha256
+from resbench.text import Json, field_key, sha256
 
 
-def load_scenarios(node: Node, files: Files, beside: str, seed: int, problems: Problems) -> Scenarios:
+def load_scenarios(node: Node, data: DataFiles, tables: Tables, seed: int, reads: Collection[str]) -> Scenarios:
+    """Reads the rows, applies `where`, names them, and takes the `sample`.
+
+    `reads` has the fields that the rest of the protocol names.
+    """
+    derivation = Derivation(node, data, tables, seed)
+    where = optional_expression(node, "where")
+    balance = tuple(node.value_of("balance", ()))
+    reads = [*reads, *balance, *fields_read([*derivation.formulas.values(), *filter(None, [where])])]
+    scenarios = _read(node, data, seed, reads, derivation.formulas)
+    selection = Selection(len(scenarios.rows), where, node.value_of("sample"), balance)
+    for name, formula in derivation.formulas.items():
+        if scenarios.key(name) == scenarios.id_field and scenarios.id_field in scenarios.rows[0]:
+            raise formula.place.refuse(f"'{name}' is the scenarios' id", "give the derived field another name")
+    if where:
+        scenarios = _subset(scenarios, derivation.passing(scenarios, where))
+    derivation.compute(scenarios, [scenarios.id_field, *balance])
+    scenarios = replace(scenarios, ids=identify(scenarios.rows, scenarios.id_field, "scenario", "id", scenarios.locate))
+    if selection.sample:
+        scenarios = _subset(scenarios, sample_numbers(node, scenarios, seed))
+    derivation.compute(scenarios)
+    copies = node["generate"].value_of("copies", 1) if node.get("generate") else 1
+    return replace(scenarios, selection=selection, copies=int(copies))
+
+
+def _read(node: Node, data: DataFiles, seed: int, reads: Collection[str], derived: Collection[str]) -> Scenarios:
     id_field: str = node.value_of("id", "id")
-    file = node.place.file
-    if source := node.get("file"):
-        name = files.locate(source.value, beside, source.place)
-        data, file = files.read(name, source.place, MAX_DATA), files.display(name)
+    computed = set(map(field_key, derived))
+    columns_read = [name for name in reads if field_key(name) not in computed]
+    layout = data.layout(node, "id", None if field_key(id_field) in computed else id_field, columns_read)
+    is_numbered = id_field == ROW or ROW in reads
+    is_generated = bool(node.get("generate"))
+    rows: list[Json] = []
+    files = []
+    lines = array("L")
+    items = array("L")
+    for found, file in _sources(node, data, layout, seed):
+        start = len(rows)
+        for item, (line, fields) in enumerate(found, 1):
+            rows.append(fields)
+            files.append(file)
+            lines.append(line)
+            items.append(0 if is_generated else item)
+            if is_numbered:
+                fields.setdefault(ROW, len(rows))
+            if len(rows) > MAX_CELLS:
+                raise node.place.refuse(f"the scenarios are past the limit of {MAX_CELLS:,} cells", "use fewer")
+        if len(rows) == start:
+            raise Place(file).refuse("there are no scenarios", "add at least one row")
+        if type(rows[start]) is not type(rows[0]):
+            message = "these files mix tables, whose values are text, with files whose values have types"
+            raise node["file"].place.refuse(message, "save them all in one kind")
+    if isinstance(rows[0], TableRow):
+        id_field = field_key(id_field)
+    return Scenarios(rows, [], id_field, files, lines, items)
+
+
+def _sources(node: Node, data: DataFiles, layout: Layout, seed: int) -> Iterator[tuple[Rows, str]]:
+    if inline := node.get("rows"):
+        yield inline_rows(inline, layout), node.place.file
+    elif generate := node.get("generate"):
+        rows = generate_rows(generate, layout.id_field or "id", seed)
+        yield (Row(generate.place.line, row) for row in rows), node.place.file
+    elif isinstance(node["file"].value, list):
         if pinned := node.get("sha256"):
-            _check_hash(data, file, pinned, problems)
-        rows = read_rows(data, file, id_field, node.value_of("sheet"), problems)
-    elif inline := node.get("rows"):
-        rows = yaml_rows(inline, id_field)
+            raise pinned.place.refuse("`sha256` pins one file, but there are several", "remove it: `freeze` pins all")
+        for path in node["file"]:
+            rows_of_file, file = data.rows(path, layout)
+            yield _from_file(rows_of_file, path.value), file
     else:
-        rows = ((node["generate"].place.line, row) for row in generate_rows(node["generate"], id_field, seed))
-    scenarios = _identify(rows, file, id_field, node.place)
-    for name, child in node.entries("derive").items():
-        _derive(scenarios, name, expression(child), seed)
-        scenarios.derived[scenarios.key(name)] = child.spelling
-    return scenarios
+        if pinned := node.get("sha256"):
+            _check_hash(*data.read(node["file"]), pinned, data.problems)
+        yield data.rows(node["file"], layout)
 
 
-def _check_hash(data: bytes, file: str, pinned: Node, problems: Problems) -> None:
-    if pinned.value.lower() == (actual := sha256(data)):
-        return
-    portable = actual if file.lower().endswith(".xlsx") else sha256(data.replace(b"\r\n", b"\n"))
-    if pinned.value.lower() != portable:
+def _from_file(rows: Rows, path: str) -> Rows:
+    for row in rows:
+        row.fields[FILE] = path
+        yield row
+
+
+def _check_hash(content: bytes, file: str, pinned: Node, problems: Problems) -> None:
+    actual = sha256(content)
+    is_text = not file.lower().endswith((".xlsx", ".parquet"))
+    portable = sha256(content.replace(b"\r\n", b"\n")) if is_text else actual
+    if pinned.value.lower() not in (actual, portable):
         fix = f"restore the file or, if the change is meant, pin {portable}"
         problems.add(pinned.place, f"{file} does not match this sha256", fix)
 
 
-def _identify(rows: Rows, file: str, id_field: str, place: Place) -> Scenarios:
-    kept: list[Json] = []
-    lines = array("L")
-    numbers: dict[str, int] = {}
-    problems = Problems()
-    for line, row in rows:
-        if not kept and isinstance(row, TableRow):
-            id_field = field_key(id_field)
-        value = row.get(id_field)
-        if value is None or isinstance(value, list | dict) or not (name := as_text(value).strip()):
-            fix = "fill it in" if id_field in row else f"add it, or set `scenarios.id` ({suggest(id_field, row)})"
-            problems.add(Place(file, line), f"this scenario has no id in '{id_field}'", fix)
-            if not kept and id_field not in row:
-                break  # most likely no row has it
-            continue
-        if name in numbers:
-            first = lines[numbers[name]]
-            problems.add(Place(file, line), f"duplicate id '{name}' (first on line {first})", "give each its own id")
-            continue
-        if len(kept) == MAX_CELLS:
-            raise place.refuse(f"the scenarios are past the limit of {MAX_CELLS:,} cells", "use fewer")
-        if isinstance(value, str):
-            row[id_field] = name
-        numbers[name] = len(kept)
-        kept.append(row)
-        lines.append(line)
-    problems.raise_if_any()
-    if not kept:
-        raise Place(file).refuse("there are no scenarios", "add at least one row")
-    return Scenarios(kept, list(numbers), id_field, file, lines)
+def _subset(scenarios: Scenarios, numbers: Sequence[int]) -> Scenarios:
+    return replace(
+        scenarios,
+        rows=[scenarios.rows[number] for number in numbers],
+        ids=[scenarios.ids[number] for number in numbers] if scenarios.ids else [],
+        files=[scenarios.files[number] for number in numbers],
+        lines=[scenarios.lines[number] for number in numbers],
+        items=[scenarios.items[number] for number in numbers],
+    )
 
 
 def scenario_shape(scenarios: Scenarios, open_ended: bool = False) -> Shape:
     """What `scenario` is known to hold. With `open_ended`, a literal need not be among a field's values."""
-    if not scenarios.rows:
-        return Shape()  # they could not be read
-    return shape_of_rows(scenarios.rows, "scenario", any_case=scenarios.is_table, open_ended=open_ended)
-
-
-def _derive(scenarios: Scenarios, name: str, formula: Expression, seed: int) -> None:
-    found = formula.check(Shape({"scenario": scenario_shape(scenarios)}), may_draw=True)
-    if found:
-        raise InputError(found)
-    key = scenarios.key(name)
-    if key == scenarios.id_field:
-        raise formula.place.refuse(f"'{name}' is the scenarios' id", "give the derived field another name")
-    for number, row in enumerate(scenarios.rows):
-        scope: Mapping[str, Any] = {"scenario": row, POSITION: Position(seed, number, scenarios.ids[number], 1)}
-        scope = {**scope, DRAWS: Draws(seed, scenarios.ids[number], 0, key)}
-        try:
-            value = formula(scope)
-            row[key] = _storable(collect([value])[0] if isinstance(value, dict) else value)
-        except EvaluationError as error:
-            raise formula.refuse(error, scenarios.describe(number)) from None
-
-
-def _storable(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {as_text(key): _storable(item) for key, item in value.items()}  # a copy: `scenario` may be in it
-    return [_storable(item) for item in value] if isinstance(value, list | tuple) else plain(value)
+    return shape_of_scenarios(scenarios.rows, open_ended=True) if open_ended else scenarios.shape

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from resbench.problems import Problem, Problems, closest, suggest
+from resbench.protocol.repair import Damage
 from resbench.source.strict_yaml import Node
 from resbench.text import as_text, listing, shorten
 
@@ -22,6 +23,7 @@ _TYPES = {
     "boolean": "true or false",
     "array": "a list",
     "object": "a mapping",
+    "null": "null",
 }
 _BOUNDS = {
     "minimum": "at least",
@@ -31,6 +33,7 @@ _BOUNDS = {
     "minItems": "a list of at least",
     "maxItems": "a list of at most",
     "maxLength": "no longer than",
+    "maxProperties": "a mapping of at most",
 }
 _PATTERNS = {
     "id": "use only letters, digits, _ and -",
@@ -38,19 +41,10 @@ _PATTERNS = {
     "sha256": "write the file's 64 hexadecimal digits",
     "": "use letters, digits and _, and do not start with a digit",
 }
-# So that the remaining checks can go on, a broken key gets a stand-in, or is left out with the keys that read it.
-_STAND_INS = {"id": "unnamed", "seed": 0, "resbench": 1, "models": "simulated/ideal"}
-_RULES = ("gate", "classifications", "across_models")
-_READ_BY = {
-    **dict.fromkeys(("id", "seed", "resbench", "title", "question", "claim_ceiling", "notes", "preregistration"), ()),
-    **dict.fromkeys(("request", "order", "retries", "checks", "exclude", "across_models"), ()),
-    **dict.fromkeys(("repeats", "unit", "thresholds", "metrics", "holm"), ("metrics", "holm", "exclude", *_RULES)),
-    **dict.fromkeys(("gate", "classifications"), _RULES),
-    "models": ("across_models",),
-}
 
 
 def schema_text() -> str:
+    """The JSON Schema of a protocol."""
     return Path(__file__).with_name("schema.json").read_text(encoding="utf-8")
 
 
@@ -71,31 +65,57 @@ def _top_level_keys() -> list[str]:
     return list(json.loads(schema_text())["properties"])
 
 
-def conform(root: Node, problems: Problems) -> None:
-    """Adds every breach of the schema, and raises if the protocol is too broken for the later checks."""
-    errors = list(_validator().iter_errors(root.value))
+def conform(root: Node, problems: Problems) -> Damage:
+    """Adds every breach of the schema, and cuts out the parts to blame, so that the later checks can go on."""
+    errors = _errors(root)
     if unknown := [error for error in errors if error.validator == "additionalProperties"]:
         for error, node in [(error, _node_at(root, error)) for error in unknown]:
             _mend_keys(node, error.schema["properties"], problems)
-        errors = list(_validator().iter_errors(root.value))
+        errors = _errors(root)
     mistyped = {tuple(error.absolute_path) for error in errors if error.validator == "type"}
-    broken: set[Any] = set()
     for error in errors:
-        path = tuple(error.absolute_path)
-        if error.validator == "type" or path not in mistyped:
+        if error.validator == "type" or tuple(error.absolute_path) not in mistyped:
             problems.extend(_describe(error, _node_at(root, error)))
-        if path:
-            broken.add(path[0])
-        else:
-            broken.update(_absent(error) if error.validator == "required" else [None])
-    if not broken <= _READ_BY.keys():
+    if () in mistyped:
         problems.raise_if_any()
-    left_out = broken.union(*(_READ_BY[key] for key in broken))
-    for key in left_out & root.children.keys():
-        root.drop(key)
-    for key in broken & _STAND_INS.keys():
-        node = Node(_STAND_INS[key], root.place, root.place)
-        root.put(key, Node([node.value], root.place, root.place, {0: node}) if key == "models" else node)
+    damage = Damage()
+    while errors:  # what a cut leaves behind may break the schema in its turn
+        damage.cut(root, [path for error in errors for path in _to_blame(error)])
+        for error in errors:
+            for key in _lacking(error):
+                damage.stand_in(root, key)
+        errors = _errors(root)
+    if damage.sections:
+        problems.mute(damage.follows_on)
+    return damage
+
+
+def _errors(root: Node) -> list[Any]:
+    return list(_validator().iter_errors(root.value))
+
+
+def _to_blame(error: Any) -> list[tuple[Any, ...]]:
+    path = tuple(error.absolute_path)
+    if "propertyNames" in error.absolute_schema_path:
+        return [(*path, error.instance)]
+    if error.validator == "dependentRequired":
+        return [(*path, key) for key, _ in _unmet(error)]
+    if error.validator == "additionalProperties":
+        return [(*path, key) for key in error.instance if key not in error.schema["properties"]]
+    return [path] if path else []
+
+
+def _lacking(error: Any) -> list[str]:
+    """The top-level keys that this error misses."""
+    if error.absolute_path or error.validator not in ("required", "anyOf"):
+        return []
+    return _absent(error) if error.validator == "required" else ["conditions"]
+
+
+def _unmet(error: Any) -> list[tuple[str, str]]:
+    """Each key that needs another beside it, with the one that it lacks."""
+    pairs = ((key, needed) for key, needs in error.validator_value.items() for needed in needs)
+    return [(key, needed) for key, needed in pairs if key in error.instance and needed not in error.instance]
 
 
 def _node_at(root: Node, error: ValidationError) -> Node:
@@ -123,19 +143,22 @@ def _absent(error: Any) -> list[str]:
 
 
 def _describe(error: Any, node: Node) -> Iterator[Problem]:
-    kind, wanted, value, place = error.validator, error.validator_value, error.instance, node.place
+    kind = error.validator
+    wanted = error.validator_value
+    value = error.instance
+    place = node.place
     keys = [key for key in error.absolute_path if isinstance(key, str)]
-    is_item = bool(keys) and isinstance(error.absolute_path[-1], int)
-    name = "the protocol" if not keys else f"this item of '{keys[-1]}'" if is_item else f"'{keys[-1]}'"
+    name = f"'{keys[-1]}'" if keys else "the protocol"
+    if keys and isinstance(error.absolute_path[-1], int):
+        name = f"this item of {name}"
     shown = "null" if value is None else shorten(repr(value) if isinstance(value, str) else as_text(value))
     if kind == "required":
         for key in _absent(error):
             meaning = error.schema["properties"][key]["description"]
             yield place.problem(f"{name} has no '{key}'", f"add it. {meaning}")
     elif kind == "dependentRequired":
-        for key, (needed,) in wanted.items():
-            if key in value and needed not in value:
-                yield node[key].place.problem(f"'{key}' needs '{needed}' beside it", f"add '{needed}' or remove it")
+        for key, needed in _unmet(error):
+            yield node[key].place.problem(f"'{key}' needs '{needed}' beside it", f"add '{needed}' or remove it")
     elif kind in ("oneOf", "anyOf"):
         choices = [option["required"][0] for option in wanted]
         if given := [key for key in choices if key in value]:
@@ -148,7 +171,7 @@ def _describe(error: Any, node: Node) -> Iterator[Problem]:
             f"{name} must be {' or '.join(_TYPES[t] for t in types)}, not {shown}", _retype(types, value)
         )
     elif kind == "enum":
-        yield place.problem(f"{name} cannot be {shown}", suggest(as_text(value), wanted))
+        yield place.problem(f"{name} cannot be {shown}", suggest(as_text(value), map(as_text, wanted)))
     elif kind == "const":
         yield place.problem(f"format {shown} is not one that this resbench reads", "write `resbench: 1`, or upgrade")
     elif kind == "pattern":
@@ -159,7 +182,7 @@ def _describe(error: Any, node: Node) -> Iterator[Problem]:
     elif kind in ("minLength", "minProperties") or (kind == "minItems" and not value):
         yield place.problem(f"{name} is empty", "fill it in")
     else:
-        is_size = isinstance(value, list | str)
+        is_size = isinstance(value, list | str | dict)
         message = (
             f"{name} has a length of {len(value):,}, outside its limit" if is_size else f"{name} cannot be {shown}"
         )

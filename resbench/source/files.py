@@ -10,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from resbench.problems import Place, closest
 
 MB = 1_000_000
+MAX_DATA = 500 * MB  # of a file of scenarios, a table or replies
 
 
 class Files:
@@ -18,12 +19,15 @@ class Files:
     def __init__(self, entry: str, label: str, fetch: Callable[[str], bytes | None]) -> None:
         self.entry = entry  # the protocol itself
         self.contents: dict[str, bytes] = {}
-        self._label, self._fetch = label, fetch
+        self._label = label
+        self._fetch = fetch
 
     def display(self, name: str) -> str:
+        """A file's name as a message gives it."""
         return f"{self._label}{name}"
 
     def locate(self, reference: str, beside: str, place: Place) -> str:
+        """The name of the file that a path leads to from the file `beside`. It must be inside the study."""
         if "\\" in reference or "\0" in reference:
             raise place.refuse(f"the path '{reference}' has a backslash or a null", "separate folders with /")
         name = posixpath.normpath(posixpath.join(posixpath.dirname(beside), reference))
@@ -31,12 +35,14 @@ class Files:
         return name
 
     def read(self, name: str, place: Place, limit: int) -> bytes:
+        """A file's bytes. `place` is where the protocol names it."""
         if name not in self.contents:
             self.contents[name] = self._load(name, place, limit)
         self._within(len(self.contents[name]), name, place, limit)
         return self.contents[name]
 
     def text(self, name: str, place: Place, limit: int = MB) -> str:
+        """A file's text."""
         return decode(self.read(name, place, limit), self.display(name))
 
     def _load(self, name: str, place: Place, limit: int) -> bytes:
@@ -50,12 +56,15 @@ class Files:
 
 
 class DiskFiles(Files):
+    """The files of a study on disk."""
+
     def __init__(self, protocol: Path, root: Path | None = None) -> None:
         self.path = Path(os.path.realpath(protocol))
         self.root = root.resolve() if root else study_root(self.path)
         super().__init__(Path(os.path.relpath(self.path, self.root)).as_posix(), "", lambda name: None)
 
     def display(self, name: str) -> str:
+        """A file's path from the working folder."""
         return display_path(self.root / name)
 
     def _load(self, name: str, place: Place, limit: int) -> bytes:
@@ -84,6 +93,7 @@ def _confine(path: PurePosixPath, reference: str, place: Place) -> None:
 
 
 def study_root(protocol: Path) -> Path:
+    """The folder that a protocol's paths may not leave."""
     for folder in protocol.parents:
         if (folder / ".git").exists():
             return folder
@@ -91,15 +101,18 @@ def study_root(protocol: Path) -> Path:
 
 
 def display_path(path: Path) -> str:
+    """A path as a message gives it: from the working folder, if it is inside."""
     path = path.absolute()
     return str(path.relative_to(Path.cwd())) if path.is_relative_to(Path.cwd()) else str(path)
 
 
 def place_of(path: Path, line: int = 1) -> Place:
+    """A line of a file on disk."""
     return Place(display_path(path), line)
 
 
 def decode(data: bytes, file: str) -> str:
+    """The text of a UTF-8 file, without its byte-order mark."""
     try:
         return data.decode("utf-8-sig")
     except UnicodeDecodeError as error:

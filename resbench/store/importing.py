@@ -8,7 +8,8 @@ from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies, Reply
 from resbench.problems import Place, Problems, suggest
-from resbench.protocol.tables import read_table
+from resbench.source.layout import Layout
+from resbench.source.tables import read_table
 from resbench.text import Json, field_key
 
 
@@ -48,7 +49,7 @@ def read_answers(plan: Plan, data: bytes, file: str) -> dict[Cell, list[Json]]:
     found: dict[Cell, list[Json]] = {}
     lines: dict[Cell, int] = {}
     read = {"model", "condition", "scenario", "repeat", *(field_key(turn.name) for turn in protocol.turns)}
-    for line, row in read_table(data, file, ["scenario", "condition"], only=read):
+    for line, row in read_table(data, file, Layout(needs=["scenario", "condition"], only=read)):
         place = Place(file, line)
         with problems.gathering():
             model, condition, scenario, repeat = (column.match(row, place) for column in columns)

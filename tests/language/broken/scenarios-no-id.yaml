@@ -4,7 +4,7 @@ models: [gpt-5.6-luna]
 seed: 1
 scenarios:
   rows:
-    - {name: a, word: RED}  # ← no id in 'id'; scenarios.id
+    - {name: a, word: RED}  # ← no id in 'id'; add `id: _row`
 conditions: {calm: {tone: low}, rushed: {tone: high}}
 presentation:
   turns:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import posixpath
 import re
 import warnings
 import zipfile
@@ -11,19 +12,25 @@ from contextlib import contextmanager
 from datetime import datetime
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
+from xml.etree import ElementTree
 
 from resbench.problems import InputError, Place
 from resbench.source.files import MB
 from resbench.text import unix_lines
 
+_MERGED = re.compile(r'mergeCell ref="(([A-Z]+)(\d+):[A-Z]+(\d+))"')
+
 
 class Workbook:
+    """An .xlsx file. `sheets` has the names of its sheets."""
+
     def __init__(self, data: bytes, file: str, limit: int) -> None:
         import openpyxl
 
         self._file = file
         with self._reading():
-            if sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).infolist()) > limit:
+            self._archive = zipfile.ZipFile(io.BytesIO(data))
+            if sum(part.file_size for part in self._archive.infolist()) > limit:
                 message = f"unpacked, the workbook is past the limit of {limit // MB} MB"
                 raise Place(file).refuse(message, "make it smaller")
             self._values = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
@@ -47,7 +54,9 @@ class Workbook:
         """Roughly the text of the first rows, to look for a header."""
         with self._reading():
             values = self._values[sheet].iter_rows(max_row=rows, values_only=True)
-            return [(line, [str(value or "") for value in row]) for line, row in enumerate(values, 1)]
+            return [
+                (line, ["" if value is None else str(value) for value in row]) for line, row in enumerate(values, 1)
+            ]
 
     def lines(self, sheet: str, first: int, ignored: set[int]) -> list[tuple[int, list[str]]]:
         """The cells of the `ignored` columns come out empty, whatever they hold."""
@@ -56,7 +65,8 @@ class Workbook:
             self._refuse_merged(sheet, first, ignored)
             formulas = self._formulas[sheet].iter_rows(min_row=first, values_only=True)
             for line, row in enumerate(zip(self._values[sheet].iter_rows(min_row=first), formulas, strict=True), first):
-                place, pairs = Place(self._file, line), enumerate(zip(*row, strict=True))
+                place = Place(self._file, line)
+                pairs = enumerate(zip(*row, strict=True))
                 lines.append((line, ["" if at in ignored else _cell_text(*pair, place) for at, pair in pairs]))
         return lines
 
@@ -64,12 +74,20 @@ class Workbook:
         """Cells merged down a column look filled in every row, but only the first holds the value."""
         from openpyxl.utils import column_index_from_string
 
-        page: Any = self._values[sheet]
-        with page._get_source() as source:  # read-only sheets do not list their merged cells
-            merged = re.findall(r'mergeCell ref="(([A-Z]+)(\d+):[A-Z]+(\d+))"', source.read().decode(errors="replace"))
-        for span, column, top, bottom in merged:
+        # A sheet that is opened read-only does not list its merged cells.
+        for span, column, top, bottom in _MERGED.findall(self._sheet_xml(sheet)):
             if header < int(top) < int(bottom) and column_index_from_string(column) - 1 not in ignored:
                 raise Place(self._file, int(top)).refuse(f"the cells {span} are merged", "unmerge them and fill each")
+
+    def _sheet_xml(self, sheet: str) -> str:
+        parts = {posixpath.basename(name): name for name in self._archive.namelist()}
+        book = ElementTree.fromstring(self._archive.read(parts["workbook.xml"]))
+        links = ElementTree.fromstring(self._archive.read(parts["workbook.xml.rels"]))
+        entry = next(each for each in book.iterfind("{*}sheets/{*}sheet") if each.get("name") == sheet)
+        link = next(value for key, value in entry.items() if key.endswith("}id"))
+        target = next(each.attrib["Target"] for each in links if each.get("Id") == link)
+        name = posixpath.join("/", posixpath.dirname(parts["workbook.xml"]), target)
+        return self._archive.read(posixpath.normpath(name).lstrip("/")).decode(errors="replace")
 
 
 def _cell_text(cell: Any, written: Any, place: Place) -> str:
@@ -88,7 +106,8 @@ def _cell_text(cell: Any, written: Any, place: Place) -> str:
         if shown in ("General", "@"):
             return f"{value:.15g}"
         if digits := re.fullmatch(r"(#,##)?(0+)(?:\.(0+))?(%?)", shown):
-            places, number = len(digits[3] or ""), Decimal(f"{value:.15g}") * (100 if digits[4] else 1)
+            places = len(digits[3] or "")
+            number = Decimal(f"{value:.15g}") * (100 if digits[4] else 1)
             number = number.scaleb(places).to_integral_value(ROUND_HALF_UP).scaleb(-places)
             width = len(digits[2]) + places + bool(places) + (number < 0)
             return f"{number:0{width}{',' if digits[1] else ''}.{places}f}{digits[4]}"

@@ -1,0 +1,106 @@
+"""The material of a study: its tables, conditions and scenarios, and its checks of them."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+from typing import Any
+
+from resbench.expressions import Expression
+from resbench.problems import Problems
+from resbench.protocol.data_files import DataFiles
+from resbench.protocol.derive import fields_read
+from resbench.protocol.design import MAX_CELLS, Check, Scenarios
+from resbench.protocol.generate import generated_count
+from resbench.protocol.scenarios import load_scenarios
+from resbench.protocol.schema import conform
+from resbench.protocol.tables import Tables, load_tables
+from resbench.source.layout import Layout
+from resbench.source.nodes import expression, optional_expression
+from resbench.source.strict_yaml import Node, read_yaml
+from resbench.text import Json
+
+_CHECK_KINDS = ("count", "every", "unique", "disjoint")
+_BOUNDS = ("equals", "at_least", "at_most")
+
+
+def load_within_limit(root: Node, data: DataFiles, tables: Tables, reads: Collection[str], each: int) -> Scenarios:
+    """The scenarios, unless with `each` cells for every one there would be too many."""
+    node = root["scenarios"]
+    if node.get("generate") and not (node.get("where") or node.get("sample")):
+        _limit_cells(each * generated_count(node["generate"]), root)
+    scenarios = load_scenarios(node, data, tables, int(root["seed"].value), reads)
+    _limit_cells(each * len(scenarios.ids), root)
+    return scenarios
+
+
+def _limit_cells(cells: int, root: Node) -> None:
+    if cells > MAX_CELLS:
+        raise (root.get("repeats") or root["scenarios"]).place.refuse(
+            f"{min(cells, 10**30):,} cells are past the limit of {MAX_CELLS:,}",
+            "use fewer scenarios, conditions, models or repeats",
+        )
+
+
+def load_checks(root: Node, data: DataFiles) -> tuple[Check, ...]:
+    """The entries of `checks` that can be read."""
+    checks = []
+    for node in root.entries("checks").values():
+        with data.problems.gathering():
+            checks.append(_check(node, data, root["scenarios"].value_of("id", "id")))
+    return tuple(checks)
+
+
+def _check(node: Node, data: DataFiles, id_field: str) -> Check:
+    kind: Any = next(kind for kind in _CHECK_KINDS if node.get(kind))
+    bounds = {key: int(node[key].value) for key in _BOUNDS if node.get(key)}
+    if kind == "count" and not bounds:
+        raise node.place.refuse("this count is compared with nothing", "add `equals`, `at_least` or `at_most`")
+    claim = expression(node[kind])
+    if kind in ("unique", "disjoint") and not claim.names:
+        raise node.place.refuse(f"`{claim.source}` reads nothing", "name a field, as scenario.text")
+    is_crossed = isinstance(node.value_of("by"), list)
+    return Check(
+        kind=kind,
+        expression=claim,
+        where=optional_expression(node, "where"),
+        by=_joined(node["by"]) if is_crossed else optional_expression(node, "by"),
+        bounds=bounds,
+        others=_other_scenarios(node["from"], claim, data, id_field) if kind == "disjoint" else (),
+        source=node.value_of("from", ""),
+        note=node.value_of("note", ""),
+        place=node.place,
+        is_crossed=is_crossed,
+    )
+
+
+def _joined(node: Node) -> Expression:
+    return Expression(f"[{', '.join(expression(part).source for part in node)}]", node.place)
+
+
+def _other_scenarios(path: Node, claim: Expression, data: DataFiles, id_field: str) -> list[Json]:
+    """The scenarios of another protocol, or the rows of a file."""
+    reads = fields_read([claim])
+    name = data.files.locate(path.value, data.beside, path.place)
+    if name.lower().endswith((".yaml", ".yml")):
+        other = read_yaml(data.files.text(name, path.place), data.files.display(name), data.problems)
+        if other.get("resbench"):
+            return _scenarios_of(other, replace(data, beside=name), reads)
+    column = reads[0] if reads else id_field
+    rows, file = data.rows(path, Layout(needs=[column], keeps_survey_headers=data.conventions.hash_format == 1))
+    found = [row.fields for row in rows]
+    if not found:
+        raise path.place.refuse(f"{file} has no scenarios, so this check is over nothing", "check the path")
+    return found
+
+
+def _scenarios_of(root: Node, data: DataFiles, reads: Collection[str]) -> list[Json]:
+    slips = Problems()
+    conform(root, slips)
+    slips.raise_if_any()
+    tables = load_tables(root, data, slips)
+    slips.raise_if_any()
+    # What only that protocol would now be refused for is not this one's fault.
+    scenarios = load_scenarios(root["scenarios"], replace(data, problems=slips), tables, int(root["seed"].value), reads)
+    data.problems.extend(slip for slip in slips if slip.since is None)
+    return scenarios.rows

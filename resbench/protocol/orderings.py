@@ -1,0 +1,56 @@
+"""Finds shuffles and rotations that would spoil their list, or that would all give one order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from resbench.expressions.chance import Ordering
+from resbench.expressions.checker import SINCE
+from resbench.expressions.syntax import spell
+from resbench.problems import Place, Problem
+from resbench.text import shorten
+
+# An option that means "all (or none) of those above me".
+POINTS_UPWARD = re.compile(
+    r"\b(all|none|both|neither|any|either)( of)? (the |these |those )?((options?|answers?|choices?|statements?) )?"
+    r"((listed|mentioned|given) )?"
+    r"(above|previous|preceding|foregoing)\b"
+    r"|\b(todas|todos|ninguna|ninguno)( de)? l[ao]s (\w+ )?anteriores|\b(todas|nenhuma) d?as (\w+ )?anteriores"
+    r"|\b(toutes|tous|aucune?) .{0,25}(ci-dessus|précédent)|\b(alle|keine\w*) (der )?(oben genannten|obigen)"
+    r"|(以上|上述).{0,4}(都|皆|均|全)|上記.{0,3}(すべて|全て|いずれ|どれ)",
+    re.IGNORECASE,
+)
+_LONGEST_LEAD = 5  # characters before those words, as in "(D) "
+
+
+def displaced(orderings: Iterable[Ordering], place: Place, where: Callable[[], str]) -> list[Problem]:
+    """The problem, if an option such as "All of the above" is among the items that move."""
+    for ordering in orderings:
+        for index, item in enumerate(ordering.moving):
+            if text := _pointing_text(item):
+                kept = len(ordering.moving) + ordering.kept - index
+                is_near_end = kept <= 2 and index > 0
+                fix = f"write {ordering.name}(keep_last={kept if is_near_end else 1})"
+                fix += "" if is_near_end else ", with that option last in the list"
+                message = f"for {where()}, `{ordering.name}` would move {shorten(text)!r} out of last place"
+                return [place.problem(message, fix, SINCE)]
+    return []
+
+
+def _pointing_text(item: Any) -> str | None:
+    if isinstance(item, dict | list):
+        parts = item.values() if isinstance(item, dict) else item
+        return next(filter(None, map(_pointing_text, parts)), None)
+    match = POINTS_UPWARD.search(item[:80]) if isinstance(item, str) and len(item) <= 80 else None
+    is_question = match is not None and item.rstrip().endswith(("?", "？"))
+    return item if match and match.start() <= _LONGEST_LEAD and not is_question else None
+
+
+def one_order_twice(name: str, first: str, place: Place, id_field: str) -> Problem:
+    """The problem of a second shuffle with no key, of a list as long as an earlier one."""
+    which = f"'{name}' shuffles two lists" if name == first else f"'{first}' and '{name}' shuffle lists"
+    key = f"[{spell(('scenario', id_field))}, '{name}']"
+    fix = f"give each its own key, as shuffled(key={key}), or both the same key to keep them in step"
+    return place.problem(f"{which} of one length, which would get the same order", fix, SINCE)
