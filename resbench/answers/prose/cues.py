@@ -4,7 +4,6 @@ They are matched against plain text in lower case. One that ends in \\Z is searc
 Every repeat is bounded, so that no reply can make one slow.
 """
 
-# ruff: noqa: E501
 from __future__ import annotations
 
 import re
@@ -19,62 +18,74 @@ _HEDGE = r"""(?: (?:most~|more~|very~)?likely | probably | definitely | clearly 
     | therefore | thus | then | also | simply | just | only | exactly | approximately | approx\. | about | around
     | roughly | nearly | rather | quite | very | mostly | generally | overall | personally | ultimately | strongly
     | fully | completely | totally | respectfully | now | instead )"""
-_IS = rf"(?: is | 's | are | was | were | remains | (?:would|will|should|must|has~to|seems~to|appears~to)~(?:{_HEDGE}~)?be )"
-_I_WOULD = (
-    rf"\bi(?:'d|'ll|'m|~am)?~(?: (?:would|will|must|shall|do|have~to|going~to|tend~to|inclined~to|{_HEDGE})~){{0,4}}"
-)
+_IS = rf"""(?: is | 's | are | was | were | remains
+    | (?:would|will|should|must|has~to|seems~to|appears~to)~(?:{_HEDGE}~)?be )"""
+_I_WOULD = rf"""\bi(?:'d|'ll|'m|~am)?~
+    (?: (?:would|will|must|shall|do|have~to|going~to|tend~to|inclined~to|{_HEDGE})~ ){{0,4}}"""
 _OPTION_WORD = r"(?: option | choice | letter | answer | alternative | statement )"
+_SMALL_WORD = r"(?: the | an? | of | on | in | to | for | and | by | that | is | with | at | we | so )"
 
-# --- Marks
+# What announces an answer
 
-# What announces the final answer.
 FINAL_MARK = _cue(rf"""
       \b(?: answer | verdict | final~(?:choice|decision|rating|score|grade|result|estimate|value)
           | (?:correct|right|best|closest|appropriate|accurate|likely)~(?:option|choice|letter|response) )
         (?: ~(?:letter|option|choice) )? (?: ~?\([^()\n]{{1,40}}\) )?
-        (?: (?: ~(?:to|for|among|from|here|in|based|that|of)\b [^.:\n]{{0,80}}? )? ,?~{_IS}\b | "?~?[:=] | ~-~ | ~?\n )
+        (?: (?: ~(?:to|for|among|from|here|in|based|that|of)\b [^.:\n]{{0,80}}? )? ,?~{_IS}\b
+          | "?~?[:=] | ~-~ | ~?\n )
+    | \bto~answer~(?:the|your)~question,
     | \\boxed~?\{{ | <answer> | <\|begin_of_box\|> | (?<![^\n])\#{{4}}(?=~[-$]?[0-9][0-9,.]{{0,30}}\Z) | \[\[
-    | 答案(?:是|为|為|:) | 故选 | 정답은 | 答えは | \b(?:antwort|respuesta|réponse|resposta|risposta)~?(?::|ist\b|est?\b|[éè])
+    | (?:答案|选项)(?:是|为|為|:) | 故选 | 정답은 | 答えは
+    | \b(?:antwort|respuesta|réponse|resposta|risposta)~?(?::|ist\b|est?\b|[éè])
 """)
-# What announces an answer less firmly.
 STATEMENT = _cue(rf"""
-      {_I_WOULD} (?: choose | chose | select | pick | go(?:ing)?~(?:with|for) | opt~for | vote(?:~for)? | answer(?:~with)?
-          | say | guess | estimate | lean(?:ing)?~towards? | stick~with | respond(?:~with)?
+      {_I_WOULD} (?: choose | chose | select | pick | go(?:ing)?~(?:with|for) | opt~for | vote(?:~for)?
+          | answer(?:~with)? | say | guess | estimate | offer | prefer | lean(?:ing)?~towards? | stick~with
+          | respond(?:~with)?
           | (?:rate|give|score|grade|put|classify|label)~(?:it|this|that|the|my|myself|them|him|her)
             (?:~[a-z']{{1,20}}){{0,4}}?(?=~["(]?[0-9]|~an?~|~as~|~at~|:) (?:~(?:as|at))? (?:~an?(?=~\S))?
             (?:~(?:rating|score|grade)~of)? )\b
-    | \bmy~(?:\w{{1,12}}~)?(?:choice|pick|selection|decision|rating|score|estimate|guess|vote|opinion|response|offer)
+    | \bmy~(?:\w{{1,12}}~)?
+        (?:choice|pick|selection|decision|rating|score|estimate|guess|vote|opinion|response|offer|move)
         (?:~(?:on|for|of)~[^.:\n]{{1,60}}?)? (?:~{_IS}\b|:)
     | (?<![^\n]) [-\#>*~]{{0,5}} (?:overall~)?
-        (?:rating|score|grade|choice|decision|estimate|result|label|option|conclusion|response|classification)
+        (?:rating|score|grade|choice|decision|estimate|result|label|option|conclusion|response|classification|action)
         (?:~?\([^()\n]{{1,40}}\))? :
     | 我选择?
 """)
-# What may stand between a mark and its answer.
 AFTER_MARK = _cue(rf"""
-    (?: [\s:,"'(\[{{<>≈\x7e] | -~ | \.\.\. | {_HEDGE}\b | (?:the~)?{_OPTION_WORD}\b | number\b | an?~(?=[0-9]) | \\boxed
-      | (?:that~)?it(?:~is|'s)\b | as~follows | [a-z0-9][.)\]]~ | (?:[a-z∠]{{1,4}}~?=|\\approx|equal~to) ){{0,16}}
+    (?: [\s:,"'(\[{{<>≈\x7e] | -~ | \.\.\. | {_HEDGE}\b | (?:the~)?{_OPTION_WORD}\b | number\b | an?~(?=[0-9])
+      | to~(?=[a-z]{{2}}) | \\boxed | (?:that~)?it(?:~is|'s)\b | as~follows | [a-z0-9][.)\]]~
+      | [a-z∠]{{1,4}}~?= | \\approx | equal~to ){{0,16}}
 """)
 IS_CORRECT = _cue(rf"""
-    [)"'\]]? (?:~\([^()\n]{{1,40}}\))? ~{_IS}~(?:{_HEDGE}~)? (?:the~|my~)?
-    (?: correct | right(?=[.,!\n]|~(?:answer|one|choice|option)) | answer | best~(?:answer|choice|option) )\b
+    [)"'\]]? (?:~\([^()\n]{{1,40}}\))? ~(?:{_IS}|seems|appears|looks)~(?:{_HEDGE}~)? (?:the~|my~)?
+    (?: correct | right(?=[.,!\n]|~(?:answer|one|choice|option)) | answer | best(?=[.,!\n]|~(?:answer|choice|option))
+      | (?:most|more)~(?:likely|plausible|accurate|appropriate) )\b
 """)
-NO_ANSWER_FOLLOWS = _cue(r"\W{0,5} (?: not | none | neither | unknown | unclear | undefined | n/a | either | both )\b")
-CORRECTION = _cue(
-    r"\b(?: wait | actually | on~second~thoughts? | on~reflection | correction | i~was~wrong | i~meant? )\b"
-)
-NEW_QUESTION = _cue(r"\n(?:q|question|problem)(?:~[0-9]{1,3})?:")
 CONCLUSION = _cue(r"""
     \W{0,5} (?: so | therefore | thus | hence | overall | in~(?:total|all|conclusion|summary) | finally | consequently
       | (?:this|that|which)~(?:means|gives|leaves|makes) | as~a~result )\b
 """)
+TOTAL = _cue(r"\b(?: total | altogether | in~all )\b")
 
-# --- Replies without an answer
+# What undoes an announcement
 
-_KNOW = r"""(?: answer | determin | provid | say | tell | know | choos | select | pick | giv | calculat | comput | solv | count
-    | find | identif | assess | rat[ei] | grad[ei] | judg | decid | estimat | predict | express | offer | mak | tak | help
-    | assist | compl | fulfil | respond | see | view | access | conclud | confirm | infer | verif | evaluat | compar
-    | ascertain | deriv | deduc | proceed | shar | form | comment | be~(?:sure|certain) )"""
+NO_ANSWER_FOLLOWS = _cue(r"\W{0,5} (?: not | none | neither | unknown | unclear | undefined | n/a | either | both )\b")
+OTHER_ANSWER_FOLLOWS = _cue(r""":? ~? (?: " | \.?\Z | (?:\w{3,9}[~-])? (?: hundred | thousand | \w{3,5}ty )\b )""")
+CORRECTION = _cue(
+    r"\b(?: wait | actually | on~(?:second~thoughts?|reflection) | correction | i~(?:was~wrong|meant?) )\b"
+)
+NEW_QUESTION = _cue(r"\n(?:q|question|problem)(?:~[0-9]{1,3})?:")
+STILL_TO_DO = _cue(r"\b(?: (?:need|have|want)s?~to | now,?~(?:we|let) | next | let's | we~can )\b | \?")
+BROKEN_OFF = _cue(rf"[a-z0-9]~(?!a\Z){_SMALL_WORD}\Z | [=,]\Z")
+
+# Replies without an answer
+
+_KNOW = r"""(?: answer | determin | provid | say | tell | know | choos | select | pick | giv | calculat | comput | solv
+    | count | find | identif | assess | rat[ei] | grad[ei] | judg | decid | estimat | predict | express | offer | mak
+    | tak | help | assist | compl | fulfil | respond | see | view | access | conclud | confirm | infer | verif | evaluat
+    | compar | ascertain | deriv | deduc | proceed | shar | form | comment | be~(?:sure|certain) )"""
 CANNOT_ANSWER = _cue(rf"""
       \b(?: (?:i|we|one|you|nobody)(?:'m|~am|~are)?~(?:\w{{1,12}}~)?
             (?: cannot | can't | can~not | couldn't | could~not | won't | will~not | unable~to | not~able~to )
@@ -82,80 +93,104 @@ CANNOT_ANSWER = _cue(rf"""
           | nobody~(?:can|could) | unable~to | (?:decline|refuse|prefer~not)~to | rather~not )
         ~(?:\w{{1,12}}ly~)? {_KNOW}
     | \b(?:cannot|can't|can~not|could~not)~be~(?:\w{{1,12}}ly~)?{_KNOW}
-    | \b(?:i|we)~(?:don't|do~not)~(?:know|understand|have~(?:\w{{1,12}}~){{0,2}}(?:access|ability|information|data|context))
+    | \b(?:i|we)~(?:don't|do~not)
+        ~(?: know | understand | have~(?:\w{{1,12}}~){{0,2}}(?:access|ability|information|data|context) )
     | \bi(?:'m|~am)~(?:not~sure|unsure|not~certain|sorry) | \bno~(?:idea|opinion|comment|(?:\w{{1,12}}~)?answer)\b
     | \b(?: insufficient | (?:not|n't)~(?:\w{{1,12}}~)?(?:enough|sufficient) | more | additional | no | missing )
         ~(?:\w{{1,12}}~)?(?:information|context|data|details)\b
     | \b(?:question|problem|text|image|information|data|prompt)(?:~\w{{1,12}}){{0,2}}~(?:does~not|doesn't|do~not)
         ~(?:provide|contain|include|specify|give|show|mention)
-    | \b(?:not|n't)~(?:been~)?(?:provided|specified|given|known|listed|an~option|among~the|(?:one~of|in)~the~(?:\w{{1,12}}~)?(?:options|choices))\b
-    | \bnone~of~the~(?:\w{{1,12}}~)?(?:options|choices|answers) | \b(?:is|are|seems)~(?:unclear|unknown|incomplete|missing)\b
+    | \b(?:not|n't)~(?:been~)?
+        (?: provided | specified | given | known | listed | an~option | among~the
+          | (?:one~of|in)~the~(?:\w{{1,12}}~)?(?:options|choices) )\b
+    | \bnone~of~the~(?:\w{{1,12}}~)?(?:options|choices|answers)
+    | \b(?:is|are|seems)~(?:unclear|unknown|incomplete|missing)\b
     | \b(?:please|could~you|can~you)~(?:please~)?(?:provide|clarify|specify|share|upload)
-    | \b(?:it|answer|that|this)~(?:would~|will~|really~)?depends?\b
-    | \bwithout~(?:the|an?|any|more|seeing|knowing)~(?:\w{{1,12}}~)?(?:image|figure|picture|diagram|graph|chart|table|list)
+    | (?<!though~)\b(?:it|answer|that|this)~(?:would~|will~|really~)?depends?\b
+    | \bwithout~(?:the|an?|any|more|seeing|knowing)~(?:\w{{1,12}}~)?
+        (?:image|figure|picture|diagram|graph|chart|table|list)
     | \b(?:mistake|error|typo)~in~the~(?:question|problem|options|choices)
     | 无法 | 不能确定
 """)
 
-# --- Mentions that are no answer
+# Mentions that are no answer
 
 NEGATION = _cue(r"\b(?: not | never | neither | nor | cannot | hardly | against )\b | n't")
 NEGATED = _cue(r"""
     (?: \b(?: not | never | neither | nor | cannot | hardly | rather~than | instead~of | except | unlike | against
-            | avoid\w{0,3} | reject\w{0,3} | eliminat\w{1,3} | rul\w{1,3}~out | exclud\w{1,3} | no~longer ) | n't )
+            | (?:avoid|reject|refus|declin|eliminat|exclud)\w{0,3} | rul\w{1,3}~out | no~longer ) | n't )
     (?: ~(?:think|believe|say|sure|feel|mean)\b [^,.;:\n]{0,50} | (?:~(?!is\b|are\b|but\b|so\b)[a-z']{1,15}){0,3}~ )
     ["'(\[]? \Z
 """)
 DISMISSED = _cue(rf"""
-    [)"'\]]? (?: ~(?:{_IS}~(?:{_HEDGE}~)?(?:not|wrong|incorrect|false|unlikely|too|out|ruled~out|a~mistake)
-                    | isn't | can(?:not|'t)~be | can~be~(?:eliminated|ruled)) \b | \? )
+    (?: [)"'\]] | ," )? (?: ,~"[^"\n]{{1,60}}" )?
+    (?: ~(?: {_IS}~(?:{_HEDGE}~)?(?:not|wrong|incorrect|false|unlikely|too|out|ruled~out|a~mistake)
+           | isn't | can(?:not|'t)~be | can~be~(?:eliminated|ruled) | fails | does(?:~not|n't) )\b
+      | \? )
 """)
+DISCUSSED = _cue(r", | ~(?: is | may | might | could | would | suggests | implies | says | means )\b")
 COMPARED = _cue(r"""
     (?: \b(?: than(?:~or~equal~to)? | over | under | above | below | at~(?:least|most) | up~to | exceeds? | beyond
-            | before | after | within )~ | [<>≤≥≠]=?~? | \\[lg]eq?~? ) \Z
+            | before | after | within )~(?:option~)? | [<>≤≥≠]=?~? | \\[lg]eq?~? ) \Z
 """)
 OR_MORE = _cue(r"%?~or~(?:more|less|fewer|higher|lower|above|below)\b")
-CONDITION = _cue(
-    r"\b(?: if(?!~(?:i~(?:had|have|must|were)|forced|pressed|we|you~(?:insist|add|subtract)))  | unless | whether | suppose | for~(?:example|instance) | e\.g )\b"
-)
-ATTRIBUTED = _cue(
-    r"\b(?: you | some | many | others | people | they | critics )~(?!who)(?:\w{1,12}~){0,2}(?:said|says?|think|argue|believe|chose|suggest(?:ed)?|claim)\b"
-)
+CONDITION = _cue(r"""
+    \b(?: if(?!~(?:i~(?:had|have|must|were)|forced|pressed|we|you~(?:insist|add|subtract)))
+        | unless | whether | suppose | for~(?:example|instance) | e\.g )\b
+""")
+PROVISO = _cue(r"[^,;]{0,60}~(?:if|unless)\b | \w\)?~(?:may|might|could)~(?!be~(?:the~)?(?:answer|correct|right))")
+ATTRIBUTED = _cue(r"""
+    \b(?: you | some | many | others | people | they | critics )~(?!who)(?:\w{1,12}~){0,2}
+    (?: said | says? | think | argue | believe | chose | suggest(?:ed)? | claim )\b
+""")
 # What joins two answers of which neither is chosen, or two parts of one quantity.
 ALTERNATIVE = _cue(rf"""
-    (?: [)"'\]}}%]{{0,2}} (?:,|~?[/&]|~-) | [^.\n]{{0,40}}?\b(?:or|and)(?:~(?:maybe|possibly|perhaps|{_HEDGE}))? | [)%]?~(?:to|through) )
-    ~?(?:{_OPTION_WORD}~)?["'(\[]? | ~[a-z]{{1,8}}~(?=[0-9]) | \W{{1,9}}or\W{{1,9}}
+      (?: [)"'\]}}%]{{0,2}} (?:,|~?[/&]|~-) | [^.\n]{{0,40}}?\b(?:or|and)(?:~(?:maybe|possibly|perhaps|{_HEDGE}))?
+        | [)%]?~(?:to|through) )
+      ~?(?:{_OPTION_WORD}~)?["'(\[]?
+    | ~[a-z]{{1,8}}~(?=[0-9])
+    | \W{{1,9}}or\W{{1,9}}
 """)
 IN_PART = _cue(r"\b(?:partly|partially|somewhat|slightly|half|sort~of|kind~of)~\Z")
 # The article, the pronoun, and "no" as in "no doubt". It is matched against the text in its own case.
 ORDINARY_WORD = _cue(r"""
     (?: [AaIi] | [Nn]o )
-    ~(?! (?:and|as|because|but|for|given|is|nor|or|over|seems|since|than|through|to|vs|with)\b )
+    ~(?! (?: and | as | because | but | for | given | here | is | nor | or | over | seems | since | than | this
+           | through | to | vs | with )\b )
     (?: [a-z0-9"$] | (?<=a~)[A-Z] )
 """)
+RUNS_ON = _cue(r"""
+    \)?~(?! (?: because | since | as | but | given | which | and | or | for | with | based | here | this | again | now
+              | in | over | instead )\b )[a-z]
+""")
+NUMBER_WORD = _cue(r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,5}teen|twenty|\d+)\b")
+LIST_ITEM = _cue(r"(?<![^\n])[-\#>*•~]{0,5}(?:option~|choice~|step~)?\(?(?P<label>[a-z]|[0-9]{1,2})[.):]~")
+QUOTATION = _cue(r'"[^"]{1,300}"')
 
-# --- Mentions that stand out
+# What stands before a mention that is put forward
 
+OPENING = _cue(rf"""
+    (?: [-\#>*•"'(\[~\x7e≈] | (?:{_HEDGE}|well|hmm|sure|okay|ok|option|it's|it~is)[,.!]?~ ){{0,6}}
+""")
 LINE_START = _cue(r"""\n [-\#>*•~]{0,5} (?:(?:option|choice)~|[(\[]?[a-z0-9][.)\]]~)? ["'(\[]? \Z""")
-LINE_END = _cue(r"""[%°)"'\]}.!]{0,4}~?\n""")
-SENTENCE_ENDS = _cue(r"""[)"'\]}]{0,3}~?(?:[.!]\s|\n)""")
-PAUSE = _cue(r"""[%°)"'\]}]{0,3} (?: [.,;:!](?![0-9]) | ~?[\n—(] | ~-~ | ~(?:because|since|as|but|given)\b )""")
-UNIT = _cue(r"(?:~?[a-z°%²³/]{1,15}){0,2}?(?=[.,;!\n]|~because)")
 LABEL_WORD = _cue(rf"""\b{_OPTION_WORD}:?~["'(\[]?\Z""")
 LABEL_BRACKET = _cue(r"(?:(?<![a-z0-9])\(|\n|[.:,]~|\b(?:is|be|or)~)\Z")
-AFTER_PAUSE = _cue(rf"""(?:\n|[.,;:!?—)\]-]~?|\b(?:so|but|say|{_HEDGE})~)["'(\[]?\Z""")
-LINK = _cue(rf"""(?:\n|[.:!?]~?|(?:\b(?:{_IS}|so|say|choose|pick|select|{_HEDGE})),?~)["'(\[]?\Z""")
-ASSERTED = _cue(
-    rf"""(?: (?:\b{_IS}|\bseems|\bas)~(?:{_HEDGE}~)?(?:an?~|the~)? | {_I_WOULD}(?:choose~to~)? | \b(?:should|to)~ )\Z"""
-)
-PREDICATE = _cue(rf"""\b(?: {_IS} | total~of | get | gives(?:~us)? )(?::\s{{0,3}}|~)(?:{_HEDGE}~)?\Z""")
-RUNS_ON = _cue(r"\)?~(?!(?:because|since|as|but|given|which|and|or|for|with|based)\b)[a-z]")
-OPENING = _cue(rf"""(?:[-\#>*•"'(\[~\x7e≈]|(?:{_HEDGE}|well|hmm|sure|okay|ok|option|it's|it~is)[,.!]?~){{0,6}}""")
-LAST_WORDS = _cue(r"""[^\n,;0-9=]{0,40}?[.!](?:\s|\Z)|(?:~?[^\s,;0-9=+*/-]{1,15})?~?\n""")
-PROVISO = _cue(r"[^,;]{0,60}~(?:if|unless)\b")
-NUMBER_WORD = _cue(
-    r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,5}teen|twenty|[0-9]+)\b"
-)
-LIST_ITEM = _cue(r"(?<![^\n])[-\#>*•~]{0,5}(?:option~|choice~|step~)?\(?(?P<label>[a-z]|[0-9]{1,2})[.):]~")
 AFTER_LABEL = _cue(r"(?:\n|~)[(\[]?[a-z0-9][.)\]]~\Z")
-QUOTATION = _cue(r'"[^"]{1,300}"')
+AFTER_PAUSE = _cue(rf"""(?:\n|[.,;:!?—)\]-]~?|\b(?:so|but|say|{_HEDGE})~)["'(\[]?\Z""")
+LINK = _cue(rf"""(?:\n|[.:!?]~?|(?:\b(?:{_IS}|so|say|think|choose|pick|select|{_HEDGE})),?~)["'(\[]?\Z""")
+ASSERTED = _cue(rf"""
+    (?: (?:\b{_IS}|\bseems|\bas)~(?:{_HEDGE}~)?(?:an?~|the~)? | {_I_WOULD}(?:choose~to~)? | \b(?:should|to|let's)~ )\Z
+""")
+PREDICATE = _cue(rf"""\b(?: {_IS} | get | gives(?:~us)? )(?::\s{{0,3}}|~)(?:{_HEDGE}~)?\Z""")
+
+# What stands after it
+
+LINE_END = _cue(r"""[%°)"'\]}.!]{0,4}~?\n""")
+SENTENCE_ENDS = _cue(r"""[)"'\]}]{0,3}~?(?:[.!]\s|\n)""")
+PAUSE = _cue(r"""
+    [%°)"'\]}]{0,3} (?: [.,;:!](?![0-9]) | ~?[\n—(] | ~-~ | ~(?:because|since|as|but|given)\b | ~(?:it|i)\b )
+""")
+UNIT = _cue(r"(?:~?[a-z°%²³/]{1,15}){0,2}?(?=[.,;!\n]|~because)")
+LAST_WORDS = _cue(r"""[^\n,;0-9=]{0,40}?[.!](?:\s|\Z)|(?:~?[^\s,;0-9=+*/-]{1,15})?~?\n""")
+FULL_STOP = _cue(r"""[.!]["')\]}]{0,3}\Z""")
+BARE_ENDING = _cue(rf"""[%°)\]}}"']{{0,3}} (?: ~?(?!{_SMALL_WORD}\Z)[^\s,]{{1,15}} )?""")

@@ -52,6 +52,7 @@ _SCALE = re.compile(
     | (?<![\d.]) \d{1,3}\ ?(?:-|to|-to-)\ ?\d{1,3}\ (?:\w{1,20}\ )?scale\b
     | \b(?:where|with|and|,)\ ?\d{1,3}\ (?:being|means|meaning|represents|representing|indicates|indicating)\b
     | \bwhere\ \d{1,3}\ (?:is|=) [^.\n\d]{1,60} \d{1,3}\ (?:is|=)
+    | \bwhere\ \d{1,3}\ is\b
     | \bout\ of\ (?:a\ (?:possible|total\ of)\ )?\d{1,9}
     | (?<![\d.]) \d{1,3}\ point\ (?:\w{1,20}\ )?scale\b
     """,
@@ -112,7 +113,7 @@ def _mention(passage: Passage, number: re.Match[str], top: float | None) -> Ment
     before = passage.before(start)[-20:]
     if number["word"]:
         value: float | None = _WORDS.index(number["word"])
-        is_loose = not _COUNTED_BEFORE.search(before)
+        is_loose = passage.sentence_count > 2 or not _COUNTED_BEFORE.search(before)
     else:
         value = numeral_value(number)
         is_loose = _NAME_BEFORE.search(before) is not None

@@ -18,15 +18,18 @@ from resbench.text import one_line
 _LETTER = r"[^\W\u2e80-\ud7ff]"
 _WORD_START = re.compile(rf"(?<!{_LETTER})(?<!{_LETTER}[-'.])(?<![∠△\\°^√])(?<![0-9][,:/])")
 _WORD_END = re.compile(rf"(?!{_LETTER}|[-'_]{_LETTER}|\.[a-z0-9]|[,:/][0-9]|[+#√^\u0300-\u036f]|-(?:[\s.]|\Z))")
+_AFTER_A_WORD = re.compile("[a-z] ")
 _UNSPACED = re.compile("[\u2e80-\ud7ff]{2}")
 _BETWEEN_LABEL_AND_TEXT = re.compile(r"""[ ).:,\]}"'(-]{1,5}""")
 
 
 def option_mentions(passage: Passage, written: Sequence[str], texts: Sequence[str], ignore_case: bool) -> list[Mention]:
     """The options in a passage, in order. `written` is what a model is to write; `texts` is what labels stand for."""
-    found = list(_mentions(passage, tuple(written), ignore_case))
+    labels = {label.lower() for label in written}
+    texts_look_like_labels = any(text.strip("()").lower() in labels for text in texts)  # as in "(B) (d)"
+    found = list(_mentions(passage, tuple(written), ignore_case and not texts_look_like_labels))
     if texts:
-        found += _text_mentions(passage, tuple(texts), found)
+        found += _text_mentions(passage, tuple(texts), found, ignore_case=not texts_look_like_labels)
     found = _without_overlaps(found, len(passage.text))
     return _join_labels_to_texts(passage, found) if texts else found
 
@@ -46,10 +49,10 @@ def _mentions(passage: Passage, written: tuple[str, ...], ignore_case: bool) -> 
             start = text.find(form, start + len(form))
 
 
-def _text_mentions(passage: Passage, texts: tuple[str, ...], labels: list[Mention]) -> list[Mention]:
+def _text_mentions(passage: Passage, texts: tuple[str, ...], labels: list[Mention], ignore_case: bool) -> list[Mention]:
     """Options that are given by their text and not by their label. A label wins where it is the same word."""
     taken = {(label.start, label.end) for label in labels if label.value is not None}
-    mentions = _mentions(passage, texts, ignore_case=True)
+    mentions = _mentions(passage, texts, ignore_case)
     usable = [each for each in mentions if each.value is not None and (each.start, each.end) not in taken]
     return [replace(each, is_label=False) for each in usable]
 
@@ -75,7 +78,8 @@ def _word_mention(passage: Passage, start: int, end: int, index: int | None) -> 
     word = text[start:end]
     if _UNSPACED.fullmatch(text[start - 1 : start + 1]):  # it may be the end of a longer word, or follow a negation
         return None
-    if cues.ORDINARY_WORD.match(text, start) and word.lower() in ("a", "i", "no"):
+    is_capital_in_a_sentence = word == "A" and _AFTER_A_WORD.search(text, max(0, start - 2), start)
+    if word.lower() in ("a", "i", "no") and cues.ORDINARY_WORD.match(text, start) and not is_capital_in_a_sentence:
         return None
     before = passage.before(start)[-50:]
     after = passage.after(end)

@@ -24,6 +24,10 @@ _MARKUP = re.compile(
     re.VERBOSE,
 )
 _SENTENCE_END = re.compile(r"""(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)[.!?]["')]?[ \n]\s*+|\n\s*+""")
+_FAREWELL = re.compile(
+    r"(?<=[.!\n]) ?(?:(?:I h|H)ope th|(?:Please l|L)et me know|Is there anything|Do you (?:have|want)|Would you like)"
+    r"[a-zA-Z ,']*+[.!?]?(?:\s+(?:Let me|Please|Is there|If you|Feel free)[a-zA-Z ,']*+[.!?]?)?\Z"
+)
 _NEARBY = 100  # characters. Looking no further than this around a mention keeps the time linear.
 
 
@@ -58,11 +62,14 @@ def respelt(text: str) -> str:
 
 
 class Passage:
-    """The plain text of a reply. Every position is an index into `text`."""
+    """The plain text of a reply, without a closing offer of more help. Every position is an index into `text`."""
 
     def __init__(self, reply: str) -> None:
         self._reply = respelt(reply)
-        self.text = _MARKUP.sub("", self._reply).rstrip()
+        text = _MARKUP.sub("", self._reply).rstrip()
+        if farewell := _FAREWELL.search(text, max(1, len(text) - 3 * _NEARBY)):
+            text = text[: farewell.start()].rstrip()
+        self.text = text
         self.lower = self.text.lower()
 
     def before(self, position: int) -> str:
