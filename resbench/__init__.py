@@ -7,17 +7,20 @@ from resbench.version import __version__
 
 if TYPE_CHECKING:
     from resbench.analysis.power.estimate import Power
+    from resbench.api.doctor import doctor
     from resbench.api.execution import Interrupted, Paused, execute, score
     from resbench.api.power import power
     from resbench.api.review import amend, diff, freeze, verify
     from resbench.api.run import Run, Unwritable, compare, merge, open_run
     from resbench.api.starting import init
     from resbench.api.study import Preview, Study, load
+    from resbench.engine.doctor.findings import Diagnosis
     from resbench.engine.progress import Progress
     from resbench.problems import InputError, Problem, ResbenchError, UsageError
     from resbench.report.results import Results
 
 __all__ = [
+    "Diagnosis",
     "InputError",
     "Interrupted",
     "Paused",
@@ -35,6 +38,7 @@ __all__ = [
     "amend",
     "compare",
     "diff",
+    "doctor",
     "execute",
     "freeze",
     "init",
@@ -49,12 +53,14 @@ __all__ = [
 # Each name is imported when it is first used, which keeps `--help` and `validate` quick.
 _HOMES = {
     "analysis.power.estimate": ("Power",),
+    "api.doctor": ("doctor",),
     "api.execution": ("Interrupted", "Paused", "execute", "score"),
     "api.power": ("power",),
     "api.review": ("amend", "diff", "freeze", "verify"),
     "api.run": ("Run", "Unwritable", "compare", "merge", "open_run"),
     "api.starting": ("init",),
     "api.study": ("Preview", "Study", "load"),
+    "engine.doctor.findings": ("Diagnosis",),
     "engine.progress": ("Progress",),
     "problems": ("InputError", "Problem", "ResbenchError", "UsageError"),
     "report.results": ("Results",),

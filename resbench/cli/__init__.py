@@ -9,20 +9,25 @@ import sys
 
 import click
 
-from resbench.cli import designing, power, reading, reviewing, running
+from resbench.cli import designing, doctor, power, reading, reviewing, running
 from resbench.cli.commands import Commands
+from resbench.cli.verbose import verbose_option
 from resbench.version import __version__
 
 _SECTIONS = {
     "Design": [designing.init, designing.validate, designing.plan, power.power, designing.schema],
     "Preregister": [reviewing.describe, reviewing.freeze, reviewing.amend, reviewing.diff, reviewing.verify],
-    "Run": [running.execute, running.score, running.merge, reading.report, reading.export, reading.compare],
+    "Run": [
+        *(doctor.doctor, running.execute, running.score, running.merge),
+        *(reading.report, reading.export, reading.compare),
+    ],
 }
 
 
 @click.group(
     cls=Commands, sections=_SECTIONS, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
 )
+@verbose_option
 @click.version_option(__version__, message="resbench %(version)s")
 def cli() -> None:
     """Preregistered behavioural experiments on language models, from one YAML protocol.
