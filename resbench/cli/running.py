@@ -26,6 +26,19 @@ from resbench.cli.reading import present
 from resbench.cli.verbose import verbose_option
 
 out_option = click.option("--out", type=PATH, required=True, metavar="DIR", help="A new folder for the run.")
+participant_option = click.option(
+    "--participant",
+    "participants",
+    multiple=True,
+    metavar="NAME=[PROVIDER/]MODEL",
+    help="Use this model for one of the protocol's participants. Repeatable.",
+)
+request_option = click.option(
+    "--request",
+    multiple=True,
+    metavar="[NAME:]KEY=VALUE",
+    help="Change a setting of every model, or of the named one. null leaves it out. Repeatable.",
+)
 
 
 @click.command()

@@ -7,7 +7,8 @@ import logging
 import random
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 from resbench.adapters import Failure, ModelResponse
 from resbench.engine.budget import Budget
@@ -27,7 +28,8 @@ from resbench.providers.endpoints import Endpoint
 from resbench.providers.prices import FREE, cost_of, price_of
 from resbench.store.events import Event
 from resbench.store.records import ParticipantKey
-from resbench.text import utc_now
+from resbench.text import Json, utc_now
+from resbench.transcript import Message
 
 logger = logging.getLogger(__name__)
 
@@ -71,6 +73,14 @@ class ModelClient:
         self._budget = None if self.price == FREE else context.budget
         self._open: dict[object, float] = {}  # when each task's call was sent, oldest first
         self._slice_ends = 0.0
+
+    @property
+    def description(self) -> str:
+        """The participant and its address, as a message names them."""
+        who = self.participant.name
+        if self.participant.role != "subject":
+            who = f"{self.participant.role} {who}"
+        return f"{who} at {self.endpoint.base_url}" if self.endpoint else who
 
     @property
     def oldest_open(self) -> float | None:
@@ -158,6 +168,15 @@ class ModelClient:
                 case _:
                     return result
 
+    async def ask(self, messages: Sequence[Message], settings: Json | None = None, **features: Any) -> ModelResponse:
+        """The reply to a test call with no parent. `settings` are laid over the model's own."""
+        call = Call.probe(self.model, messages, **features)
+        if settings:
+            call = replace(call, request=replace(call.request, settings=self.model.with_settings(settings)))
+        response = await self.probe(call)
+        assert isinstance(response, ModelResponse), "only a call with a parent comes back failed"
+        return response
+
     async def wait(self, retry: Retry, failure: Failure) -> None:
         """Waits before a retry, a little longer at random, so that calls which failed together do not return so."""
         if retry.announce:
@@ -168,16 +187,11 @@ class ModelClient:
         """The pause that the policy has decided on, with a fix that names this model's setting."""
         fix = stop.fix
         if stop.cause == "setting" and not fix:
-            fix = setting_fix(self.model, stop.message)
+            fix = setting_fix(self.model)
         elif stop.cause == "truncated":
             fix = truncation_fix(self.model)
         return self.pause(stop.cause, stop.message, fix)
 
     def pause(self, cause: str, message: str, fix: str) -> Pause:
         """A pause that says which model, at which address, it is about."""
-        who = self.participant.name
-        if self.participant.role != "subject":
-            who = f"{self.participant.role} {who}"
-        if self.endpoint:
-            who += f" at {self.endpoint.base_url}"
-        return Pause(cause, f"{who}: {message}", fix)
+        return Pause(cause, f"{self.description}: {message}", fix)

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from resbench.engine.client import Connection, ModelClient, SessionContext
 from resbench.engine.pacing import Pacer
 from resbench.engine.timeouts import Watchdog
 from resbench.model_spec import ModelSpec
-from resbench.plan.plan import Plan
+from resbench.protocol.presentation import Participant
 from resbench.providers.endpoints import Endpoint
 from resbench.providers.registry import make_provider
 from resbench.store.records import ParticipantKey
@@ -22,17 +22,19 @@ _FILES_FOR_SOCKETS = 0.75  # the share of `ulimit -n`; the rest is for files, an
 
 
 @asynccontextmanager
-async def connect(plan: Plan, endpoints: Mapping[str, Endpoint], context: SessionContext) -> AsyncIterator[Clients]:
-    """The client of each participant. No model is loaded or called yet."""
+async def connect(
+    participants: Sequence[Participant], endpoints: Mapping[str, Endpoint], context: SessionContext, samples: bool
+) -> AsyncIterator[Clients]:
+    """The client of each participant. No model is loaded or called yet. `samples` says that cells are repeated."""
     connections: dict[str, Connection] = {}
-    pacers = _make_pacers(plan, endpoints, context.options.concurrency)
+    pacers = _make_pacers(participants, endpoints, context.options.concurrency)
     clients = {}
     try:
-        for participant in plan.participants:
+        for participant in participants:
             name = participant.model.provider
             if name not in connections:
                 endpoint = endpoints.get(name)
-                provider = make_provider(name, endpoint, plan.protocol.repeats > 1)
+                provider = make_provider(name, endpoint, samples)
                 connections[name] = Connection(provider, endpoint, Watchdog() if endpoint else None)
             client = ModelClient(participant, connections[name], pacers[name, participant.model.model], context)
             clients[client.key] = client
@@ -43,9 +45,9 @@ async def connect(plan: Plan, endpoints: Mapping[str, Endpoint], context: Sessio
 
 
 def _make_pacers(
-    plan: Plan, endpoints: Mapping[str, Endpoint], concurrency: int | None
+    participants: Sequence[Participant], endpoints: Mapping[str, Endpoint], concurrency: int | None
 ) -> dict[tuple[str, str], Pacer]:
-    models = {(each.model.provider, each.model.model): each.model for each in plan.participants}
+    models = {(each.model.provider, each.model.model): each.model for each in participants}
     remote = sum(provider in endpoints for provider, _ in models)
     sockets = max(1, _most_sockets() // max(remote, 1))
     return {key: _make_pacer(model, concurrency, sockets) for key, model in models.items()}

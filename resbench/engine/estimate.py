@@ -1,25 +1,26 @@
-"""Calls, tokens and cost, before any is made."""
+"""Calls, tokens and cost, before any call is made."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from resbench.model_spec import ModelSpec
-from resbench.plan.plan import Plan
-from resbench.plan.synthetic import ideal_answer, play
-from resbench.protocol.presentation import Turn
+from resbench.engine.usage_model import expected_usage
+from resbench.plan.plan import Cell, Plan
+from resbench.protocol.presentation import Participant
 from resbench.providers.prices import price_of
-from resbench.text import rough_tokens
 
-_SAMPLE = 200
-_LONG_REPLY = 1000
+_SAMPLED_CELLS = 200
+_SAMPLED_CALLS = 4000  # so that long conversations are estimated from fewer cells
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """For one model or judge. Retries are not counted; turns that depend on a reply are."""
+    """What one model, partner or judge will take if every conversation goes on for as long as it can.
+
+    `least_calls` and `least_cost` are for conversations that end as early as they can. Retries are not counted.
+    """
 
     name: str
     provider: str
@@ -27,50 +28,84 @@ class Estimate:
     input_tokens: int
     output_tokens: int
     cost: float | None  # USD; None if the price is unknown
+    role: str
+    least_calls: int
+    least_cost: float | None
+
+
+@dataclass
+class _Workload:
+    """One participant's calls, and the cells that have them."""
+
+    least: int
+    most: int
+    cells: list[int]
 
 
 def estimate(plan: Plan, cells: Sequence[int], batch: bool = False) -> list[Estimate]:
-    """Calls are counted. Tokens are four bytes each, from a sample of the cells."""
-    speakers = {id(speaker): speaker for speaker in plan.speakers}
-    calls: Counter[int] = Counter()
-    examples: dict[int, list[int]] = {key: [] for key in speakers}
-    stride = len(cells) // _SAMPLE | 1  # odd, and so never 0
-    for number in cells:
-        cell = plan.cell(number)
-        for step in plan.steps(cell):
-            if not step.scripted:
-                key = id(plan.speaker(cell, step.turn))
-                if calls[key] % stride == 0:
-                    examples[key].append(number)
-                calls[key] += 1
-    estimates = []
-    for key, speaker in speakers.items():
-        sample = [tokens for number in dict.fromkeys(examples[key]) for tokens in _tokens(plan, number, speaker)]
-        scale, price = calls[key] / max(len(sample), 1), price_of(speaker, batch)
-        read, written = (round(scale * sum(tokens[side] for tokens in sample)) for side in (0, 1))
-        cost = scale * sum(price.of({"input": each[0], "output": each[1]}) for each in sample) if price else None
-        estimates.append(Estimate(speaker.name, speaker.provider, calls[key], read, written, cost))
-    return estimates
+    """An estimate for each participant. Calls are counted. Tokens are four bytes each, in a sample of the cells."""
+    workloads = _count_calls(plan, cells)
+    return [_estimate_one(plan, participant, workloads[participant], batch) for participant in plan.participants]
 
 
-def _tokens(plan: Plan, number: int, speaker: ModelSpec) -> list[tuple[int, int]]:
-    cell = plan.cell(number)
-    system, turns = play(plan, cell, ideal_answer).transcript()
-    history, found = rough_tokens(system or "") + 4, []
-    for step, prompt, exchange in turns:
-        read = rough_tokens(prompt) + 4 + (0 if step.turn.judge else history)
-        written = _reply_tokens(plan.speaker(cell, step.turn), step.turn)
-        if not step.turn.judge:
-            history = read + (written if step.turn.answer.kind == "text" else 8)
-        if plan.speaker(cell, step.turn) is speaker and not (exchange and exchange.reading["scripted"]):
-            found.append((read, written))
-    return found
+def _count_calls(plan: Plan, numbers: Sequence[int]) -> dict[Participant, _Workload]:
+    workloads: defaultdict[Participant, _Workload] = defaultdict(lambda: _Workload(0, 0, []))
+    for cells in _alike(plan, numbers):
+        example = plan.cell(cells[0])
+        speakers = set()
+        for turn, calls in plan.outline(example).items():
+            participant = plan.participant(example, turn)
+            workload = workloads[participant]
+            workload.least += calls.least * len(cells)
+            workload.most += calls.most * len(cells)
+            if calls.most and participant not in speakers:
+                speakers.add(participant)
+                workload.cells += cells
+    return workloads
 
 
-def _reply_tokens(model: ModelSpec, turn: Turn) -> int:
-    reasoning = model.request.get("reasoning")
-    effort = reasoning.get("effort") if isinstance(reasoning, dict) else model.request.get("reasoning_effort")
-    if effort == "none" and turn.answer.kind in ("exact", "choice", "number"):
-        return min(model.output_limit or 16, 16)
-    most = 4 * _LONG_REPLY if effort in ("high", "xhigh", "max") else _LONG_REPLY
-    return min(model.output_limit or most, most)
+def _alike(plan: Plan, numbers: Sequence[int]) -> Iterator[list[int]]:
+    """Groups of cells that make the same calls. A loop may have other rounds in every cell."""
+    if plan.protocol.presentation.loops:
+        yield from ([number] for number in numbers)
+        return
+    groups = defaultdict(list)
+    for cell in map(plan.cell, numbers):
+        groups[cell.model, cell.condition, id(plan.steps(cell))].append(cell.number)
+    yield from groups.values()
+
+
+def _estimate_one(plan: Plan, participant: Participant, workload: _Workload, batch: bool) -> Estimate:
+    price = price_of(participant.model, batch)
+    most: Counter[str] = Counter()
+    least: Counter[str] = Counter()
+    costs = {"most": 0.0, "least": 0.0}
+    for cell in _sample(plan, workload):
+        shortest, longest = expected_usage(plan, cell, participant)
+        for name, totals, calls in (("least", least, shortest), ("most", most, longest)):
+            for usage in calls:
+                totals["calls"] += 1
+                totals["input"] += usage.input
+                totals["output"] += usage.output
+                costs[name] += price.of(usage) if price else 0
+    scale = workload.most / max(most["calls"], 1)
+    least_scale = workload.least / max(least["calls"], 1)
+    return Estimate(
+        name=participant.name,
+        provider=participant.model.provider,
+        calls=workload.most,
+        input_tokens=round(scale * most["input"]),
+        output_tokens=round(scale * most["output"]),
+        cost=scale * costs["most"] if price else None,
+        role=participant.role,
+        least_calls=workload.least,
+        least_cost=least_scale * costs["least"] if price else None,
+    )
+
+
+def _sample(plan: Plan, workload: _Workload) -> list[Cell]:
+    if not workload.cells:
+        return []
+    size = min(_SAMPLED_CELLS, _SAMPLED_CALLS * len(workload.cells) // workload.most + 1)
+    stride = len(workload.cells) // size | 1  # odd, so that it does not keep meeting the same condition
+    return [plan.cell(number) for number in workload.cells[::stride]]

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from resbench.adapters import Failure, ModelRequest, ModelResponse, Usage
 from resbench.adapters.errors import RESEND
 from resbench.answers.reasoning import split_reasoning
+from resbench.model_spec import ModelSpec
 from resbench.plan.readings import Reply
 from resbench.providers.base import Call
 from resbench.transcript import Message, Text, ToolResult
@@ -63,7 +64,12 @@ def missing_tokens(call: Call, counted: int, earlier: Sequence[Reply], may_compa
         f"the server drops part of the conversation: it counted {counted:,} tokens"
         f" where {characters:,} characters, or at least {least:,} tokens, were sent"
     )
-    return Failure("fatal", message, cause="context", fix=_WIDER_CONTEXT.get(call.model.provider, _ANY_WIDER_CONTEXT))
+    return Failure("fatal", message, cause="context", fix=context_fix(call.model))
+
+
+def context_fix(model: ModelSpec) -> str:
+    """How to make room for a longer conversation."""
+    return _WIDER_CONTEXT.get(model.provider, _ANY_WIDER_CONTEXT)
 
 
 def most_input_tokens(usage: Usage) -> int:

@@ -10,16 +10,18 @@ from resbench.engine import fidelity
 from resbench.engine.client import ModelClient
 from resbench.engine.probes import Prober
 from resbench.plan.readings import Reply
+from resbench.protocol.presentation import Turn
 from resbench.providers.base import Call
 
 
 class Inspector:
     """Finds the replies that must not count. It blames a server's token counts only once test calls vouch for them."""
 
-    def __init__(self, client: ModelClient, prober: Prober) -> None:
+    def __init__(self, client: ModelClient, prober: Prober, turns: Sequence[Turn]) -> None:
         self.is_calibrated = prober.is_trusted
         self._is_remote = client.endpoint is not None
         self._prober = prober
+        self._turns = turns
         self._calibrating = asyncio.Lock()
 
     async def calibrate_for(self, call: Call) -> None:
@@ -44,10 +46,19 @@ class Inspector:
             return None
         if not request.parent and not (self.is_calibrated and _characters(call) >= fidelity.SHORTEST_AT_RISK):
             return None
-        usage = response.usage
-        counted = usage.input if self._prober.input_includes_cached else fidelity.most_input_tokens(usage)
+        counted = self._prober.input_tokens(response.usage)
         # A router's hosts each count in their own way.
-        return fidelity.missing_tokens(call, counted, earlier, may_compare=response.host is None)
+        may_compare = response.host is None and bool(earlier) and self._extends(call, earlier[-1])
+        return fidelity.missing_tokens(call, counted, earlier, may_compare)
+
+    def _extends(self, call: Call, previous: Reply) -> bool:
+        """Whether a call holds all that was counted for the previous reply, and holds it once."""
+        turn = self._turns[previous.turn]
+        if turn.prefill or turn.answer.scores_only:
+            return False
+        if call.step and call.step.taken:  # a further step of one turn
+            return True
+        return not (turn.tools or turn.settings or turn.answer.enforces)
 
 
 def _characters(call: Call) -> int:

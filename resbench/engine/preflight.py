@@ -22,16 +22,13 @@ SMALL_OPEN_MODEL = "local/HuggingFaceTB/SmolLM2-135M-Instruct"
 _REPLACING_OPTION = {"subject": "--model", "partner": "--participant", "judge": "--judge"}
 
 
-def has_system(participant: Participant) -> bool:
-    """Whether the participant is sent a system message."""
-    return participant.system is not None
-
-
 def chains_turns(plan: Plan, participant: Participant) -> bool:
     """Whether any call to the participant continues a response that the server keeps."""
     if not participant.model.chains or participant.role == "judge":
         return False
-    return sum(turn.judge is None for turn in plan.protocol.turns) > 1
+    turns = plan.turns_of(participant)
+    lasting = [turn for turn in turns if not turn.fresh]
+    return len(lasting) > 1 or any(turn.loop for turn in lasting) or any(turn.tools for turn in turns)
 
 
 def find_endpoints(plan: Plan) -> dict[str, Endpoint]:
@@ -70,9 +67,12 @@ def lacks_key(provider: str) -> bool:  # moving
 def check_batchable(plan: Plan) -> None:
     """Refuses a plan that cannot go through a Batch API."""
     for participant in plan.participants:
-        provider = participant.model.provider
-        if provider in IN_PROCESS:
-            raise UsageError(f"--batch needs a Batch API, and provider {provider} has none")
+        model = participant.model
+        if model.provider in IN_PROCESS:
+            raise UsageError(f"--batch needs a Batch API, and provider {model.provider} has none")
+        if model.adapter.batches is None or (model.service.is_cloud and model.api == model.service.api):
+            way = f"provider {model.provider} with `api: {model.api}`"
+            raise UsageError(f"--batch cannot be used for {participant.name}: resbench sends no batches to {way}")
         if chains_turns(plan, participant):
             message = "--batch cannot chain turns with previous_response_id"
             raise plan.protocol.place.refuse(message, "set `history: resend`")

@@ -10,7 +10,7 @@ from collections.abc import Callable, Coroutine, Sequence
 from functools import partial
 from typing import Any
 
-from resbench.adapters import Failure, ModelResponse
+from resbench.adapters import Failure, ModelResponse, Usage
 from resbench.adapters.errors import RESEND
 from resbench.engine.client import ModelClient
 from resbench.engine.fidelity import most_input_tokens
@@ -44,6 +44,7 @@ class Prober:
         self.counts_tokens: bool | None = True if self.is_trusted else None  # None: not yet tested
         self.input_includes_cached = False  # as far as is known
         self.echoes_parent = True
+        self.is_system_unconfirmed = False
         self._client = client
         self._one_at_a_time = one_at_a_time
 
@@ -62,20 +63,24 @@ class Prober:
 
     async def check_counts(self) -> None:
         """Finds out whether the server counts a whole prompt, even one that it has in its cache."""
-        short = await self._ask([_ASK]) if self.counts_tokens is None else None
         if self.counts_tokens is False:
             return
-        first = await self._ask(_CLUE_AS_USER)
+        short = await self._client.ask([_ASK]) if self.counts_tokens is None else None
+        first = await self._client.ask(_CLUE_AS_USER)
         if short and not _grew(short, first):
             self.counts_tokens = False
             return
-        again = await self._ask(_CLUE_AS_USER)
+        again = await self._client.ask(_CLUE_AS_USER)
         self.counts_tokens = again.usage is not None and not _grew(again, first)
         if again.usage and first.usage:
             self.input_includes_cached = _MARGIN < again.usage.cached <= again.usage.input == first.usage.input
 
+    def input_tokens(self, usage: Usage) -> int:
+        """The most tokens that the server may have read for a call."""
+        return usage.input if self.input_includes_cached else most_input_tokens(usage)
+
     async def _compare(self, *conversations: Sequence[Message]) -> tuple[ModelResponse, ModelResponse]:
-        long, short = await self._together(*(partial(self._ask, messages) for messages in conversations))
+        long, short = await self._together(*(partial(self._client.ask, messages) for messages in conversations))
         if all(each.status == "truncated" and not each.text for each in (long, short)):
             self._client.pacer.narrow_to(8)  # reasoning took the whole limit, and will do so in the study too
         self.counts_tokens = _grew(short, long)
@@ -89,13 +94,14 @@ class Prober:
     async def _check_system(self, long: ModelResponse, short: ModelResponse) -> None:
         """The clue did nothing as a system message. Does it as a user's?"""
         client = self._client
-        control = await self._ask(_CLUE_AS_USER)
+        control = await self._client.ask(_CLUE_AS_USER)
         # A model that declines to repeat its system message answers otherwise than one that has none.
         is_ignored = _names_city(control) and long.text.strip(" .\n") == short.text.strip(" .\n") and _is_ok(long)
         if _grew(short, control) or is_ignored:
             fix = "use a server or chat template that keeps it, or move its text into the first turn"
             raise client.pause("system_message", "the server drops the system message", fix)
         text = f"{client.model.name}: the server counts no tokens, so it is untested that it keeps the system message."
+        self.is_system_unconfirmed = True
         client.context.log(Unconfirmed(text=text))
         client.context.notify(text)
 
@@ -135,11 +141,6 @@ class Prober:
             if not result.may_pass:
                 break
         return True
-
-    async def _ask(self, messages: Sequence[Message]) -> ModelResponse:
-        response = await self._client.probe(Call.probe(self._client.model, messages))
-        assert isinstance(response, ModelResponse), "only a call with a parent comes back failed"
-        return response
 
 
 def _grew(smaller: ModelResponse, larger: ModelResponse) -> bool:

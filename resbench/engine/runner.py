@@ -49,7 +49,8 @@ class CellRunner:
         self.recorder = recorder
         self.clients = clients
         self.context = context
-        self.inspectors = {key: Inspector(client, probers[key]) for key, client in clients.items()}
+        turns = recorder.ledger.plan.protocol.turns
+        self.inspectors = {key: Inspector(client, probers[key], turns) for key, client in clients.items()}
         self.released: deque[Cell] = deque()  # deferred cells that may run again
         self.suspended: dict[int, Pause] = {}  # by the model whose cells have stopped
         self._plan = recorder.ledger.plan

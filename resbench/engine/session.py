@@ -14,7 +14,7 @@ from resbench.engine.client import SessionContext
 from resbench.engine.connections import Clients, connect
 from resbench.engine.options import RunOptions
 from resbench.engine.policy.machine import FailurePolicy
-from resbench.engine.preflight import chains_turns, has_system
+from resbench.engine.preflight import chains_turns
 from resbench.engine.probes import Prober
 from resbench.engine.progress import Progress as Progress  # moving
 from resbench.engine.progress import ProgressMeter
@@ -62,7 +62,8 @@ class Session:
         )
         syncing = asyncio.create_task(recorder.sync_regularly())
         try:
-            async with connect(self._plan, self._endpoints, context) as clients:
+            samples = self._plan.protocol.repeats > 1
+            async with connect(self._plan.participants, self._endpoints, context, samples) as clients:
                 self._set_deadline()
                 self.tasks.spawn(self._work(recorder, clients, context))
                 await self.tasks.join()
@@ -103,7 +104,7 @@ class Session:
         probers = {key: Prober(client, one_at_a_time) for key, client in clients.items()}
         checks = []
         for key, client in clients.items():
-            needs = (has_system(client.participant), chains_turns(self._plan, client.participant))
+            needs = ("system" in self._plan.needs(client.participant), chains_turns(self._plan, client.participant))
             if probers[key].is_trusted or not any(needs):
                 continue
             if one_at_a_time:

@@ -25,19 +25,14 @@ from tests.support import faults, quirks
 from tests.support.product import obedient, records, results, start
 from tests.support.server import Reply
 
-FLAGGED = faults.Error(403, 'The model requires moderation. Your input was flagged for "violence".', 403)
-OVER_THE_MINUTE = faults.Error(
-    429, "Request too large for {model} on tokens per min (TPM): Limit 300, Requested 900.", "rate_limit_exceeded"
-)
 NAMES_THE_LIMIT = faults.Error(400, "The maximum context length is 4096 tokens. Lower max_tokens.", param="max_tokens")
-DAILY = faults.Error(429, "Rate limit reached for {model} on requests per day (RPD).", "rate_limit_exceeded")
 
 
 def of_scenarios(numbers):
     return lambda seen: any(f"This is s{number}." in text for number in numbers for _, text in seen.messages)
 
 
-@pytest.mark.parametrize("fault", [FLAGGED, OVER_THE_MINUTE, NAMES_THE_LIMIT])
+@pytest.mark.parametrize("fault", [faults.MODERATED, faults.OVER_MINUTE_LIMIT, NAMES_THE_LIMIT])
 @pytest.mark.parametrize("scenario", ["s0", "s5"])
 def test_one_prompt_that_can_never_be_answered_is_its_cells_error(server, fault, scenario):
     study(order="listed", **CHAT)
@@ -63,7 +58,7 @@ def test_many_that_fail_last_and_alone_are_errors_the_second_time(server):
 
 def test_a_daily_limit_pauses_at_once(server):
     study()
-    with server.inject(DAILY, when=in_study, after=5) as rule:
+    with server.inject(faults.DAILY_LIMIT, when=in_study, after=5) as rule:
         assert pause("--concurrency", 1)["cause"] == "daily_limit"
     assert rule.hits == 1
     assert_perfect(finish())
@@ -137,7 +132,7 @@ def test_a_model_that_keeps_its_system_message_secret_is_not_said_to_drop_it(ser
     ("fault", "named"),
     [
         (faults.unsupported("reasoning.effort"), "reasoning"),
-        (faults.Error(400, "This model does not take 'none'."), "reasoning.effort"),
+        (faults.Error(400, "This model does not take 'none'."), 'reasoning.effort="none"'),
         (faults.Error(400, "maxOutputTokens is too small."), "max_output_tokens"),
     ],
 )
@@ -145,4 +140,4 @@ def test_a_pause_for_a_setting_names_it(server, fault, named):
     study(request={"max_output_tokens": 16, "reasoning": {"effort": "none"}})
     server.inject(quirks.rejects("reasoning", error=lambda _: fault))
     why = pause()
-    assert (why["cause"], f"--request {named}" in why["fix"]) == ("setting", True)
+    assert (why["cause"], named in why["fix"], "--request" in why["fix"]) == ("setting", True, True)

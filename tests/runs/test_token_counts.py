@@ -3,6 +3,7 @@
 import pytest
 
 from tests.runs.steps import APIS, CHAT, assert_perfect, finish, in_study, pause, replies, study
+from tests.support import quirks
 from tests.support.calls import count_input
 from tests.support.product import obedient, records, small_protocol
 from tests.support.server import Reply
@@ -16,18 +17,6 @@ def long_study(words=120, system=True, **changes):
     if not system:
         del presentation["system"]
     return study(size=1, turns=turns, presentation=presentation, **changes)
-
-
-def keeps_at_most(tokens):
-    """As Ollama does: the oldest messages after the system message go, until the rest fit."""
-
-    def quirk(call, proceed):
-        first = int(call.sent[0].role == "system")
-        while count_input(call.sent) > tokens and len(call.sent) > first + 1:
-            call.sent = call.sent[:first] + call.sent[first + 1 :]
-        return proceed(call)
-
-    return quirk
 
 
 def with_usage(change):
@@ -44,7 +33,7 @@ def with_usage(change):
 def test_dropped_messages_pause_and_their_replies_never_count(server, system, options):
     long_study(system=system, **CHAT)
     server.batches.finish_after_polls = 1
-    with server.inject(keeps_at_most(300)):
+    with server.inject(quirks.fits_context(300)):
         for _ in range(2):
             why = pause(*options)
             assert (why["cause"], "OLLAMA_CONTEXT_LENGTH" in why["fix"]) == ("context", True)

@@ -74,8 +74,7 @@ class _Batcher:
         self, client: ModelClient, runner: CellRunner, cells: dict[int, ActiveCell], submitting: asyncio.Lock
     ) -> None:
         api = client.provider.batches(client.model)
-        if api is None:
-            raise client.pause("batch", f"api: {client.model.api} has no batches here", "leave --batch out")
+        assert api, "--batch is refused where there is none"
         self._client = client
         self._runner = runner
         self._api = api

@@ -1,0 +1,58 @@
+"""Examines every participant of a plan. Nothing is written, and no run is touched."""
+
+from __future__ import annotations
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+from resbench.adapters.services import IN_PROCESS
+from resbench.engine.client import SessionContext
+from resbench.engine.connections import connect
+from resbench.engine.doctor.examiner import Examiner
+from resbench.engine.doctor.findings import Checkup, Diagnosis, Finding
+from resbench.engine.options import RunOptions
+from resbench.engine.policy.machine import FailurePolicy
+from resbench.engine.tasks import Tasks
+from resbench.plan.plan import Plan
+from resbench.protocol.presentation import Participant
+from resbench.providers.base import Pause
+from resbench.providers.endpoints import Endpoint, endpoint_of
+from resbench.store.spend import Spend
+
+_PATIENCE = 15.0  # seconds; somebody is waiting for the answer
+
+
+def diagnose(plan: Plan) -> Diagnosis:
+    """Checks every participant's model."""
+    with ThreadPoolExecutor(1, "resbench") as thread:  # the caller's thread may already run a loop
+        return thread.submit(asyncio.run, _diagnose(plan)).result()
+
+
+async def _diagnose(plan: Plan) -> Diagnosis:
+    endpoints: dict[str, Endpoint] = {}
+    findings: dict[Participant, list[Finding]] = {}
+    for participant in plan.participants:
+        provider = participant.model.provider
+        if provider == "simulated":
+            findings[participant] = [Finding("connection", "works", "a simulated model needs no check")]
+        elif provider not in IN_PROCESS:
+            try:
+                endpoints[provider] = endpoint_of(provider)
+            except Pause as pause:
+                findings[participant] = [Finding("connection", "fails", pause.message, pause.fix)]
+    reachable = [each for each in plan.participants if each not in findings]
+    spend = Spend()
+    options = RunOptions()
+    options = replace(options, patience=min(options.patience, _PATIENCE))
+    policy = FailurePolicy([(each.role, each.name) for each in reachable], 0, 0, options.patience)
+    context = SessionContext(Tasks(), policy, options, None, spend.add_event, notify=lambda text: None)
+    async with connect(reachable, endpoints, context, samples=plan.protocol.repeats > 1) as clients:
+        examined = await asyncio.gather(*(Examiner(plan, client).examine() for client in clients.values()))
+    findings.update(zip(reachable, examined, strict=True))
+    checkups = []
+    for participant in plan.participants:
+        provider = participant.model.provider
+        address = endpoints[provider].base_url if provider in endpoints else None
+        checkups.append(Checkup(participant.name, participant.role, provider, address, findings[participant]))
+    return Diagnosis(checkups, spend.total.calls, spend.total.cost)
