@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from resbench.api.doctor import doctor
     from resbench.api.execution import Interrupted, Paused, execute, score
     from resbench.api.power import power
-    from resbench.api.review import amend, diff, freeze, verify
+    from resbench.api.review import amend, bundle, diff, freeze, verify
     from resbench.api.run import Run, Unwritable, compare, merge, open_run
     from resbench.api.starting import init
     from resbench.api.study import Preview, Study, load
@@ -36,6 +36,7 @@ __all__ = [
     "UsageError",
     "__version__",
     "amend",
+    "bundle",
     "compare",
     "diff",
     "doctor",
@@ -56,7 +57,7 @@ _HOMES = {
     "api.doctor": ("doctor",),
     "api.execution": ("Interrupted", "Paused", "execute", "score"),
     "api.power": ("power",),
-    "api.review": ("amend", "diff", "freeze", "verify"),
+    "api.review": ("amend", "bundle", "diff", "freeze", "verify"),
     "api.run": ("Run", "Unwritable", "compare", "merge", "open_run"),
     "api.starting": ("init",),
     "api.study": ("Preview", "Study", "load"),

@@ -16,7 +16,14 @@ from resbench.version import __version__
 
 _SECTIONS = {
     "Design": [designing.init, designing.validate, designing.plan, power.power, designing.schema],
-    "Preregister": [reviewing.describe, reviewing.freeze, reviewing.amend, reviewing.diff, reviewing.verify],
+    "Preregister": [
+        reviewing.describe,
+        reviewing.freeze,
+        reviewing.amend,
+        reviewing.diff,
+        reviewing.verify,
+        reviewing.bundle,
+    ],
     "Run": [
         *(doctor.doctor, running.execute, running.score, running.merge),
         *(reading.report, reading.export, reading.compare),
