@@ -3,31 +3,30 @@
 from __future__ import annotations
 
 import math
+import os
 import re
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack, closing
 from pathlib import Path
 
 from resbench.api.gc_tuning import bulk_work
 from resbench.api.run import Run
 from resbench.api.study import PathLike, Study, as_study
-from resbench.engine import preflight
 from resbench.engine.driver import INTERRUPTED
+from resbench.engine.execution import Execution, is_worth_keeping
+from resbench.engine.options import RunOptions
+from resbench.engine.progress import Progress
 from resbench.engine.recorder import disk_full
-from resbench.engine.session import Progress
-from resbench.engine.settings import Settings
-from resbench.engine.sitting import Sitting, is_worth_keeping
-from resbench.plan.overrides import Overrides, apply_overrides, choose_overrides
-from resbench.plan.plan import Shard
+from resbench.plan.plan import Plan, Shard
 from resbench.problems import Place, ResbenchError, UsageError
 from resbench.protocol.tables import MAX_DATA
-from resbench.providers.calls import Pause
+from resbench.providers.base import Pause
 from resbench.source.files import DiskFiles
-from resbench.store.folder import refuse_foreign_files
 from resbench.store.importing import read_answers
 from resbench.text import read_duration
-from resbench.trail.placing import Placement
+from resbench.trail import stamps
+from resbench.trail.request import OverrideOptions, RunRequest
+from resbench.trail.starting import RunClaim
 
 
 class Paused(ResbenchError):
@@ -35,7 +34,9 @@ class Paused(ResbenchError):
 
     def __init__(self, pause: Pause, run: Run | None) -> None:
         super().__init__(str(pause))
-        self.cause, self.message, self.fix = pause.cause, pause.message, pause.fix
+        self.cause = pause.cause
+        self.message = pause.message
+        self.fix = pause.fix
         self.run = run  # None if nothing could be sent
 
 
@@ -53,6 +54,8 @@ def execute(
     out: PathLike | None = None,
     models: Sequence[str] = (),
     judges: Sequence[str] = (),
+    participants: Sequence[str] = (),
+    request: Sequence[str] = (),
     limit: int | None = None,
     concurrency: int | None = None,
     max_cost: float | None = None,
@@ -61,6 +64,7 @@ def execute(
     shard: str | None = None,
     batch: bool = False,
     again: bool = False,
+    stamp: str | None = None,
     on_progress: Callable[[Progress], None] | None = None,
     confirm: Callable[[str], bool] | None = None,
 ) -> Run:
@@ -72,39 +76,61 @@ def execute(
         raise UsageError("--concurrency must be 1 or more")
     if max_cost is not None and not 0 <= max_cost < math.inf:
         raise UsageError("--max-cost must be an amount in USD, such as 2.50")
-    settings, own_shard = Settings(concurrency, _deadline(deadline), batch), _shard(shard)
+    if stamp is not None:
+        stamps.check_url(stamp)
+    options = RunOptions(concurrency, _deadline(deadline), batch)
+    own_shard = _shard(shard)
     study = as_study(protocol)
-    departures = _departures(study, models, judges, limit)
-    sitting = Sitting(apply_overrides(study._plan, departures), own_shard, settings, max_cost, yes, confirm)
-    placement, run = Placement(study.path, study._lock(), sitting.plan, departures, own_shard), None
-    try:
-        with placement.claim(None if out is None else Path(out).absolute(), again, sitting.prepare) as folder:
-            run = Run(folder)
-            pause = sitting.carry_out(folder, on_progress)
-            if pause and placement.is_new and not is_worth_keeping(folder, pause):
-                placement.discard(folder.path, folder.manifest)
-                run = None
-            else:
-                folder.checkpoint()
-                run._write_reports()
-    except Pause as error:
-        pause = error
-    except OSError as error:
-        pause = disk_full(error)
+    overrides = OverrideOptions(models, judges, limit, participants, request)
+    asked = RunRequest(study.path, study._plan, study._lock(), overrides, own_shard)
+
+    def execution_of(plan: Plan) -> Execution:
+        return Execution(plan, own_shard, options, max_cost, yes, confirm)
+
+    path = None if out is None else Path(out).absolute()
+    run, pause = _carry_out(study, asked, path, again, execution_of, on_progress)
     if pause:
         raise Interrupted(run) if pause.cause == INTERRUPTED else Paused(pause, run)
     assert run
+    if stamp is not None:
+        run._stamp(stamp)
     return run
 
 
-def _departures(study: Study, models: Sequence[str], judges: Sequence[str], limit: int | None) -> Overrides:
-    protocol = study._plan.protocol
-    departures = choose_overrides(protocol, models, judges, limit)
-    # A rehearsal must work with no key at all.
-    if not judges and departures.models and all(model.provider == "simulated" for model in departures.models):
-        keyless = [f"{judge.name}=simulated/random" for judge in protocol.judges if preflight.lacks_key(judge.provider)]
-        return choose_overrides(protocol, models, keyless, limit)
-    return departures
+def _carry_out(
+    study: Study,
+    request: RunRequest,
+    out: Path | None,
+    again: bool,
+    execution_of: Callable[[Plan], Execution],
+    on_progress: Callable[[Progress], None] | None,
+) -> tuple[Run | None, Pause | None]:
+    claim = RunClaim(request)
+    fresh = execution_of(request.plan)
+    run = None
+
+    def before_start() -> None:
+        study._refuse_faults()
+        fresh.prepare()
+
+    try:
+        with claim.resume_or_start(out, again, before_start) as folder:
+            run = Run(folder)
+            if not os.access(folder.path, os.W_OK):  # it has ended, or the claim would have refused it
+                return run, None
+            execution = fresh if claim.is_new else execution_of(folder.plan)
+            pause = execution.run(folder, on_progress)
+            if pause and claim.is_new and not is_worth_keeping(folder, pause):
+                claim.discard(folder.path, folder.manifest)
+                return None, pause
+            folder.checkpoint()
+            claim.note_stop(folder)
+            run._write_reports()
+            return run, pause
+    except Pause as pause:
+        return run, pause
+    except OSError as error:
+        return run, disk_full(error)
 
 
 def _deadline(duration: float | str | None) -> float | None:
@@ -130,12 +156,13 @@ def _shard(text: str | None) -> Shard | None:
 @bulk_work()
 def score(protocol: Study | PathLike, answers: PathLike, *, out: PathLike) -> Run:
     """Scores a table of replies into a new folder. A missing row leaves the run incomplete."""
-    study, source, path = as_study(protocol), DiskFiles(Path(answers)), Path(out).absolute()
-    placement, file = Placement(study.path, study._lock(), study._plan, Overrides()), source.display(source.entry)
-    found = read_answers(study._plan, source.read(source.entry, Place(file), MAX_DATA), file)
-    refuse_foreign_files(path)
-    with ExitStack() as stack:
-        folder = stack.enter_context(closing(placement.create(path, stack, "imported")))
+    study = as_study(protocol)
+    study._refuse_faults()
+    request = RunRequest(study.path, study._plan, study._lock())
+    source = DiskFiles(Path(answers))
+    file = source.display(source.entry)
+    found = read_answers(request.plan, source.read(source.entry, Place(file), MAX_DATA), file)
+    with RunClaim(request).start_import(Path(out).absolute()) as folder:
         for cell, records in found.items():
             for record in records:
                 folder.record(cell, record)

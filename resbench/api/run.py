@@ -14,8 +14,9 @@ from resbench.api.study import PathLike
 from resbench.plan.plan import Plan
 from resbench.problems import InputError, Place, UsageError
 from resbench.report.files import write_reports
-from resbench.report.results import Results, Status, build_results, labels_of
+from resbench.report.results import Results, Scored, Status, labels_of
 from resbench.source.files import display_path, place_of
+from resbench.store.events import Closed, Peeked, Reanalysed, Stamped
 from resbench.store.folder import RunFolder, holding
 from resbench.store.manifest import MANIFEST
 from resbench.store.opening import open_folder, reanalyses
@@ -27,27 +28,29 @@ class Unwritable(InputError):
 
 
 class Run:
-    """A run as it was when it was opened. Everything is computed from its records, never read from results.json."""
+    """A run as it was when it was opened. Its results come from its records, unless an earlier version labelled it."""
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
 
     @property
     def path(self) -> Path:
+        """The run's folder."""
         return self._folder.path
 
-    @cached_property
-    @bulk_work()
+    @property
     def results(self) -> Results:
         """What results.json holds."""
-        return build_results(self._folder)
+        return self._scored.results
 
     @property
     def status(self) -> Status:
+        """Complete, incomplete or closed."""
         return self.results["status"]
 
     @property
     def standing(self) -> str:
+        """How the run stands to its frozen plan, such as preregistered."""
         return self.results["standing"]
 
     @property
@@ -57,7 +60,8 @@ class Run:
 
     @property
     def reanalysis_count(self) -> int:
-        return len(self._folder.ledger.events_of("reanalysis"))
+        """How many changed analyses the run keeps."""
+        return len(self._folder.ledger.journal.of(Reanalysed))
 
     def rows(self, *, peek: bool = False, reanalysis: int | None = None) -> Iterator[Json]:
         """One tidy row for each cell, under the first analysis or the numbered reanalysis.
@@ -88,7 +92,7 @@ class Run:
     def peek(self) -> Results:
         """The metrics so far, without labels. On an incomplete run this is recorded as a deviation."""
         self._record_peek()
-        return build_results(self._folder, peek=True) if self._is_interim() else self.results
+        return Scored(self._folder, peek=True).results if self._is_interim() else self.results
 
     def close(self) -> None:
         """Ends a run that cannot be finished, as a deviation. Its unfinished cells count as failed."""
@@ -96,7 +100,24 @@ class Run:
             if folder.manifest.shard:
                 raise self._place.refuse("a shard cannot be closed, because it has no label", "resume it, then merge")
             if left := self._unfinished():
-                folder.log("closed", unfinished=left)
+                folder.log(Closed(unfinished=left))
+
+    @cached_property
+    @bulk_work()
+    def _scored(self) -> Scored:
+        return Scored(self._folder)
+
+    def _stamp(self, url: str) -> None:
+        """Gets a timestamp for the last record, unless the run has one from this service."""
+        from resbench.trail import stamps
+
+        message = stamps.records_message(self._folder)
+        for event in self._folder.ledger.journal.of(Stamped):
+            if event.stamp["message"] == message and url.startswith(event.stamp["url"]):
+                return
+        fix = "the run is finished and safe; check the address, and the same command asks again with no other call"
+        with self._changing() as folder:
+            folder.log(Stamped(stamp=stamps.get_stamp(url, message, self._place, fix)))
 
     @property
     def _place(self) -> Place:
@@ -104,7 +125,7 @@ class Run:
 
     def _unfinished(self) -> int:
         ledger = self._folder.ledger
-        return 0 if ledger.is_closed else sum(1 for _ in ledger.unfinished(None))
+        return 0 if ledger.is_closed else sum(1 for _ in ledger.replies.unfinished(None))
 
     def _is_interim(self) -> bool:
         return bool(self._folder.manifest.shard or self._unfinished())
@@ -120,7 +141,7 @@ class Run:
         with self._changing() as folder:
             if self._is_interim():  # asked again, now that nobody else can write
                 planned = len(folder.plan.order)
-                folder.log("peek", finished=planned - self._unfinished(), planned=planned)
+                folder.log(Peeked(finished=planned - self._unfinished(), planned=planned))
 
     def _require_ended(self, fix: str) -> None:
         if shard := self._folder.manifest.own_shard:
@@ -152,8 +173,8 @@ class Run:
             yield
 
     def _write_reports(self) -> None:
-        self.__dict__.pop("results", None)
-        write_reports(self._folder, self.results)
+        self.__dict__.pop("_scored", None)
+        write_reports(self._scored)
 
     def __fspath__(self) -> str:
         return str(self.path)
@@ -169,6 +190,7 @@ def open_run(path: PathLike) -> Run:
 
 
 def as_run(run: Run | PathLike) -> Run:
+    """The run itself, or the one in this folder."""
     return run if isinstance(run, Run) else open_run(run)
 
 
@@ -187,7 +209,7 @@ def compare(runs: Sequence[Run | PathLike]) -> Json:
 
 @bulk_work()
 def merge(shards: Sequence[Run | PathLike], out: PathLike) -> Run:
-    """Joins all the shards of one run in a new folder."""
+    """Joins all the shards of one run in a new folder. If it was interrupted, the same call completes it."""
     from resbench.trail.merge import merge_shards
 
     if not shards or isinstance(shards, str | os.PathLike):

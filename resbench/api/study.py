@@ -9,10 +9,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from resbench.analysis.validation import validated_plan
+from resbench.analysis.validation import checked_plan
 from resbench.api.gc_tuning import bulk_work
 from resbench.plan.overrides import apply_overrides, choose_overrides
 from resbench.plan.plan import Plan
+from resbench.problems import InputError, Problem
+from resbench.protocol.conventions import TODAY
 from resbench.report.conversations import planned_cell
 from resbench.source.files import DiskFiles
 from resbench.text import Json, counted
@@ -44,13 +46,14 @@ class Preview:
 
     @cached_property
     def estimates(self) -> list[Estimate]:
-        """Calls, tokens and cost for each model and judge."""
+        """Calls, tokens and cost for each participant."""
         from resbench.engine.estimate import estimate
 
         return estimate(self._plan, self._plan.order)
 
     @property
     def calls(self) -> int:
+        """How many there would be, retries aside."""
         return sum(each.calls for each in self.estimates)
 
     @property
@@ -66,61 +69,82 @@ class Study:
 
     path: Path
     _plan: Plan
+    _faults: Sequence[Problem] = ()  # what only later versions refuse; they stop a freeze or a new run, and no more
 
     @property
     def id(self) -> str:
+        """The protocol's own."""
         return self._plan.protocol.id
 
     @property
     def fingerprint(self) -> str:
+        """The hash of what is collected."""
         return self._plan.fingerprint
 
     @property
     def analysis_hash(self) -> str:
+        """The hash of how it is scored."""
         return self._plan.analysis_hash
 
     @property
     def is_frozen(self) -> bool:
+        """Whether it has a lock."""
         return self._lock() is not None
 
     @bulk_work()
-    def plan(self, *, models: Sequence[str] = (), judges: Sequence[str] = (), limit: int | None = None) -> Preview:
+    def plan(
+        self,
+        *,
+        models: Sequence[str] = (),
+        judges: Sequence[str] = (),
+        participants: Sequence[str] = (),
+        request: Sequence[str] = (),
+        limit: int | None = None,
+    ) -> Preview:
         """What `execute` would send with these options."""
-        departures = choose_overrides(self._plan.protocol, models, judges, limit)
-        return Preview(apply_overrides(self._plan, departures), departures.notes)
+        overrides = choose_overrides(self._plan.protocol, models, judges, limit, participants, request)
+        return Preview(apply_overrides(self._plan, overrides), overrides.notes)
 
     def describe(self) -> str:
         """The protocol as a prose preregistration, in Markdown."""
         from resbench.report.markdown import as_markdown
         from resbench.trail.describe.preregistration import describe_plan
 
-        return as_markdown(describe_plan(self._plan, self._lock()))
+        lock = self._lock()
+        is_reworded = lock and lock.conventions.hash_format == 1 and not lock.is_copy_of(self._plan)
+        return as_markdown(describe_plan(lock.plan() if lock and is_reworded else self._plan, lock))
 
     def _lock(self) -> Lock | None:
         """The lock as it is now. Raises if the protocol does not match it."""
-        if (lock := Lock.find(self.path)) and not lock.matches(self._plan):
-            from resbench.trail.freezing import hold_to_lock
+        lock = Lock.find(self.path)
+        if lock and not lock.matches(self._plan):
+            from resbench.trail.freezing import refuse_changes
 
-            hold_to_lock(self._plan, lock)
+            raise refuse_changes(self._plan, lock)
         return lock
+
+    def _refuse_faults(self) -> None:
+        if self._faults:
+            raise InputError(self._faults)
 
     def __repr__(self) -> str:
         return f"<Study {self.id}>"
 
 
-@bulk_work()
-def load_unchecked(path: PathLike) -> Study:
-    """Validates all but the lock."""
-    files = DiskFiles(Path(path))
-    return Study(files.path, validated_plan(files))
-
-
 def load(path: PathLike) -> Study:
     """Validates a protocol. Raises InputError, which lists every problem."""
-    study = load_unchecked(path)
+    study = as_study(path)
+    study._refuse_faults()
     study._lock()
     return study
 
 
+@bulk_work()
 def as_study(protocol: Study | PathLike) -> Study:
-    return protocol if isinstance(protocol, Study) else load_unchecked(protocol)
+    """A study that can at least be read and resumed. It is not yet held to its lock."""
+    if isinstance(protocol, Study):
+        return protocol
+    files = DiskFiles(Path(protocol))
+    lock = Lock.find(files.path)
+    plan, faults = checked_plan(files, lock.conventions if lock else TODAY)
+    return Study(files.path, plan, faults)

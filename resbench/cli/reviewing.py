@@ -8,11 +8,19 @@ from pathlib import Path
 import click
 
 import resbench
-from resbench.cli.commands import json_option, print_json, protocol_argument, run_argument, say, show
+from resbench.cli.commands import PATH, json_option, print_json, protocol_argument, run_argument, say, show
 
 _PUBLISH = (
     "A local lock cannot prove its date, or that no other run was made."
     " Before the first call, publish the hashes: push a commit with the lock, or post them on OSF."
+)
+_STAMPED = (
+    "The timestamp shows that these hashes existed by then. It cannot show that no other run or lock was made,"
+    " so publish the hashes too."
+)
+
+_stamp_option = click.option(
+    "--stamp", metavar="URL", help="Get an RFC 3161 timestamp for the hashes from this service. Only a hash is sent."
 )
 
 
@@ -27,6 +35,10 @@ def _say_hashes(hashes: Mapping[str, str]) -> None:
         say(f"  {name.replace('_', ' '):{width}}  {digest}")
 
 
+def _say_stamp(stamp: Mapping[str, str]) -> None:
+    say(f"Stamped at {stamp['time']} by {stamp['url']}. {_STAMPED}")
+
+
 @click.command()
 @protocol_argument
 def describe(protocol: Path) -> None:
@@ -36,13 +48,16 @@ def describe(protocol: Path) -> None:
     Example:
       resbench describe protocols/starter.yaml > preregistration.md
     """
-    click.echo(resbench.load(protocol).describe().encode(), nl=False)
+    from resbench.api.study import as_study
+
+    click.echo(as_study(protocol).describe().encode(), nl=False)
 
 
 @click.command()
 @protocol_argument
+@_stamp_option
 @json_option
-def freeze(protocol: Path, as_json: bool) -> None:
+def freeze(protocol: Path, stamp: str | None, as_json: bool) -> None:
     """Write NAME.lock, after which any change of meaning needs an amendment.
 
     \b
@@ -51,7 +66,7 @@ def freeze(protocol: Path, as_json: bool) -> None:
     """
     from resbench.report.wording import amendment_sentence, earlier_run_sentence
 
-    lock = resbench.freeze(protocol)
+    lock = resbench.freeze(protocol, stamp=stamp)
     record = lock.record
     if as_json:
         print_json({"lock": lock.file, **record})
@@ -62,14 +77,18 @@ def freeze(protocol: Path, as_json: bool) -> None:
     _say_list("Earlier runs and pilots, which the lock lists and which keep their standing:", earlier)
     for amendment in lock.amendments:
         _say_list(amendment_sentence(amendment), amendment["changes"])
-    say(_PUBLISH)
+    if stamp:
+        _say_stamp(lock.stamps[-1])
+    else:
+        say(_PUBLISH)
 
 
 @click.command()
 @protocol_argument
 @click.option("--reason", required=True, metavar="TEXT", help="Why the protocol changed. Reports print it.")
+@_stamp_option
 @json_option
-def amend(protocol: Path, reason: str, as_json: bool) -> None:
+def amend(protocol: Path, reason: str, stamp: str | None, as_json: bool) -> None:
     """Record a change to a frozen protocol.
 
     \b
@@ -78,13 +97,15 @@ def amend(protocol: Path, reason: str, as_json: bool) -> None:
     """
     from resbench.report.wording import amendment_sentence
 
-    lock = resbench.amend(protocol, reason)
+    lock = resbench.amend(protocol, reason, stamp=stamp)
     if as_json:
         print_json({"lock": lock.file, **lock.record})
         return
     _say_list(amendment_sentence(lock.amendments[-1]), lock.amendments[-1]["changes"])
     say(f"It is recorded in {lock.file}. Publish the new hashes before the next call.")
     _say_hashes(lock.hashes)
+    if stamp:
+        _say_stamp(lock.stamps[-1])
 
 
 @click.command()
@@ -122,20 +143,46 @@ def diff(old: str, new: str | None, form: str, as_json: bool) -> None:
 
 @click.command()
 @run_argument
+@click.option("--trust", type=PATH, metavar="CERT", help="Check the timestamps against this root certificate.")
 @json_option
-def verify(run: Path, as_json: bool) -> None:
+def verify(run: Path, trust: Path | None, as_json: bool) -> None:
     """Check a run from its folder alone, offline.
 
+    RUN may also be an archive that `bundle` wrote, or a lock.
+
     \b
-    Example:
+    Examples:
       resbench verify runs/merged
+      resbench verify study.zip --trust service-root.pem
     """
-    found = resbench.verify(run)
+    found = resbench.verify(run, trust=trust)
     if as_json:
         print_json({"verified": True, **vars(found)})
         return
-    _say_list(f"Verified{' in part' if found.unchecked else ''}. Standing: {found.standing}.", found.confirmed)
+    verified = "Verified in part" if found.unchecked or found.unconfirmed else "Verified"
+    _say_list(f"{verified}. Standing: {found.standing}.", found.confirmed)
+    _say_list("These are unconfirmed, because a method has changed since:", found.unconfirmed)
     _say_list("Not checked:", found.unchecked)
     _say_list("The run lists these deviations:", found.deviations)
     say("Compare these with the hashes that the authors published:")
     _say_hashes(found.hashes)
+
+
+@click.command()
+@run_argument
+@click.option("--to", type=PATH, metavar="FILE", help="A .zip file. Default: ID-RUN.zip in the working folder.")
+@json_option
+def bundle(run: Path, to: Path | None, as_json: bool) -> None:
+    """Write a finished run as one archive, for OSF or Zenodo.
+
+    It verifies the run first. The archive holds every prompt and reply, and `verify` reads it as it is.
+
+    \b
+    Example:
+      resbench bundle runs/merged --to study.zip
+    """
+    archive = resbench.bundle(run, to)
+    if as_json:
+        print_json({"file": str(archive)})
+    else:
+        say(f"Wrote {archive}. It holds the protocol and every prompt and reply, so read them before you publish it.")

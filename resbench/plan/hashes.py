@@ -1,6 +1,7 @@
 """The hashes of a study. They cover meaning, so layout, comments and resbench's version change none.
 
-What goes into them is part of the stored formats: a lock or run made earlier must keep its hashes.
+What goes into them is part of the stored formats. A key that is added here must be there only where a protocol uses
+it, so that locks and runs made earlier keep their hashes.
 """
 
 from __future__ import annotations
@@ -10,66 +11,96 @@ from collections.abc import Iterable
 from typing import Any
 
 from resbench.expressions import Expression, Template
+from resbench.expressions.canonical import canonical
 from resbench.model_spec import ModelSpec
-from resbench.plan.rendering import Rendering, steering_turns
+from resbench.plan import format1
+from resbench.plan.digests import steering_turns
+from resbench.plan.rendering import Rendering
 from resbench.protocol.analysis_plan import Gate, Metric, Scheme
 from resbench.protocol.model import Protocol
-from resbench.protocol.presentation import Answer
-from resbench.text import Json, canonical_json, one_line, sha256
-
-FROZEN_PROSE = ("question", "claim_ceiling", "preregistration")
-
-
-def fingerprint(protocol: Protocol, rendering: Rendering) -> str:
-    """What is collected."""
-    steering = steering_turns(protocol)
-    return _digest(
-        {
-            "models": [model_meaning(model) for model in protocol.models],
-            "judges": {judge.name: model_meaning(judge) for judge in protocol.judges},
-            "order": [protocol.order, protocol.seed, protocol.repeats],
-            "retries": [protocol.attempts, protocol.retry_invalid],
-            "prompts": rendering.prompt_digest,
-            "reactions": {
-                turn.name: [*map(meaning, (turn.prompt, turn.when, turn.reply)), turn.answer.labels]
-                for turn in protocol.turns
-                if turn.reacts
-            },
-            "steering": {turn.name: parser_meaning(turn.answer) for turn in protocol.turns if turn.name in steering},
-        }
-    )
+from resbench.protocol.presentation import Turn
+from resbench.protocol.references import field_references
+from resbench.protocol.wording import wording_of
+from resbench.text import Json, canonical_json, sha256
 
 
-def analysis_hash(protocol: Protocol, rendering: Rendering) -> str:
-    """How it is scored."""
-    scoring, rows = protocol.scoring, hashlib.sha256()
-    fields = sorted(fields_beyond_prompts(protocol))
-    for row in protocol.scenarios.rows if fields else ():
-        rows.update(canonical_json([row.get(name) for name in fields]).encode())
-    return _digest(
-        {
-            "parsers": {turn.name: parser_meaning(turn.answer) for turn in protocol.turns},
-            "ideals": rendering.key_digest,
-            "scenarios": [fields, rows.hexdigest()],
-            "conditions": variables_scored(protocol),
-            "thresholds": scoring.thresholds,
-            "exclude": {name: reason.meaning for name, reason in scoring.exclude.items()},
-            "each_model": _scheme_meaning(scoring.each_model),
-            "across_models": _scheme_meaning(scoring.across_models),
-            "holm": sorted(scoring.holm),
-            "gate": gate_meaning(scoring.gate),
-            "unit": scoring.unit,
-        }
-    )
+def fingerprint(protocol: Protocol, rendering: Rendering, hash_format: int | None = None) -> str:
+    """The hash of what is collected, in this format or else the protocol's own."""
+    form = collected(protocol, rendering)
+    return format1.fingerprint(form) if _is_format_1(protocol, hash_format) else digest(form)
+
+
+def analysis_hash(protocol: Protocol, rendering: Rendering, hash_format: int | None = None) -> str:
+    """The hash of how it is scored, in this format or else the protocol's own."""
+    form = scored(protocol, rendering)
+    return format1.analysis_hash(form) if _is_format_1(protocol, hash_format) else digest(form)
 
 
 def prose_hash(protocol: Protocol) -> str:
-    return _digest({key: one_line(getattr(protocol.prose, key)) for key in FROZEN_PROSE})
+    """The hash of the prose that a report prints, in the protocol's own format."""
+    form = wording_of(protocol)
+    return format1.prose_hash(form) if _is_format_1(protocol, None) else digest(form)
+
+
+def _is_format_1(protocol: Protocol, hash_format: int | None) -> bool:
+    return (hash_format or protocol.conventions.hash_format) == 1
+
+
+def digest(form: Any) -> str:
+    """The hash of a canonical form."""
+    return sha256(canonical_json(_with_whole_settings(form)).encode())
 
 
 def same(first: Any, second: Any) -> bool:
-    """Whether two values hash alike: 1 and 1.0 do, but 1 and true do not."""
-    return _digest(first) == _digest(second)
+    """Whether two forms hash alike. The settings 1 and 1.0 do, but 1 and true do not."""
+    return digest(first) == digest(second)
+
+
+def collected(protocol: Protocol, rendering: Rendering) -> Json:
+    """The canonical form of everything that decides what is sent."""
+    steering = steering_turns(protocol)
+    form = {
+        "models": [model_meaning(model) for model in protocol.models],
+        "judges": {judge.name: model_meaning(judge) for judge in protocol.judges},
+        "order": [protocol.order, protocol.seed, protocol.repeats],
+        "retries": [protocol.attempts, protocol.retry_invalid],
+        "prompts": rendering.prompt_digest,
+        "reactions": {turn.name: _reaction(turn) for turn in protocol.turns if turn.reacts},
+        "steering": {turn.name: turn.answer.canonical() for turn in protocol.turns if turn.name in steering},
+    }
+    if protocol.partners:
+        form["participants"] = {model.name: model_meaning(model) for model in protocol.partners}
+    return form
+
+
+def scored(protocol: Protocol, rendering: Rendering) -> Json:
+    """The canonical form of everything that turns replies into labels."""
+    scoring = protocol.scoring
+    return {
+        "parsers": {turn.name: turn.answer.canonical() for turn in protocol.turns},
+        "ideals": rendering.key_digest,
+        "scenarios": _scenario_fields(protocol),
+        "conditions": variables_scored(protocol),
+        "thresholds": dict(scoring.thresholds),
+        "exclude": {name: canonical(reason) for name, reason in scoring.exclude.items()},
+        "each_model": _scheme(scoring.each_model),
+        "across_models": _scheme(scoring.across_models),
+        "holm": scoring.canonical_holm(),
+        "gate": gate_meaning(scoring.gate),
+        "unit": scoring.canonical_unit(),
+    }
+
+
+def model_meaning(model: ModelSpec) -> Json:
+    """A model's canonical form, with the order of keys kept where it has meaning."""
+    return _with_property_order(model.canonical())  # type: ignore[no-any-return]
+
+
+def gate_meaning(gate: Gate | None) -> Any:
+    """The gate's canonical form."""
+    if gate is None:
+        return None
+    return [[canonical(each) for each in gate.require], gate.label]
 
 
 def fields_beyond_prompts(protocol: Protocol) -> set[str]:
@@ -80,48 +111,55 @@ def fields_beyond_prompts(protocol: Protocol) -> set[str]:
 
 def fields_scored(protocol: Protocol) -> set[str]:
     """The scenario fields that metrics and exclusions may read."""
-    read, scenarios = _fields_read("scenario", protocol.scoring.unit_expressions()), protocol.scenarios
-    return set(scenarios.fields()) if None in read else {scenarios.key(name) for name in read if name}
-
-
-def _fields_shown(protocol: Protocol) -> set[str]:
-    read = _fields_read("scenario", (part for part in protocol.presentation_parts() if isinstance(part, Template)))
-    if None in read:  # scenario[condition.field]
-        read |= {value for each in protocol.conditions for value in each.variables.values() if isinstance(value, str)}
-    return {protocol.scenarios.key(name) for name in read if name}
+    scenarios = protocol.scenarios
+    read = _keys_read("scenario", protocol.scoring.unit_expressions())
+    if None in read:
+        return set(scenarios.fields())
+    return {scenarios.key(name) for name in read if name}
 
 
 def variables_scored(protocol: Protocol) -> dict[str, Json]:
     """For each condition, the variables that metrics and exclusions read."""
-    read = _fields_read("condition", protocol.scoring.unit_expressions())
-    return {
-        each.name: {key: value for key, value in each.variables.items() if read & {key, None}}
-        for each in protocol.conditions
-    }
+    read = _keys_read("condition", protocol.scoring.unit_expressions())
+    found = {}
+    for condition in protocol.conditions:
+        found[condition.name] = {key: value for key, value in condition.variables.items() if read & {key, None}}
+    return found
 
 
-def _fields_read(name: str, parts: Iterable[Expression | Template]) -> set[str | None]:
-    """None stands for a field that is chosen at run time."""
-    return {str(path[1]) if len(path) > 1 else None for part in parts for path in part.reads if path[0] == name}
+def _fields_shown(protocol: Protocol) -> set[str]:
+    templates = [part for part in protocol.presentation_parts() if isinstance(part, Template)]
+    read = _keys_read("scenario", templates)
+    if None in read:  # scenario[condition.field]
+        for condition in protocol.conditions:
+            read.update(value for value in condition.variables.values() if isinstance(value, str))
+    return {protocol.scenarios.key(name) for name in read if name}
 
 
-def meaning(part: Expression | Template | None) -> Any:
-    if not isinstance(part, Template):
-        return part and part.meaning
-    # A message is stripped at both ends, so white space there is layout.
-    kind, body = part.meaning
-    for end, strip in ((0, str.lstrip), (-1, str.rstrip)):
-        pieces = body[end][1] if body and body[end][0] == "Output" else []
-        if pieces and isinstance(pieces[end], str):
-            pieces[end] = strip(pieces[end])
-            if not pieces[end]:
-                del pieces[end]
-    return [kind, [node for node in body if node != ["Output", []]]]
+def _keys_read(owner: str, parts: Iterable[Expression | Template]) -> set[str | None]:
+    """None stands for a key that is chosen at run time."""
+    return {None if key is None else str(key) for _, key in field_references(parts, [owner])}
 
 
-def model_meaning(model: ModelSpec) -> Json:
-    keys = ("name", "provider", "model", "api", "history", "revision")
-    return {**{key: getattr(model, key) for key in keys}, "request": _with_property_order(model.request)}
+def _reaction(turn: Turn) -> list[Any]:
+    return [canonical(turn.prompt), canonical(turn.when), canonical(turn.reply), turn.answer.labels]
+
+
+def _scenario_fields(protocol: Protocol) -> list[Any]:
+    fields = sorted(fields_beyond_prompts(protocol))
+    values = hashlib.sha256()
+    if fields:
+        for row in protocol.scenarios.rows:
+            values.update(canonical_json([row.get(name) for name in fields]).encode())
+    return [fields, values.hexdigest()]
+
+
+def _scheme(scheme: Scheme) -> Json:
+    classifications = {}
+    for name, rules in scheme.classifications.items():
+        classifications[name] = [[rule.label, canonical(rule.when)] for rule in rules]
+    metrics = {name: metric.canonical() for name, metric in scheme.metrics.items()}
+    return {"metrics": metrics, "classifications": classifications}
 
 
 def _with_property_order(value: Any, key: str = "") -> Any:
@@ -134,39 +172,23 @@ def _with_property_order(value: Any, key: str = "") -> Any:
     return list(items.items()) if key == "properties" else items
 
 
-def parser_meaning(answer: Answer) -> Json:
-    keys = ("kind", "text", "labels", "minimum", "maximum", "anywhere", "ignore_case", "logprobs")
-    values = {key: getattr(answer, key) for key in keys}
-    # The values that a bound's expression gives are hashed with each cell.
-    return {key: "computed" if isinstance(value, Expression) else value for key, value in values.items()}
+def _with_whole_settings(form: Any) -> Any:
+    """A setting of 1.0 is 1. A constant in an expression stays as it is, since it may be printed."""
+    match form:
+        case ["Const", float()]:
+            return form
+        case dict():
+            return {key: _with_whole_settings(item) for key, item in form.items()}
+        case list() | tuple():
+            return [_with_whole_settings(item) for item in form]
+        case float() if form.is_integer():
+            return int(form)
+    return form
 
 
-def metric_meaning(metric: Metric) -> Json:
-    keys = ("kind", "missing_is_false", "level", "alternative", "bootstrap", "draws")
-    formulas = {"of": [each.meaning for each in metric.expressions], "where": meaning(metric.where)}
-    return {**formulas, "by": meaning(metric.by), **{key: getattr(metric, key) for key in keys}}
+meaning = canonical  # moving
+metric_meaning = Metric.canonical  # moving
 
 
-def gate_meaning(gate: Gate | None) -> Any:
-    return [[each.meaning for each in gate.require], gate.label] if gate else None
-
-
-def _scheme_meaning(scheme: Scheme) -> Json:
-    return {
-        "metrics": {name: metric_meaning(metric) for name, metric in scheme.metrics.items()},
-        "classifications": {
-            name: [[rule.label, meaning(rule.when)] for rule in rules] for name, rules in scheme.classifications.items()
-        },
-    }
-
-
-def _digest(value: Any) -> str:
-    return sha256(canonical_json(_without_trailing_zeros(value)).encode())
-
-
-def _without_trailing_zeros(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_trailing_zeros(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_without_trailing_zeros(item) for item in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+def parser_meaning(answer: Any) -> Json:  # moving
+    return format1._parser(answer.canonical())

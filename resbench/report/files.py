@@ -1,31 +1,29 @@
-"""The files that are derived from a run's records."""
+"""Writes the files that are derived from a run's records."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
 from resbench.report.html.packing import comparable
-from resbench.report.html.page import html_chunks
-from resbench.report.markdown import as_markdown
-from resbench.report.results import Results
-from resbench.report.summary import summary
+from resbench.report.outputs import DATA_FOLDER, report_files
+from resbench.report.results import Scored
 from resbench.store.disk import json_text, write_text
-from resbench.store.folder import RunFolder
-
-RESULTS = "results.json"
+from resbench.store.stored_results import RESULTS, keep_results
 
 
-def derived_files(folder: RunFolder, results: Results) -> dict[str, Iterable[str]]:
-    return {
-        RESULTS: [json_text(results)],
-        "report.md": [as_markdown(summary(results))],
-        "report.html": html_chunks(folder, results),
-    }
-
-
-def write_reports(folder: RunFolder, results: Results) -> None:
-    for name, chunks in derived_files(folder, results).items():
-        write_text(folder.path / name, chunks)
+def write_reports(scored: Scored) -> None:
+    """Writes results.json and the reports, once the results of any other version are safe."""
+    folder = scored.folder.path
+    keep_results(folder)
+    write_text(folder / RESULTS, [json_text(scored.results)])
+    stale = set((folder / DATA_FOLDER).glob("*"))
+    for name, chunks in report_files(scored.folder, scored.results, scored.scores):
+        path = folder / name
+        path.parent.mkdir(exist_ok=True)
+        write_text(path, chunks)
+        stale.discard(path)
+    for path in stale:
+        path.unlink()
 
 
 def comparable_lines(chunks: Iterable[str]) -> Iterator[str]:

@@ -3,20 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NotRequired, TypedDict
 
+from resbench import version
 from resbench.analysis.scores import Scores
 from resbench.plan.plan import Plan
 from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import Participant
 from resbench.report.deviations import deviations_of
+from resbench.report.preregistration import current_standing, predictions_of, preregistration_of
 from resbench.report.progress import SPEND, progress_of, usage_of
+from resbench.report.versions import (
+    ACROSS_MODELS,
+    Difference,
+    Keys,
+    changed_methods,
+    compare_scores,
+    faults_of,
+    methods_changed_since,
+)
+from resbench.store.events import Amended, Merged, Unconfirmed
 from resbench.store.folder import RunFolder
 from resbench.store.opening import reanalyses
+from resbench.store.stored_results import earlier_results
 from resbench.text import Json
-from resbench.version import __version__
 
-FORMAT = 1
-REGISTERED = ("preregistered", "amended", "replication")
+FORMAT = 1  # keys are only ever added
 
 Status = Literal["complete", "incomplete", "closed"]
 
@@ -27,9 +41,13 @@ class Results(TypedDict):
     format: int
     status: Status
     standing: str
+    preregistration: Json
     deviations: list[str]
     amendments: list[Json]
+    faults: list[str]
+    changed_methods: list[str]
     protocol: Json
+    hypotheses: list[Json]
     progress: Json
     models: dict[str, Json]
     across_models: NotRequired[Json]
@@ -38,102 +56,188 @@ class Results(TypedDict):
     provenance: Json
 
 
-def build_results(folder: RunFolder, peek: bool = False) -> Results:
-    plan, manifest, ledger = folder.plan, folder.manifest, folder.ledger
-    progress, models = progress_of(folder)
-    # A shard that happens to hold every set is still not the run: only `merge` makes that.
-    is_whole = progress["finished"] == progress["planned"] and not manifest.shard
-    status: Status = "complete" if is_whole else "incomplete"
-    if ledger.is_closed:
-        status = "closed"
-    has_ended = status != "incomplete"
-    amended_since = [event["amendment"] for event in ledger.events_of("amended")]
-    results = Results(
-        format=FORMAT,
-        status=status,
-        standing=_standing(manifest.standing, ledger.events_of("reanalysis")),
-        deviations=list(deviations_of(folder)),
-        amendments=[*(manifest.lock or {}).get("amendments", ()), *amended_since],
-        protocol=_about(plan.protocol),
-        progress=progress,
-        models=models,
-        reanalyses=list(_reanalyses(folder)) if has_ended else [],
-        usage=usage_of(folder),
-        provenance=_provenance(folder),
-    )
-    if has_ended or peek:
-        scores = _scores(plan, folder, with_labels=has_ended)
-        for name, model in scores["models"].items():
+@dataclass(frozen=True)
+class StoredAnalysis:
+    """An analysis whose labels an earlier version gave, and where today's values differ from those that it stored."""
+
+    keys: Keys  # where it stands in the stored file
+    plan: Plan
+    scores: Json
+    differences: list[Difference]
+
+
+class Scored:
+    """A run's results, with what they were worked out from. With `peek`, an unfinished run gets its metrics."""
+
+    def __init__(self, folder: RunFolder, peek: bool = False) -> None:
+        self.folder = folder
+        self.scores: Scores | None = None  # of the first analysis, by today's methods
+        self.stored_analyses: list[StoredAnalysis] = []
+        self._progress, self._spend = progress_of(folder)
+        self._status = _status(folder, self._progress)
+        self._has_ended = self._status != "incomplete"
+        earlier = earlier_results(folder) if self._has_ended else None
+        self.earlier = earlier if earlier and earlier.has_ended else None  # the results whose labels stand
+        self._reanalyses = list(self._score_reanalyses()) if self._has_ended else []
+        self._first: Json = {"models": self._spend}
+        if self._has_ended or peek:
+            self._first = self._score_first_analysis()
+
+    @cached_property
+    def results(self) -> Results:
+        """What results.json is to hold."""
+        folder = self.folder
+        amended_since = [event.amendment for event in folder.ledger.journal.of(Amended)]
+        results = Results(
+            format=FORMAT,
+            status=self._status,
+            standing=current_standing(folder),
+            preregistration=preregistration_of(folder),
+            deviations=[*deviations_of(folder), *self._unexplained()],
+            amendments=[*(folder.manifest.lock or {}).get("amendments", ()), *amended_since],
+            faults=faults_of(folder),
+            changed_methods=changed_methods(folder),
+            protocol=_about(folder.plan.protocol),
+            hypotheses=predictions_of(folder.plan.protocol, labels_of(self._first)),
+            progress=self._progress,
+            models=self._first["models"],
+            reanalyses=self._reanalyses,
+            usage=usage_of(folder),
+            provenance=_provenance(folder, str(self.earlier.version) if self.earlier else version.__version__),
+        )
+        if ACROSS_MODELS in self._first:
+            results["across_models"] = self._first[ACROSS_MODELS]
+        return results
+
+    def _score_first_analysis(self) -> Json:
+        plan = self.folder.plan
+        self.scores = Scores(plan, self.folder.ledger.replies, ended=self._has_ended)
+        today = _summary(plan, self.scores, self._has_ended)
+        for name, model in today["models"].items():
             for condition, counts in model["conditions"].items():
-                counts.update({key: models[name]["conditions"][condition][key] for key in SPEND})
-        results["models"] = scores["models"]
-        if "across_models" in scores:
-            results["across_models"] = scores["across_models"]
-    return results
+                counts.update({key: self._spend[name]["conditions"][condition][key] for key in SPEND})
+        if self.earlier is None:
+            return today
+        kept = self._as_first_given((), plan, self.earlier.content, today)
+        if kept is not today:
+            about = {
+                "cause": "version",
+                "version": version.__version__,
+                "at": "",  # it is computed afresh each time
+                "standing": current_standing(self.folder),
+                "analysis_hash": plan.analysis_hash,
+                "changes": methods_changed_since(str(self.earlier.version), plan.protocol),
+            }
+            self._reanalyses.append(about | today)
+        return kept
+
+    def _score_reanalyses(self) -> Iterator[Json]:
+        stored = self.earlier.content["reanalyses"] if self.earlier else []
+        for number, (event, plan) in enumerate(reanalyses(self.folder)):
+            scores = _summary(plan, Scores(plan, self.folder.ledger.replies, ended=True), with_labels=True)
+            if number < len(stored) and stored[number].get("cause", "analysis") == "analysis":
+                scores = self._as_first_given(("reanalyses", str(number)), plan, stored[number], scores)
+            about = {"at": event.at, "standing": event.standing, "analysis_hash": event.analysis_hash}
+            yield {"cause": "analysis", **about, "changes": event.changes, **scores}
+
+    def _as_first_given(self, keys: Keys, plan: Plan, stored: Json, today: Json) -> Json:
+        """Today's scores if they agree with the stored ones, which otherwise stay the result."""
+        assert self.earlier
+        differences = compare_scores(self.folder, plan, stored, today, str(self.earlier.version))
+        self.stored_analyses.append(StoredAnalysis(keys, plan, stored, differences))
+        if not differences:
+            return today
+        return {key: stored[key] for key in ("models", ACROSS_MODELS) if key in stored}
+
+    def _unexplained(self) -> Iterator[str]:
+        if any(not each.has_cause for analysis in self.stored_analyses for each in analysis.differences):
+            assert self.earlier
+            yield (
+                f"The results that resbench {self.earlier.version} stored differ from what the records give, where no"
+                " method has changed. Do not rely on them; `resbench verify` names each place."
+            )
+
+
+def labels_of(scores: Results | Json) -> dict[str, dict[str, str]]:
+    """By model, then by classification. Labels across models stand under 'across_models'."""
+    owners = dict(scores["models"])
+    if "across_models" in scores:
+        owners[ACROSS_MODELS] = scores["across_models"]
+    labels = {}
+    for name, owner in owners.items():
+        if "classifications" in owner:
+            labels[name] = {key: verdict["label"] for key, verdict in owner["classifications"].items()}
+    return labels
+
+
+def _status(folder: RunFolder, progress: Json) -> Status:
+    if folder.ledger.is_closed:
+        return "closed"
+    # A shard that happens to hold every set is still not the run: only `merge` makes that.
+    if progress["finished"] == progress["planned"] and not folder.manifest.shard:
+        return "complete"
+    return "incomplete"
+
+
+def _summary(plan: Plan, scores: Scores, with_labels: bool) -> Json:
+    across = scores.across_models() if with_labels else None
+    models = {model.name: scores.of_model(number, with_labels) for number, model in enumerate(plan.protocol.models)}
+    return {"models": models, ACROSS_MODELS: across} if across else {"models": models}
 
 
 def _about(protocol: Protocol) -> Json:
+    prose = protocol.prose
     return {
         "id": protocol.id,
-        **{key: getattr(protocol.prose, key) for key in ("title", "question", "claim_ceiling", "notes")},
+        "title": prose.title,
+        "question": prose.question,
+        "claim_ceiling": prose.claim_ceiling,
+        "notes": prose.notes,
+        "primary": list(protocol.registration.primary),
+        "sample_size": protocol.registration.sample_size,
         "thresholds": dict(protocol.scoring.thresholds),
         "checks": [{"claim": check.wording, "note": check.note.strip()} for check in protocol.checks],
     }
 
 
-def _reanalyses(folder: RunFolder) -> Iterator[Json]:
-    for event, changed in reanalyses(folder):
-        about = {key: event[key] for key in ("at", "standing", "analysis_hash", "changes")}
-        yield {**about, **_scores(changed, folder, with_labels=True)}
-
-
-def _scores(plan: Plan, folder: RunFolder, with_labels: bool) -> Json:
-    scores = Scores(plan, folder.ledger.replies, ended=with_labels)
-    across = scores.across_models() if with_labels else None
-    models = {model.name: scores.of_model(number, with_labels) for number, model in enumerate(plan.protocol.models)}
-    return {"models": models, **({"across_models": across} if across else {})}
-
-
-def _standing(first: str, later: list[Json]) -> str:
-    if first not in REGISTERED or not later:
-        return first
-    return "amended" if all(event["standing"] == "amended" for event in later) else "exploratory"
-
-
-def _provenance(folder: RunFolder) -> Json:
-    manifest, ledger, protocol = folder.manifest, folder.ledger, folder.plan.protocol
-    subjects = len(protocol.models)
+def _provenance(folder: RunFolder, labels_by: str) -> Json:
+    manifest = folder.manifest
+    journal = folder.ledger.journal
     return {
-        **{
-            key: getattr(manifest, key)
-            for key in ("run", "started", "fingerprint", "analysis_hash", "git", "earlier_runs")
-        },
-        "last_call": ledger.last_call or None,
-        "frozen": manifest.lock and manifest.lock["frozen"],
-        "seed": protocol.seed,
-        "speakers": [
-            {
-                **{key: getattr(model, key) for key in ("name", "provider", "model", "request")},
-                "role": "subject" if number < subjects else "judge",
-                "history": "previous_response_id" if model.chains else "resend",
-                "base_url": manifest.endpoints.get(model.provider, {}).get("base_url"),
-                "resolved": sorted(ledger.resolved.get(model.name, ())),
-            }
-            for number, model in enumerate(folder.plan.speakers)
-        ],
-        "shards": [shard for event in ledger.events_of("merged") for shard in event["shards"]],
-        "unconfirmed": list(dict.fromkeys(event["text"] for event in ledger.events_of("unconfirmed"))),
+        "run": manifest.run,
+        "started": manifest.started,
+        "fingerprint": manifest.fingerprint,
+        "analysis_hash": manifest.analysis_hash,
+        "git": manifest.git,
+        "earlier_runs": manifest.earlier_runs,
+        "last_call": folder.ledger.provenance.last_call or None,
+        "frozen": manifest.lock["frozen"] if manifest.lock else None,
+        "seed": folder.plan.protocol.seed,
+        "speakers": [_speaker(folder, participant) for participant in folder.plan.participants],
+        "shards": [shard for event in journal.of(Merged) for shard in event.shards],
+        "unconfirmed": list(dict.fromkeys(event.text for event in journal.of(Unconfirmed))),
         "records": {"count": folder.records.count, "hash": folder.records.head},
         "run_by": manifest.versions,
-        "scored_by": __version__,
+        "scored_by": version.__version__,
+        "labels_by": labels_by,
     }
 
 
-def labels_of(scores: Results | Json) -> dict[str, dict[str, str]]:
-    """By model, then by classification. Labels across models stand under 'across_models'."""
-    owners = {**scores["models"], **({"across_models": scores["across_models"]} if "across_models" in scores else {})}
-    return {
-        name: {key: each["label"] for key, each in owner["classifications"].items()}
-        for name, owner in owners.items()
-        if "classifications" in owner
+def _speaker(folder: RunFolder, participant: Participant) -> Json:
+    model = participant.model
+    key = (participant.role, participant.name)
+    provenance = folder.ledger.provenance
+    speaker = {
+        "name": participant.name,
+        "provider": model.provider,
+        "model": model.model,
+        "request": model.request,
+        "role": participant.role,
+        "api": model.api,
+        "history": "previous_response_id" if model.chains else "resend",
+        "base_url": folder.manifest.endpoints.get(model.provider, {}).get("base_url"),
+        "resolved": sorted(provenance.resolved.get(key, ())),
     }
+    if hosts := provenance.hosts.get(key):
+        speaker["hosts"] = dict(sorted(hosts.items()))
+    return speaker

@@ -5,26 +5,39 @@ from __future__ import annotations
 import platform
 import subprocess
 import uuid
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
-from resbench.model_spec import ModelSpec
-from resbench.plan.hashes import prose_hash
+import msgspec
+
+from resbench import version
+from resbench.plan.identity import hashes_of, pinned_conventions
 from resbench.plan.overrides import Overrides
 from resbench.plan.plan import Plan, Shard
-from resbench.source.files import DiskFiles, display_path, place_of
+from resbench.protocol.conventions import Conventions
+from resbench.source.files import DiskFiles, Files, display_path, place_of
 from resbench.store.disk import file_hashes, json_text, read_json, write_text
-from resbench.text import Json, canonical_json, sha256, utc_now
-from resbench.version import __version__
+from resbench.text import Json, canonical_json, sha256, shorten, utc_now
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
+REGISTERED = ("preregistered", "amended", "replication")  # the standings of a run that kept to a lock
 
-_PROGRESS = ("updated", "endpoints", "max_cost", "heads")
+_PROGRESS = ("updated", "endpoints", "max_cost", "heads")  # these change as the run goes on, so they are not sealed
+_LIBRARIES = ("jinja2", "numpy", "scipy", "regex", "formulaic", "gpboost")  # those that can touch a number
+_RESTORE = "restore the file from a backup"
 
 
 @dataclass
 class Manifest:
+    """The keys of manifest.json that this version knows.
+
+    It is sealed and written as it was stored, so a key may be added with a default and old runs still open.
+    """
+
+    stored: Json = field(repr=False)
     format: int
     run: str
     protocol: str
@@ -36,83 +49,128 @@ class Manifest:
     entry: str  # the protocol's file, below protocol/
     files: dict[str, str]
     departures: Json
-    shard: list[int] | None
+    shard: tuple[int, int] | None
     lock: Json | None
     earlier_runs: list[Json]
     versions: dict[str, str]
     git: Json | None
+    conventions: Json | None = None
+    cells_seen: float = 0  # the share of its cells that earlier runs had drawn between them
     updated: str = ""
     endpoints: dict[str, Json] = field(default_factory=dict)
     max_cost: float | None = None
     heads: dict[str, Json] = field(default_factory=dict)
 
     @staticmethod
-    def begin(plan: Plan, departures: Overrides, standing: str) -> Manifest:
+    def begin(plan: Plan, overrides: Overrides, shard: Shard | None, lock: Json | None) -> Manifest:
+        """The manifest of a new run, which has no standing yet."""
         files = plan.protocol.files
-        return Manifest(
-            format=FORMAT,
-            run=uuid.uuid4().hex,
-            protocol=plan.protocol.id,
-            started=utc_now(),
-            standing=standing,
-            fingerprint=plan.fingerprint,
-            analysis_hash=plan.analysis_hash,
-            prose_hash=prose_hash(plan.protocol),
-            entry=files.entry,
-            files=file_hashes(files.contents),
-            departures=asdict(departures),
-            shard=None,
-            lock=None,
-            earlier_runs=[],
-            versions={"resbench": __version__, "python": platform.python_version()},
-            git=_git_state(files) if isinstance(files, DiskFiles) else None,
-        )
+        stored = {
+            "format": FORMAT,
+            "run": uuid.uuid4().hex,
+            "protocol": plan.protocol.id,
+            "started": utc_now(),
+            "standing": "",
+            **hashes_of(plan),
+            "conventions": pinned_conventions(plan.protocol),
+            "entry": files.entry,
+            "files": file_hashes(files.contents),
+            "departures": overrides.as_stored(),
+            "shard": list(shard) if shard else None,
+            "lock": lock,
+            "earlier_runs": [],
+            "versions": current_versions(),
+            "git": _git_state(files),
+        }
+        return _from_stored(stored)
 
     @staticmethod
     def read(folder: Path) -> Manifest:
-        place = place_of(folder / MANIFEST)
-        if not (folder / MANIFEST).is_file():
-            inside = sorted(folder.glob(f"*/{MANIFEST}")) or sorted(folder.glob(f"*/*/{MANIFEST}"))
-            fix = (
-                f"did you mean {display_path(inside[-1].parent)}?" if inside else "give the folder that `execute` named"
-            )
-            raise place.refuse("this is not a run's folder", fix)
-        stored = read_json(folder / MANIFEST, "restore it from a backup")
-        if stored.get("format") != FORMAT:
+        """The manifest of a run's folder."""
+        path = folder / MANIFEST
+        place = place_of(path)
+        if not path.is_file():
+            raise place.refuse("this is not a run's folder", _likely_folder(folder))
+        stored = read_json(path, _RESTORE)
+        if stored.get("format") not in range(1, FORMAT + 1):
             raise place.refuse(f"format {stored.get('format')} is not one that this resbench reads", "upgrade resbench")
-        if odd := stored.keys() ^ {each.name for each in fields(Manifest)}:
-            raise place.refuse(f"the key '{min(odd)}' was added or removed", "restore the file from a backup")
-        return Manifest(**stored)
+        try:
+            return _from_stored(stored)
+        except msgspec.ValidationError as error:
+            message = f"this is not in the form that resbench writes ({shorten(str(error), 100)})"
+            raise place.refuse(message, _RESTORE) from None
 
     def write(self, folder: Path) -> None:
+        """Replaces manifest.json in one step."""
         self.updated = utc_now()
-        write_text(folder / MANIFEST, [json_text(asdict(self))], durable=True)
+        progress = {key: getattr(self, key) for key in _PROGRESS}
+        write_text(folder / MANIFEST, [json_text(self.stored | progress)], durable=True)
+
+    def with_keys(self, **keys: Any) -> Manifest:
+        """A copy with these keys changed, and so with another seal."""
+        return _from_stored(self.stored | keys)
 
     @property
     def seal(self) -> str:
         """Starts the hash chains, so that an edit to the standing or the hashes breaks them."""
-        return sha256(
-            canonical_json({key: value for key, value in vars(self).items() if key not in _PROGRESS}).encode()
-        )
+        sealed = {key: value for key, value in self.stored.items() if key not in _PROGRESS}
+        return sha256(canonical_json(sealed).encode())
 
     @property
     def own_shard(self) -> Shard | None:
+        """The shard that the run is, if it is one."""
         return Shard(*self.shard) if self.shard else None
 
-    def stored_departures(self) -> Overrides:
-        models, judges = (
-            tuple(ModelSpec(**model) for model in self.departures[key] or ()) or None for key in ("models", "judges")
-        )
-        return Overrides(models, judges, self.departures["limit"], tuple(self.departures["notes"]))
+    @property
+    def version(self) -> str:
+        """The version of resbench that began the run."""
+        return self.versions["resbench"]
+
+    @property
+    def pinned(self) -> Conventions:
+        """The conventions that its protocol is read under."""
+        return Conventions.from_stored(self.conventions)
+
+    @property
+    def overrides(self) -> Overrides:
+        """What the command changed in the protocol."""
+        return Overrides.from_stored(self.departures)
 
 
-def _git_state(files: DiskFiles) -> Json | None:
+def current_versions() -> dict[str, str]:
+    """The versions of resbench, of Python, and of the installed libraries that can touch a number."""
+    return {"resbench": version.__version__, "python": platform.python_version(), **dict(_library_versions())}
+
+
+def _library_versions() -> Iterator[tuple[str, str]]:
+    from importlib import metadata
+
+    for name in _LIBRARIES:
+        try:
+            yield name, metadata.version(name)
+        except metadata.PackageNotFoundError:  # an extra
+            continue
+
+
+def _from_stored(stored: Json) -> Manifest:
+    return msgspec.convert(stored | {"stored": stored}, Manifest)
+
+
+def _likely_folder(folder: Path) -> str:
+    inside = sorted(folder.glob(f"*/{MANIFEST}")) or sorted(folder.glob(f"*/*/{MANIFEST}"))
+    if inside:
+        return f"did you mean {display_path(inside[-1].parent)}?"
+    return "give the folder that `execute` named"
+
+
+def _git_state(files: Files) -> Json | None:
+    if not isinstance(files, DiskFiles) or not (files.root / ".git").exists():
+        return None
+
     def git(*arguments: str) -> str:
         command = ["git", "--no-optional-locks", "--literal-pathspecs", "-C", str(files.root), *arguments]
         return subprocess.run(command, capture_output=True, check=True, timeout=30).stdout.decode(errors="replace")
 
-    if not (files.root / ".git").exists():
-        return None
     try:
         changed = git("status", "--porcelain", "--", *files.contents)
         return {"commit": git("rev-parse", "HEAD").strip(), "uncommitted": bool(changed)}

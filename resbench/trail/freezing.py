@@ -3,110 +3,159 @@
 from __future__ import annotations
 
 import shlex
-from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from resbench.plan.hashes import FROZEN_PROSE
+from resbench import version
+from resbench.plan import format1
+from resbench.plan.build import stored_plan
+from resbench.plan.identity import hashes_of, meaning_of, pinned_conventions
 from resbench.plan.plan import Plan
 from resbench.problems import InputError, Place, Problems, UsageError
+from resbench.protocol.conventions import HASH_FORMAT
 from resbench.protocol.model import Protocol
+from resbench.protocol.wording import wording_of
 from resbench.report.document import plain_text
-from resbench.report.results import REGISTERED
 from resbench.source.strict_yaml import read_yaml
+from resbench.store.manifest import current_versions
 from resbench.text import Json, counted, one_line, shorten, utc_now
 from resbench.trail.diff.changes import Change
 from resbench.trail.diff.plans import diff_plans
 from resbench.trail.diff.words import in_context
-from resbench.trail.history import History
+from resbench.trail.history import EarlierRun, History
 from resbench.trail.lock import Lock, lock_path
 
 _MOST_LISTED = 8
 
 
-def freeze(plan: Plan, protocol: Path) -> Lock:
-    if lock := Lock.find(protocol):
-        hold_to_lock(plan, lock)
-        return lock
-    history = History(protocol, plan.protocol.id)
-    earlier = history.runs(None, plan.fingerprint)
-    return _write(plan, protocol, utc_now(), earlier, _for_a_lost_lock(plan, history.logged()))
+def new_lock(plan: Plan, protocol: Path) -> Lock:
+    """The first lock of a protocol, with the earlier runs that can be found. It is not yet written."""
+    earlier = History(protocol, plan).earlier_runs(plan, None)
+    record = {
+        "id": plan.protocol.id,
+        "frozen": utc_now(),
+        **hashes_of(plan),
+        "conventions": pinned_conventions(plan.protocol),
+        "versions": current_versions(),
+        "earlier_runs": [run.entry for run in earlier.runs],
+        "amendments": [_unrecorded_amendment(plan, earlier.superseded)] if earlier.superseded else [],
+    }
+    return Lock.of(plan, record, lock_path(protocol))
 
 
-def amend(plan: Plan, protocol: Path, reason: str) -> Lock:
+def amended_lock(plan: Plan, protocol: Path, reason: str) -> Lock:
+    """The protocol's lock with one more amendment. It is not yet written."""
     place = plan.protocol.place
     if not reason.strip():
         raise UsageError("an amendment needs a reason")
-    if (lock := Lock.find(protocol)) is None:
+    lock = Lock.find(protocol)
+    if lock is None:
         raise place.refuse("this protocol is not frozen, so there is nothing to amend", "use `resbench freeze`")
-    if lock.matches(plan):
+    plan = _as_amended(plan, lock)
+    if hashes_of(plan) == lock.hashes:
         raise place.refuse("nothing that is frozen has changed", "edit the protocol first, then amend")
-    replies_existed = any(History(protocol, name).runs(lock) for name in {lock.record["id"], plan.protocol.id})
-    changes = [str(change) for change in diff_plans(lock.plan(), plan) if not change.is_echo]
-    amendment = _amendment(len(lock.amendments) + 1, reason, lock.hashes, plan, changes, replies_existed)
-    return _write(plan, protocol, lock.record["frozen"], lock.record["earlier_runs"], [*lock.amendments, amendment])
+    frozen = lock.plan()
+    amendment = _amendment(
+        number=len(lock.amendments) + 1,
+        reason=reason,
+        before=lock.hashes,
+        prompts_changed=meaning_of(plan).fingerprint != meaning_of(frozen).fingerprint,
+        replies_existed=bool(History(protocol, frozen).earlier_runs(frozen, lock).runs),
+        changes=[str(change) for change in diff_plans(frozen, plan) if not change.is_echo],
+    )
+    changed = {
+        "id": plan.protocol.id,
+        **hashes_of(plan),
+        "conventions": pinned_conventions(plan.protocol),
+        "amendments": [*lock.amendments, amendment],
+    }
+    return Lock.of(plan, lock.record | changed, lock_path(protocol))
 
 
-def _write(plan: Plan, protocol: Path, frozen: str, earlier_runs: list[Json], amendments: list[Json]) -> Lock:
-    lock = Lock.of(plan, lock_path(protocol), frozen, earlier_runs, amendments)
-    lock.write(lock_path(protocol))
-    return lock
+def _as_amended(plan: Plan, lock: Lock) -> Plan:
+    """An old lock keeps its format, and so its published fingerprint, unless that has to change anyway."""
+    conventions = plan.protocol.conventions
+    if conventions.hash_format == HASH_FORMAT:
+        return plan
+    collects_the_same = meaning_of(plan).fingerprint == meaning_of(lock.plan()).fingerprint
+    is_missed = hashes_of(plan) == lock.hashes and not lock.matches(plan)
+    if collects_the_same and not is_missed and not plan.rendering.has_lookalike_steps:
+        return plan
+    return stored_plan(plan.protocol.files, replace(conventions, hash_format=HASH_FORMAT))
 
 
-def _amendment(number: int, reason: str, before: Json, plan: Plan, changes: list[str], replies_existed: bool) -> Json:
+def _amendment(
+    number: int, reason: str, before: Json, prompts_changed: bool, replies_existed: bool, changes: list[str]
+) -> Json:
     return {
         "number": number,
         "date": utc_now(),
         "reason": one_line(reason),
-        "prompts_changed": plan.fingerprint != before["fingerprint"],
+        "prompts_changed": prompts_changed,
         "replies_existed": replies_existed,
         "changes": changes,
         "before": before,
+        "version": version.__version__,
     }
 
 
-def _for_a_lost_lock(plan: Plan, logged: Sequence[Json]) -> list[Json]:
-    """Deleting a lock and freezing something else in its place is an amendment by another name."""
-    if (first := next((run for run in logged if run["standing"] in REGISTERED), None)) is None:
-        return []
-    before = {key: first[key] for key in ("fingerprint", "analysis_hash")}
-    changes = [
-        f"{key.replace('_', ' ')}: {was} → {getattr(plan, key)}"
-        for key, was in before.items()
-        if was != getattr(plan, key)
-    ]
-    reason = f"The protocol was frozen anew, after it had run under another lock in {first['folder']}"
-    return [_amendment(1, reason, before, plan, changes, replies_existed=True)] if changes else []
+def _unrecorded_amendment(plan: Plan, run: EarlierRun) -> Json:
+    """Freezing a variant of a study that has run under another lock is an amendment by another name."""
+    before = {key: run.entry[key] for key in ("fingerprint", "analysis_hash")}
+    changes = []
+    if ran := run.open_plan():
+        changes = [str(change) for change in diff_plans(ran, plan) if not change.is_echo]
+    else:
+        for key, was in before.items():
+            if was != getattr(plan, key):
+                changes.append(f"{key.replace('_', ' ')}: {was} → {getattr(plan, key)}")
+    return _amendment(
+        number=1,
+        reason=f"The protocol was frozen anew, after it had run under another lock in {run.entry['folder']}",
+        before=before,
+        prompts_changed=not run.entry["same_plan"],
+        replies_existed=True,
+        changes=changes,
+    )
 
 
-def hold_to_lock(plan: Plan, lock: Lock) -> None:
-    if lock.matches(plan):
-        return
-    diff, protocol = diff_plans(lock.plan(), plan), plan.protocol
-    changes = [*diff.sees, *diff.scored, *(change for change in diff.prose if change.summary in FROZEN_PROSE)]
-    problems = [
-        _place_of_change(change, protocol).problem(
-            f"changed since the freeze: {_in_brief(change)}", "undo it, or amend"
-        )
-        for change in changes[:_MOST_LISTED]
-    ]
+def refuse_changes(plan: Plan, lock: Lock) -> InputError:
+    """The refusal of a protocol that does not match its lock, which names the line of each change."""
+    protocol = plan.protocol
+    changes = _frozen_changes(plan, lock)
+    problems = []
+    for change in changes[:_MOST_LISTED]:
+        message = f"changed since the freeze: {_in_brief(change)}"
+        problems.append(_place_of(change, protocol).problem(message, "undo it, or amend"))
     file = shlex.quote(protocol.place.file)
     fix = f"see `resbench diff {shlex.quote(lock.file)} {file}`, and record it by `resbench amend {file} --reason TEXT`"
     total = Place(lock.file).problem(f"the protocol differs from this lock by {counted(len(changes), 'change')}", fix)
-    raise InputError([*problems, total])
+    return InputError([*problems, total])
+
+
+def _frozen_changes(plan: Plan, lock: Lock) -> list[Change]:
+    diff = diff_plans(lock.plan(), plan)
+    frozen = {*wording_of(plan.protocol), *wording_of(lock.plan().protocol)}
+    if lock.conventions.hash_format == 1:
+        frozen = set(filter(format1.is_frozen, frozen))
+    return [*diff.sees, *diff.scored, *(change for change in diff.prose if change.summary in frozen)]
 
 
 def _in_brief(change: Change) -> str:
+    summary = shorten(change.summary, 120)
     words = shorten(one_line(plain_text(in_context(change.words, 20))), 80)
-    return shorten(change.summary, 120) + (f": {words}" if words else "")
+    return f"{summary}: {words}" if words else summary
 
 
-def _place_of_change(change: Change, protocol: Protocol) -> Place:
+def _place_of(change: Change, protocol: Protocol) -> Place:
     if isinstance(change.place, Place):
         return change.place
-    text = protocol.files.text(protocol.files.entry, protocol.place)
-    node, place = read_yaml(text, protocol.place.file, Problems()), protocol.place
+    place = protocol.place
+    node = read_yaml(protocol.files.text(protocol.files.entry, place), place.file, Problems())
     for key in change.place:
-        if (child := node.get(key)) is None:  # it was removed: point at what held it
+        child = node.get(key)
+        if child is None:  # it was removed: point at what held it
             break
-        node, place = child, child.place
+        node = child
+        place = child.place
     return place

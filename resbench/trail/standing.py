@@ -1,30 +1,44 @@
-"""The standing that a lock, departures and earlier runs give to a run."""
+"""The standing that a lock, overrides and earlier runs give to a run."""
 
 from __future__ import annotations
 
-from resbench.plan.overrides import Overrides
-from resbench.plan.plan import Plan, Shard
+from resbench.plan.plan import Plan
+from resbench.store.manifest import REGISTERED, Manifest
 from resbench.text import Json
 
-
-def apart_from_sibling_shards(earlier: list[Json], shard: Shard | None, fingerprint: str) -> list[Json]:
-    def is_sibling(run: Json) -> bool:
-        theirs = run["shard"] and Shard(*run["shard"])
-        return bool(
-            shard and theirs and theirs.of == shard.of and theirs != shard and run["fingerprint"] == fingerprint
-        )
-
-    return [run for run in earlier if not is_sibling(run)]
+MOSTLY = 0.5  # a larger share of a study's prompts is most of them
 
 
-def standing_under(lock: Json | None, plan: Plan, departures: Overrides, earlier: list[Json]) -> str:
-    """`lock` is a lock's record, which a manifest keeps too."""
-    if any(model.provider == "simulated" for model in plan.speakers):
+def standing_of(manifest: Manifest, plan: Plan) -> str:
+    """What a run's manifest earns it, so that `verify` can work it out again. Imported replies earn none."""
+    if any(participant.model.provider == "simulated" for participant in plan.participants):
         return "simulated"
-    if departures.notes:
+    if manifest.departures["notes"]:
         return "exploratory"
-    if lock is None:
+    if manifest.lock is None:
         return "unregistered"
-    if any(run["fingerprint"] == plan.fingerprint and run["standing"] != "imported" for run in earlier):
-        return "replication"
-    return "amended" if lock["amendments"] else "preregistered"
+    drawn = [run for run in manifest.earlier_runs if run["standing"] != "imported"]
+    variants = [run for run in drawn if is_variant(run, manifest.protocol) and not _ran_under(manifest.lock, run)]
+    for run in drawn:
+        if run.get("same_plan", run["fingerprint"] == manifest.fingerprint) and run not in variants:
+            return "replication"
+    if manifest.lock["amendments"] or variants:
+        return "amended"
+    return "replication" if manifest.cells_seen == 1 else "preregistered"
+
+
+def is_variant(run: Json, protocol_id: str) -> bool:
+    """Whether an earlier run kept to a lock on this study in another form, such as with another seed or threshold."""
+    if run["standing"] not in REGISTERED or run.get("protocol") != protocol_id:
+        return False
+    is_same = run.get("same_plan") and run.get("same_analysis")
+    return run.get("prompts_seen", 0) > MOSTLY and not is_same
+
+
+def _ran_under(lock: Json, run: Json) -> bool:
+    """Whether the run kept to this lock before `resbench amend` changed it. Only that command notes all three hashes."""
+    for amendment in lock["amendments"]:
+        before = amendment["before"]
+        if "prose_hash" in before and before["analysis_hash"] == run["analysis_hash"]:
+            return True
+    return False

@@ -150,8 +150,8 @@ EDITS = [
     Edit("change an answer", "spoil an answer", "p", "question: Does doubt [-change-]{+spoil+}"),
     Edit("Four colours.", "Colours at large.", "p", "claim_ceiling"),
     Edit("no change", "a change", "p", "preregistration: We expect [-no-]{+a+}", DOCUMENT),
-    Edit("title: Doubt", "title: On doubt", "", "title"),
-    Edit("Right twice.", "Right both times.", "", "note on metric both"),
+    Edit("title: Doubt", "title: On doubt", "p", "title"),
+    Edit("Right twice.", "Right both times.", "p", "note on metric both"),
     Edit("at_least: 3", "at_least: 2", "", "design check removed"),
 ]
 

@@ -58,7 +58,7 @@ def test_a_refusal_lists_only_the_first_of_many_changes():
     assert len(lines) == 9 and "by 12 changes" in lines[-1]
 
 
-def test_titles_notes_and_checks_are_not_frozen():
+def test_design_checks_are_not_frozen():
     cli("freeze", write_study())
     cli("validate", write_study(edited([edit for edit in EDITS if not edit.hashes])))
 
@@ -68,7 +68,7 @@ def test_titles_notes_and_checks_are_not_frozen():
     [
         ("high: 0.75", "high: 0.5", "edited by hand"),
         ('"frozen": "2', '"frozen": "1', "edited by hand"),
-        ('"format": 1', '"format": 2', "upgrade resbench"),
+        ('"format": 2', '"format": 3', "upgrade resbench"),
         ('"id"', '<<<<<<< HEAD\n"id"', "not valid JSON"),
     ],
 )

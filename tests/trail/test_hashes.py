@@ -11,12 +11,20 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import resbench
-from resbench.trail.lock import hashes_of
+from resbench.plan.build import stored_plan
+from resbench.plan.identity import hashes_of
+from resbench.protocol.conventions import FORMAT_1
+from resbench.source.files import DiskFiles
 from tests.support.product import small_protocol, start, write_protocol
 from tests.trail.study import EDITS, FILES, LAYOUT, PROTOCOL, TABLE, edited, write_study
 
 # Locks and runs hold such hashes. A change here needs a new format, with the old one still read.
 PINNED = {
+    "fingerprint": "58b39b49c593be998538cd4c3ffbcfb6ca848779af249eeedc195f75baf33582",
+    "analysis_hash": "7283ef1743cb9ce95843e71a213ae73800575875615aa7dd7fb82b5ebcdcf543",
+    "prose_hash": "903721a4cf02571996c650e9f0625fdb832d575cca060f0e26c1b692521f0891",
+}
+PINNED_IN_FORMAT_1 = {
     "fingerprint": "17690fd830667a2f9b982c2291fe5d425ff47875f24d3619e95038ac50fa651c",
     "analysis_hash": "ed1d340237509314b4a3ff79eef32364b433eadd6b76ab23c350b8ba2dd0d899",
     "prose_hash": "724d03b4f33511ddf11dd6884b7159e3d86c4d3a934fd15565b5c2b649a09f54",
@@ -59,6 +67,22 @@ def test_pinned_hashes_in_a_fresh_process(hash_seed):
     process = start("freeze", write_study(), "--json", env=os.environ | {"PYTHONHASHSEED": hash_seed})
     lock = json.loads(process.communicate()[0])
     assert {key: lock[key] for key in PINNED} == PINNED
+
+
+def test_pinned_hashes_of_format_1():
+    assert hashes_of(stored_plan(DiskFiles(write_study()), FORMAT_1)) == PINNED_IN_FORMAT_1
+
+
+def test_a_number_that_is_printed_keeps_its_decimals_and_one_that_is_compared_does_not():
+    def hashed(prompt, when):
+        protocol = small_protocol()
+        first, second = protocol["presentation"]["turns"]
+        first["answer"] = {"number": {}}
+        second |= {"prompt": f"Say {{{{ cell.setup.answer * {prompt} }}}}", "when": f"cell.setup.answer > {when}"}
+        return hashes(write_protocol(protocol))
+
+    assert changed(hashed("3", "1"), hashed("3.0", "1")) == "f"
+    assert changed(hashed("3", "1"), hashed("3", "1.0")) == ""
 
 
 @pytest.mark.parametrize("edit", LAYOUT, ids=str)

@@ -4,11 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from resbench.store.chain import Chain
-from resbench.store.manifest import Manifest
 from resbench.text import sha256
 from tests.support import faults
 from tests.support.product import cli, records, results
+from tests.trail.rewriting import edit_json, rechain
 from tests.trail.study import FILES, PROTOCOL, replace_in, write_study
 
 RUN, RECORDS = Path("run"), Path("run/records.jsonl")
@@ -21,28 +20,6 @@ def run(frozen):
 
 def refusal():
     return cli("verify", RUN, code=1).err
-
-
-def edit_json(name, edit):
-    value = json.loads((RUN / name).read_text("utf-8"))
-    edit(value)
-    (RUN / name).write_text(json.dumps(value, indent=2), "utf-8")
-
-
-def rechain(edit=None):
-    """Writes the chains and their counts anew, as someone would who knows how they are made."""
-    manifest = Manifest.read(RUN)
-    for name in ("records.jsonl", "journal.jsonl"):
-        lines = records(RUN, name) if (RUN / name).exists() else []
-        if edit and name == RECORDS.name:
-            edit(lines)
-        (RUN / name).write_bytes(b"")
-        chain = Chain(RUN / name, manifest.seal)
-        for line in lines:
-            chain.append({key: value for key, value in line.items() if key != "hash"})
-        chain.close()
-        manifest.heads[name] = {"count": chain.count, "hash": chain.head}
-    manifest.write(RUN)
 
 
 def snapshot(folder):
@@ -119,13 +96,13 @@ def mend_a_reply(lines):
     ],
 )
 def test_records_that_were_chained_anew_must_still_fit_the_plan_and_results(run, edit, message):
-    rechain(edit)
+    rechain(RUN, edit)
     assert message in refusal()
 
 
 def test_a_thorough_forgery_shows_only_against_the_published_hash(run):
     published = cli("verify", RUN, "--json").json["hashes"]
-    rechain(mend_a_reply)
+    rechain(RUN, mend_a_reply)
     cli("report", RUN)
     assert cli("verify", RUN, "--json").json["hashes"]["last_record"] != published["last_record"]
 
@@ -143,7 +120,7 @@ def test_an_edited_label_is_located(run, name):
 
 
 def test_claiming_that_another_version_wrote_the_reports_excuses_nothing(run):
-    edit_json("results.json", lambda value: value["provenance"].update(scored_by="0.0.1"))
+    edit_json(RUN / "results.json", lambda value: value["provenance"].update(scored_by="0.0.1"))
     replace_in(RUN / "report.md", "100.0%", "99.0%")
     assert "scored_by" in refusal() and "report.md:" in refusal()
 
@@ -155,12 +132,12 @@ def test_claiming_that_another_version_wrote_the_reports_excuses_nothing(run):
         ("results.json", '"format": 1', '"format": 1, "older_key": 3', None),
         ("results.json", '"label": "HIGH"', '"label": "LOW"', "classifications/skill/label"),
         ("results.json", '"correct": 4', '"correct": 3', "conditions/plain/correct"),
-        ("results.json", '"models": {', '"others": {', "models/gpt-5.6-luna"),
+        ("results.json", '"models": {', '"others": {', "models is null"),
         ("report.md", "**HIGH**", "**LOW**", "do not give the label LOW"),
     ],
 )
 def test_a_later_version_checks_all_but_the_wording_and_says_so(run, monkeypatch, name, old, new, message):
-    monkeypatch.setattr("resbench.trail.verify.reports.__version__", "99.0")
+    monkeypatch.setattr("resbench.version.__version__", "99.0")
     replace_in(RUN / name, old, new)
     assert message in refusal() if message else cli("verify", RUN).out.startswith("Verified in part.")
 
@@ -174,7 +151,7 @@ def test_a_later_version_checks_all_but_the_wording_and_says_so(run, monkeypatch
     ids=str,
 )
 def test_an_edited_manifest_fails(run, change):
-    edit_json("manifest.json", lambda value: value.update(change))
+    edit_json(RUN / "manifest.json", lambda value: value.update(change))
     assert "manifest" in refusal()
 
 
@@ -186,8 +163,8 @@ def test_a_standing_that_was_raised_and_chained_anew_fails(study, earned):
         cli("execute", study)
     options = {"exploratory": ["--limit", 4], "simulated": ["--model", "simulated/ideal"]}.get(earned, [])
     cli("execute", study, "--out", RUN, *options)
-    edit_json("manifest.json", lambda value: value.update(standing="preregistered"))
-    rechain()
+    edit_json(RUN / "manifest.json", lambda value: value.update(standing="preregistered"))
+    rechain(RUN)
     cli("report", RUN)
     assert f"earlier runs make it {earned}" in refusal()
 
@@ -196,7 +173,7 @@ def test_an_edited_protocol_copy_fails_even_with_its_new_hash_entered(run):
     copy = RUN / "protocol/study.yaml"
     replace_in(copy, "high: 0.75", "high: 0.5")
     assert refusal().startswith(f"{copy}:1: ")
-    edit_json("manifest.json", lambda value: value["files"].update({copy.name: sha256(copy.read_bytes())}))
+    edit_json(RUN / "manifest.json", lambda value: value["files"].update({copy.name: sha256(copy.read_bytes())}))
     assert "does not give these hashes" in refusal()
 
 

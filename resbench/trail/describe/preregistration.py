@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from resbench.adapters.services import IN_PROCESS
 from resbench.model_spec import ModelSpec
+from resbench.plan.identity import hashes_of
 from resbench.plan.plan import Plan
 from resbench.protocol.design import Check
 from resbench.protocol.model import Protocol
@@ -17,7 +18,7 @@ from resbench.store.disk import file_hashes
 from resbench.text import as_text, compact_json, counted, listing, shorten
 from resbench.trail.describe.analysis import describe_analysis
 from resbench.trail.describe.phrases import Phrases, code, sentence, strong
-from resbench.trail.lock import Lock, hashes_of
+from resbench.trail.lock import Lock
 
 _ORDERS = {
     "shuffled": "in an order shuffled with the seed",

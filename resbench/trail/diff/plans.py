@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from resbench.plan.identity import meaning_of
 from resbench.plan.plan import Plan
 from resbench.report.document import Block, Heading, Paragraph, Verbatim, plain_text
 from resbench.text import Json, listing
@@ -21,6 +22,8 @@ _HEADS = {"sees": "What the model sees", "scored": "How it is scored", "prose": 
 
 @dataclass(frozen=True)
 class Diff:
+    """What differs in what the model sees, in how it is scored, and in prose. It is false if nothing does."""
+
     sees: list[Change]
     scored: list[Change]
     prose: list[Change]
@@ -34,6 +37,8 @@ class Diff:
         return bool(self.sees or self.scored or self.prose)
 
     def as_json(self) -> Json:
+        """What `resbench diff --json` prints."""
+
         def describe(change: Change) -> Json:
             return {
                 "summary": change.summary,
@@ -50,6 +55,7 @@ class Diff:
         }
 
     def document(self) -> Iterator[Block]:
+        """The changes under their heads, to print."""
         if not self:
             yield Paragraph("No change in meaning.")
             return
@@ -62,18 +68,21 @@ class Diff:
                     yield Verbatim(change.words)
             if not getattr(self, head):
                 yield Paragraph([("dim", "No change.")])
-                if head == "scored" and len(set(self.analysis_hashes)) > 1:
+                if head == "scored" and self.sees and len(set(self.analysis_hashes)) > 1:
                     yield Paragraph([("dim", "The analysis hash changed with the design: it covers every cell.")])
 
 
 def diff_plans(old: Plan, new: Plan) -> Diff:
+    """Compares by today's hashes, whichever format each plan's own are in."""
     sees: list[Change] = []
     scored: list[Change] = []
-    if old.fingerprint != new.fingerprint:
+    was = meaning_of(old)
+    now = meaning_of(new)
+    if was.fingerprint != now.fingerprint:
         sees = [*design_changes(old.protocol, new.protocol), *prompt_changes(old, new)]
         # A changed hash is never passed over in silence.
         sees = sees or [Change(UNEXPLAINED.format("fingerprint"))]
-    if sees or old.analysis_hash != new.analysis_hash:
+    if sees or was.analysis_hash != now.analysis_hash:
         scored = [*rule_changes(old.protocol, new.protocol), *answer_changes(old, new)]
         # Other cells bring other ideals, so a change of design can explain this hash too.
         if not sees and not scored:

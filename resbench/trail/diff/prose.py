@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import asdict
 
+from resbench.expressions.canonical import canonical
 from resbench.protocol.design import Check
 from resbench.protocol.model import Protocol
-from resbench.text import canonical_json, one_line
+from resbench.protocol.wording import wording_of
+from resbench.text import canonical_json
 from resbench.trail.diff.changes import Change, differing
 from resbench.trail.diff.words import in_context, word_diff
 
 
 def prose_changes(old: Protocol, new: Protocol) -> Iterator[Change]:
-    before, after = _texts(old), _texts(new)
+    """Each text that changed, and each check that came or went."""
+    before = {"id": old.id} | wording_of(old)
+    after = {"id": new.id} | wording_of(new)
     for key in differing(before, after):
-        yield Change(key, (key,), in_context(word_diff(before.get(key, ""), after.get(key, ""))))
+        place = ("hypotheses",) if key.startswith("hypothesis") else (key,)
+        yield Change(key, place, in_context(word_diff(before.get(key, ""), after.get(key, ""))))
     had, has = ({_check_meaning(check): check for check in side.checks} for side in (old, new))
     for verb, these, others in (("removed", had, has), ("added", has, had)):
         for key, check in these.items():
@@ -24,16 +28,5 @@ def prose_changes(old: Protocol, new: Protocol) -> Iterator[Change]:
 
 
 def _check_meaning(check: Check) -> str:
-    parts = [part and part.meaning for part in (check.expression, check.where, check.by)]
+    parts = [canonical(part) for part in (check.expression, check.where, check.by)]
     return canonical_json([check.kind, parts, dict(check.bounds), check.source])
-
-
-def _texts(protocol: Protocol) -> dict[str, str]:
-    scoring = protocol.scoring
-    texts = {"id": protocol.id, **asdict(protocol.prose), "note on the gate": scoring.gate.note if scoring.gate else ""}
-    for prefix, scheme in (("", scoring.each_model), ("across models, ", scoring.across_models)):
-        texts |= {f"{prefix}note on metric {name}": metric.note for name, metric in scheme.metrics.items()}
-        for name, rules in scheme.classifications.items():
-            texts[f"{prefix}notes on {name}"] = " ".join(f"{rule.label}: {rule.note}" for rule in rules if rule.note)
-    texts["notes on checks"] = " ".join(check.note for check in protocol.checks)
-    return {key: one_line(text) for key, text in texts.items() if text.strip()}

@@ -9,7 +9,8 @@ from pathlib import Path
 from resbench.plan.name_checks import check_presentation
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Rendering
-from resbench.problems import Place, Problems
+from resbench.problems import InputError, Place, Problems
+from resbench.protocol.conventions import TODAY, Conventions
 from resbench.protocol.load import load_protocol
 from resbench.source.files import DiskFiles, Files
 from resbench.store.opening import open_folder
@@ -17,19 +18,39 @@ from resbench.trail.lock import Lock
 
 
 def plan_from(source: str) -> Plan:
+    """A protocol beside a lock is read under the lock's conventions."""
     path = Path(source)
     if path.is_dir():
         return open_folder(path, read=False).plan
-    revision, colon, name = source.partition(":")
-    files = _git_files(revision, name, source) if colon and not os.path.exists(source) else DiskFiles(path)  # noqa: PTH110
+    files = _files_of(source)
     if source.endswith(".lock"):
-        return Lock.parse(files.read(files.entry, Place(source), 2**40), source).plan()
+        return _read_lock(files, source).plan()
     # A failed check or a stale pin does not stop a diff: it may be just what the reviewer needs to see.
     problems = Problems()
-    protocol = load_protocol(files, problems, enforce_pin=False)
+    protocol = load_protocol(files, problems, enforce_pin=False, conventions=_conventions_beside(source))
     check_presentation(protocol, None, problems)
-    problems.raise_if_any()
+    if len(problems):  # which does not count what only later versions refuse
+        problems.raise_if_any()
     return Plan(protocol, Rendering(protocol))
+
+
+def _files_of(source: str) -> Files:
+    revision, colon, name = source.partition(":")
+    if colon and not os.path.exists(source):  # noqa: PTH110
+        return _git_files(revision, name, source)
+    return DiskFiles(Path(source))
+
+
+def _read_lock(files: Files, source: str) -> Lock:
+    return Lock.parse(files.read(files.entry, Place(source), 2**40), source)
+
+
+def _conventions_beside(protocol: str) -> Conventions:
+    source = f"{protocol.rpartition('.')[0]}.lock"
+    try:
+        return _read_lock(_files_of(source), source).conventions
+    except InputError:  # it is not frozen
+        return TODAY
 
 
 def _git(*arguments: str, stdin: bytes = b"") -> bytes | None:

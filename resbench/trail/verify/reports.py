@@ -3,57 +3,62 @@
 from __future__ import annotations
 
 import json
-import math
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
-from resbench.analysis.feeds import all_labels
+from resbench import version
 from resbench.problems import Place, Problems
-from resbench.report.files import RESULTS, comparable_lines, derived_files
-from resbench.report.results import Results
-from resbench.report.wording import STANDINGS
+from resbench.report.files import comparable_lines
+from resbench.report.outputs import DATA_FOLDER, report_files
+from resbench.report.results import Scored, StoredAnalysis, labels_of
+from resbench.report.versions import ACROSS_MODELS, Keys, compare_scores, differences
 from resbench.source.files import display_path, place_of
 from resbench.store.disk import read_json
-from resbench.store.folder import RunFolder
-from resbench.text import Json, shorten
-from resbench.version import __version__
+from resbench.store.stored_results import RESULTS, StoredResults, earlier_results, read_results
+from resbench.text import Json, counted, listing, shorten
+from resbench.trail.verify.findings import Findings
 
 _REBUILD = "do not rely on this file; `resbench report` rebuilds it from the records"
-_FIGURES = ("planned", "answered", "correct", "errors", "value", "n", "low", "high", "p", "p_adjusted")
+_RESTORE = "restore this file; or delete it, and `resbench report` gives today's results in its place"
+_REPORTS = ("report.md", "report.html")
+_SAME_IN_EVERY_VERSION = ("status", "standing", "amendments", "protocol/question", "protocol/claim_ceiling")
 
 
-def check_reports(folder: RunFolder, results: Results, problems: Problems) -> str | None:
-    """Returns the other version of resbench that wrote the reports, if their wording could not be compared."""
-    stored, expected = read_json(folder.path / RESULTS, _REBUILD), json.loads(json.dumps(results))
-    provenance = stored.get("provenance")
-    writer = provenance.get("scored_by") if isinstance(provenance, dict) else None
-    # Anyone can edit `scored_by`. The version that made the run is sealed into the hash chain.
-    is_foreign = isinstance(writer, str) and __version__ not in (writer, folder.manifest.versions["resbench"])
-    if is_foreign:
-        stored, expected = _findings(stored), _findings(expected)
-    _check_results(folder.path / RESULTS, stored, expected, problems)
-    for name, chunks in derived_files(folder, results).items():
-        path = folder.path / name
-        if name == RESULTS:
-            continue
-        if not path.is_file():
-            problems.add(place_of(path), "this file is missing", "`resbench report` rebuilds it")
-        elif is_foreign:
-            _check_verdicts(path, chunks, [*all_labels(folder.plan.protocol), *STANDINGS], expected, problems)
-        else:
-            _check_text(path, chunks, problems)
-    return writer if is_foreign else None
+def check_reports(scored: Scored, findings: Findings) -> None:
+    """Every byte if this version wrote the files, and otherwise their figures and labels."""
+    folder = scored.folder
+    if scored.earlier:
+        for analysis in scored.stored_analyses:
+            _check_stored_analysis(scored.earlier, analysis, findings)
+    elif folder.manifest.version != version.__version__ and scored.results["status"] != "incomplete":
+        findings.unchecked.append(
+            f"resbench {folder.manifest.version} began this run, and the folder holds no labels that it gave."
+            " The labels are today's."
+        )
+    stored = read_results(folder.path / RESULTS)
+    first = earlier_results(folder)
+    if stored and first and first.version <= stored.version and str(stored.version) != version.__version__:
+        _check_earlier_files(scored, stored, findings)
+    else:
+        _check_todays_files(scored, findings.problems)
+        findings.confirmed.append("The results and reports recompute.")
 
 
-def _check_results(path: Path, stored: Json, expected: Json, problems: Problems) -> None:
-    text = path.read_text(encoding="utf-8", errors="replace")
-    for keys, *values in differences(stored, expected):
-        found, wanted = (shorten(json.dumps(value), 100) for value in values)
-        place = Place(display_path(path), _line_of(text, keys))
-        problems.add(place, f"{'/'.join(keys)} is {found}, but the records give {wanted}", _REBUILD)
+def _check_todays_files(scored: Scored, problems: Problems) -> None:
+    folder = scored.folder.path
+    stored = read_json(folder / RESULTS, _REBUILD)
+    for keys, found, wanted in differences(stored, json.loads(json.dumps(scored.results))):
+        _refuse_value(folder / RESULTS, keys, found, wanted, _REBUILD, problems)
+    unexpected = set((folder / DATA_FOLDER).glob("*"))
+    for name, chunks in report_files(scored.folder, scored.results, scored.scores):
+        unexpected.discard(folder / name)
+        if _is_there(folder / name, problems):
+            _check_text(folder / name, chunks, problems)
+    for path in sorted(unexpected):
+        problems.add(place_of(path), "this file is no part of the report", "`resbench report` removes it")
 
 
 def _check_text(path: Path, chunks: Iterable[str], problems: Problems) -> None:
@@ -65,78 +70,99 @@ def _check_text(path: Path, chunks: Iterable[str], problems: Problems) -> None:
                 return
 
 
-def _check_verdicts(path: Path, chunks: Iterable[str], known: list[str], findings: Json, problems: Problems) -> None:
-    """Whatever its wording, a report names the run's standing and labels, and no label that today's would not."""
-    pattern = re.compile(rf"(?<!\w)(?:{'|'.join(map(re.escape, sorted(known, key=len, reverse=True)))})(?!\w)")
-    allowed = {word for chunk in chunks for word in pattern.findall(chunk)}
-    missing = allowed & {findings["standing"], *_labels_in(findings)}
-    with path.open(encoding="utf-8", errors="replace") as file:
-        for line, text in enumerate(file, 1):
-            named = set(pattern.findall(text))
-            missing -= named
-            for label in sorted(named - allowed - set(STANDINGS)):
-                problems.add(place_of(path, line), f"the records do not give the label {label}", _REBUILD)
-    for word in sorted(missing):
+def _check_earlier_files(scored: Scored, stored: StoredResults, findings: Findings) -> None:
+    """An earlier version words its reports otherwise, but they must name the run's standing and labels."""
+    results: Json = dict(scored.results)
+    problems = findings.problems
+    for name in _SAME_IN_EVERY_VERSION:
+        keys = tuple(name.split("/"))
+        for place, found, wanted in differences(_at(stored.content, keys), _at(results, keys), keys):
+            _refuse_value(stored.path, place, found, wanted, _REBUILD, problems)
+    if scored.earlier and scored.earlier.path != stored.path:  # it repeats the results of a still earlier version
+        folder = scored.folder
+        for each in compare_scores(folder, folder.plan, stored.content, results, version.__version__):
+            _refuse_value(stored.path, each.keys, each.stored, each.today, _REBUILD, problems)
+    if problems.first():
+        return
+    for name in _REPORTS:
+        if _is_there(scored.folder.path / name, problems):
+            _check_labels_named(scored.folder.path / name, results, stored, problems)
+    findings.unchecked.append(
+        f"resbench {stored.version} wrote the reports, so only the labels that they name were compared."
+        " Before you rely on one, rebuild it with `resbench report`."
+    )
+
+
+def _check_labels_named(path: Path, results: Json, stored: StoredResults, problems: Problems) -> None:
+    """A report names the standing and every label, and sets in bold no label that its results lack."""
+    text = path.read_text(encoding="utf-8", errors="replace").replace("<wbr>", "").replace("\\_", "_")
+    given = {label for verdicts in labels_of(results).values() for label in verdicts.values()}
+    for word in sorted({results["standing"], *given} - set(re.findall(r"\w+", text))):
         problems.add(place_of(path), f"the records give {word}, which this report does not say", _REBUILD)
+    if path.suffix != ".md":
+        return
+    known = set(re.findall(r"\w+", json.dumps(stored.content)))
+    for match in re.finditer(r"\*\*([A-Z][A-Z0-9_]+)\*\*", text):
+        if match[1] not in known:
+            place = place_of(path, text.count("\n", 0, match.start()) + 1)
+            problems.add(place, f"the records do not give the label {match[1]}", _REBUILD)
 
 
-def _labels_in(findings: Json) -> Iterator[str]:
-    for owner in (*findings["models"].values(), findings["across_models"]):
-        yield from (each["label"] for each in owner["classifications"].values())
+def _check_stored_analysis(stored: StoredResults, analysis: StoredAnalysis, findings: Findings) -> None:
+    """Values whose method has not changed must recompute, and the labels must follow from the stored values."""
+    problems = findings.problems
+    for each in analysis.differences:
+        if not each.has_cause:
+            _refuse_value(stored.path, analysis.keys + each.keys, each.stored, each.today, _RESTORE, problems)
+    if problems.first():
+        return
+    if analysis.differences:
+        _check_labels_follow(stored, analysis, problems)
+    where = f"reanalysis {int(analysis.keys[-1]) + 1}" if analysis.keys else stored.path.name
+    if not analysis.differences:
+        findings.confirmed.append(f"The metrics and labels that resbench {stored.version} gave in {where} recompute.")
+        return
+    findings.confirmed.append(f"The labels that resbench {stored.version} gave in {where} follow from its values.")
+    names = dict.fromkeys("/".join(each.keys[:-1]).removeprefix("models/") for each in analysis.differences)
+    findings.unconfirmed.append(
+        f"Today's methods differ on {counted(len(analysis.differences), 'value')} in {where}: {listing(names)}."
+        f" resbench {stored.version} can confirm them. All the others recompute."
+    )
 
 
-def _findings(results: Json) -> Json:
-    """What every version that writes format 1 must agree on."""
-    later = results.get("reanalyses")
-    return {
-        **{key: results.get(key) for key in ("status", "standing")},
-        "protocol": _only(results.get("protocol"), ("question", "claim_ceiling")),
-        "amendments": results.get("amendments"),
-        "models": {name: _scores(each) for name, each in _mapping(results.get("models")).items()},
-        "across_models": _scores(results.get("across_models")),
-        "reanalyses": [_findings(_mapping(each)) for each in later] if isinstance(later, list) else later,
-    }
+def _check_labels_follow(stored: StoredResults, analysis: StoredAnalysis, problems: Problems) -> None:
+    try:  # moving
+        from resbench.analysis.stored import labels_from_values
+    except ImportError:
+        return
+    scores = analysis.scores
+    earned = labels_from_values(analysis.plan.protocol, scores["models"], scores.get(ACROSS_MODELS))
+    for (owner, name), found, wanted in differences(labels_of(scores), earned):
+        keys = (*analysis.keys, *(() if owner == ACROSS_MODELS else ("models",)), owner, "classifications", name)
+        message = f"{'/'.join(keys)}/label is {found}, but the stored values give {wanted}"
+        problems.add(_place_in(stored.path, (*keys, "label")), message, _RESTORE)
 
 
-def _scores(owner: Any) -> Json:
-    def each_of(key: str) -> Iterable[tuple[str, Any]]:
-        return _mapping(_mapping(owner).get(key)).items()
-
-    return {
-        "conditions": {name: _figures(each) for name, each in each_of("conditions")},
-        "metrics": {name: _figures(each) for name, each in each_of("metrics")},
-        "gate": _only(_mapping(owner).get("gate"), ("passed",)),
-        "classifications": {name: _only(each, ("label",)) for name, each in each_of("classifications")},
-    }
+def _is_there(path: Path, problems: Problems) -> bool:
+    if not path.is_file():
+        problems.add(place_of(path), "this file is missing", "`resbench report` rebuilds it")
+    return path.is_file()
 
 
-def _figures(value: Any) -> Json:
-    groups = _mapping(_mapping(value).get("groups"))
-    return {**_only(value, _FIGURES), "groups": {name: _only(each, _FIGURES) for name, each in groups.items()}}
+def _refuse_value(path: Path, keys: Keys, found: Any, wanted: Any, fix: str, problems: Problems) -> None:
+    spelt = [shorten(json.dumps(value), 100) for value in (found, wanted)]
+    problems.add(_place_in(path, keys), f"{'/'.join(keys)} is {spelt[0]}, but the records give {spelt[1]}", fix)
 
 
-def _only(value: Any, keys: Iterable[str]) -> Json:
-    return {key: _mapping(value).get(key) for key in keys}
-
-
-def _mapping(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def differences(found: Any, wanted: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any, Any]]:
-    """Floats may differ in their last digits from one machine to another."""
-    if isinstance(found, dict) and isinstance(wanted, dict):
-        for key in {**wanted, **found}:
-            yield from differences(found.get(key), wanted.get(key), (*keys, key))
-    elif isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
-        for index, pair in enumerate(zip(found, wanted, strict=True)):
-            yield from differences(*pair, (*keys, str(index)))
-    elif found != wanted and not (type(found) is type(wanted) is float and math.isclose(found, wanted, rel_tol=1e-9)):
-        yield keys, found, wanted
-
-
-def _line_of(text: str, keys: Iterable[str]) -> int:
-    at = 0
+def _place_in(path: Path, keys: Keys) -> Place:
+    text = path.read_text(encoding="utf-8", errors="replace")
+    start = 0
     for depth, key in enumerate(keys, 1):
-        at = max(at, text.find(f'\n{"  " * depth}"{key}":', at) + 1)
-    return text.count("\n", 0, at) + 1
+        start = max(start, text.find(f'\n{"  " * depth}"{key}":', start) + 1)
+    return Place(display_path(path), text.count("\n", 0, start) + 1)
+
+
+def _at(value: Any, keys: Keys) -> Any:
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

@@ -1,0 +1,204 @@
+"""Sets what an earlier version of resbench found in a run beside what today's finds."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from packaging.version import Version
+
+from resbench import methods, version
+from resbench.analysis import changes as analysis_changes
+from resbench.analysis.validation import newer_refusals
+from resbench.methods import MethodChange
+from resbench.plan import readings
+from resbench.plan.plan import Plan
+from resbench.protocol.analysis_plan import Metric
+from resbench.protocol.model import Protocol
+from resbench.store.events import Merged
+from resbench.store.folder import RunFolder
+from resbench.text import Json
+
+Keys = tuple[str, ...]  # a path into results.json
+
+ACROSS_MODELS = "across_models"
+
+_FIRST_RELEASE = "0.1.0"  # its locks name no version
+_COUNTS = ("planned", "answered", "correct", "errors")
+_NOT_FIGURES = ("kind", "unit", "note", "model_labelled", "level", "left_out", "scenarios", "sets")
+
+
+@dataclass(frozen=True)
+class Difference:
+    """A stored value that is not today's."""
+
+    keys: Keys
+    stored: Any
+    today: Any
+    has_cause: bool  # a method that it rests on has changed
+
+
+def compare_scores(folder: RunFolder, plan: Plan, stored: Json, today: Json, writer: str) -> list[Difference]:
+    """Where the counts, figures and labels that version `writer` stored differ from today's."""
+    protocol = plan.protocol
+    has_changed_all = bool(methods.since(writer, analysis_changes.changes_used(protocol)))
+    has_changed_all = has_changed_all or may_read_otherwise(folder, plan, writer)
+    direct = []
+    derived = []
+    for keys, was, now in differences(*_findings_of_both(stored, today)):
+        metric = _metric_at(protocol, keys)
+        has_changed = has_changed_all or bool(metric and _changes_to(metric, keys[-1], writer))
+        difference = Difference(keys, was, now, has_changed and was is not _ABSENT and keys[-1] != "planned")
+        if _is_derived(keys, metric):
+            derived.append(difference)
+        else:
+            direct.append(difference)
+    if any(each.has_cause for each in (*direct, *derived)):  # then what rests on it may differ too
+        derived = [Difference(each.keys, each.stored, each.today, each.stored is not _ABSENT) for each in derived]
+    return direct + derived
+
+
+def may_read_otherwise(folder: RunFolder, plan: Plan, writer: str) -> bool:
+    """Whether that version may have read a reply differently. Every version reads a bare answer alike."""
+    if not methods.since(writer, readings.changes_used(plan.protocol)):
+        return False
+    if any(turn.answer.logprobs for turn in plan.protocol.turns):
+        return True
+    for cell in plan.cells():
+        steps = {step.turn.number: step for step in plan.steps(cell)}
+        for reply in folder.ledger.replies[cell.number]:
+            if reply.status in ("error", "omitted"):
+                continue
+            result = readings.read_reply(steps[reply.turn], reply)
+            if not (reply.text.isalnum() and result.valid and str(result.label or result.answer) == reply.text):
+                return True
+    return False
+
+
+def changed_methods(folder: RunFolder) -> list[str]:
+    """The methods that the protocol uses and that have changed since it was frozen, or first run."""
+    versions = _starting_versions(folder)
+    if lock := folder.manifest.lock:
+        versions.append(lock.get("versions", {}).get("resbench", _FIRST_RELEASE))
+    return methods_changed_since(min(versions, key=Version), folder.plan.protocol)
+
+
+def methods_changed_since(earlier: str, protocol: Protocol) -> list[str]:
+    """A sentence for each method that the protocol uses and that a version after this one changed."""
+    used = [*readings.changes_used(protocol), *analysis_changes.changes_used(protocol)]
+    for scheme in (protocol.scoring.each_model, protocol.scoring.across_models):
+        for metric in scheme.metrics.values():
+            used.extend(metric.changes)
+    return [change.summary for change in methods.since(earlier, used)]
+
+
+def faults_of(folder: RunFolder) -> list[str]:
+    """What `validate` refuses today in the protocol of a run that an earlier version began."""
+    if not methods.is_later(version.__version__, min(_starting_versions(folder), key=Version)):
+        return []
+    problems = newer_refusals(folder.plan.protocol)
+    return [f"{each.file}:{each.line}: {each.message}. resbench refuses this since {each.since}." for each in problems]
+
+
+def differences(found: Any, wanted: Any, keys: Keys = ()) -> Iterator[tuple[Keys, Any, Any]]:
+    """Each place where two JSON values differ. Floats may differ in their last digits from one machine to another."""
+    if isinstance(found, dict) and isinstance(wanted, dict):
+        for key in wanted | found:
+            yield from differences(found.get(key), wanted.get(key), (*keys, key))
+    elif isinstance(found, list) and isinstance(wanted, list) and len(found) == len(wanted):
+        for index, pair in enumerate(zip(found, wanted, strict=True)):
+            yield from differences(*pair, (*keys, str(index)))
+    elif type(found) is type(wanted) is float:
+        if not math.isclose(found, wanted, rel_tol=1e-9, abs_tol=1e-12):
+            yield keys, found, wanted
+    elif found != wanted:
+        yield keys, found, wanted
+
+
+def _starting_versions(folder: RunFolder) -> list[str]:
+    versions = [folder.manifest.version]
+    for event in folder.ledger.journal.of(Merged):
+        versions.extend(shard.get("version", _FIRST_RELEASE) for shard in event.shards)
+    return versions
+
+
+_ABSENT = "absent"  # stands for a model, condition, metric or classification that a results file lacks
+
+
+def _findings_of_both(stored: Json, today: Json) -> tuple[Json, Json]:
+    """What versions must agree on. Today's results may have more keys, and word their sentences otherwise."""
+    sides: tuple[Json, Json] = ({}, {})
+    for side, scores in zip(sides, (stored, today), strict=True):
+        side["models"] = {name: _findings(owner) for name, owner in _mapping(scores.get("models")).items()}
+        if ACROSS_MODELS in scores:
+            side[ACROSS_MODELS] = _findings(scores[ACROSS_MODELS])
+    return _aligned(*sides)
+
+
+def _findings(owner: Any) -> Json:
+    owner = _mapping(owner)
+    found: Json = {"gate": _only(owner.get("gate"), ["passed"])}
+    found["conditions"] = {name: _only(each, _COUNTS) for name, each in _mapping(owner.get("conditions")).items()}
+    found["metrics"] = {name: _figures(each) for name, each in _mapping(owner.get("metrics")).items()}
+    verdicts = _mapping(owner.get("classifications"))
+    found["classifications"] = {name: _only(each, ["label"]) for name, each in verdicts.items()}
+    return found
+
+
+class _Figures(dict[str, Any]):
+    """A metric's numbers, of which a later version may give more."""
+
+
+def _figures(entry: Any) -> Json:
+    entry = _mapping(entry)
+    if "groups" in entry:
+        return {"groups": _Figures({name: _figures(each) for name, each in _mapping(entry["groups"]).items()})}
+    numbers = {key: value for key, value in entry.items() if not isinstance(value, str | dict | list)}
+    return _Figures({"value": entry.get("value")} | {key: numbers[key] for key in numbers if key not in _NOT_FIGURES})
+
+
+def _aligned(stored: Json, today: Json) -> tuple[Json, Json]:
+    """Drops the figures that only today's version gives, and marks whole entries that the stored results lack."""
+    kept: Json = {}
+    found = dict(stored)
+    for key, value in today.items():
+        if key not in stored:
+            if isinstance(today, _Figures):
+                continue
+            found[key] = _ABSENT
+            kept[key] = "there"
+        elif isinstance(value, dict) and isinstance(stored[key], dict):
+            found[key], kept[key] = _aligned(stored[key], value)
+        else:
+            kept[key] = value
+    return found, kept
+
+
+def _metric_at(protocol: Protocol, keys: Keys) -> Metric | None:
+    match keys:
+        case ("models", _, "metrics", name, *_):
+            return protocol.scoring.each_model.metrics.get(name)
+        case ("across_models", "metrics", name, *_):
+            return protocol.scoring.across_models.metrics.get(name)
+    return None
+
+
+def _changes_to(metric: Metric, part: str, writer: str) -> list[MethodChange]:
+    return [each for each in methods.since(writer, metric.changes) if not each.affects or part in each.affects]
+
+
+def _is_derived(keys: Keys, metric: Metric | None) -> bool:
+    """Whether the value is worked out from other figures."""
+    if metric:
+        return metric.kind == "value" or keys[-1] == "p_adjusted" or keys[0] == ACROSS_MODELS
+    return keys[-1] in ("label", "passed")
+
+
+def _only(value: Any, keys: Iterable[str]) -> Json:
+    return {key: _mapping(value).get(key) for key in keys}
+
+
+def _mapping(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}

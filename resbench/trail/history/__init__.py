@@ -1,0 +1,5 @@
+"""The earlier runs of a study: in its lock, its run log and its folders, and anywhere on this computer."""
+
+from resbench.trail.history.search import EarlierRun, EarlierRuns, History
+
+__all__ = ["EarlierRun", "EarlierRuns", "History"]
