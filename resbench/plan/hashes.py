@@ -70,13 +70,15 @@ def collected(protocol: Protocol, rendering: Rendering) -> Json:
     }
     if protocol.partners:
         form["participants"] = {model.name: model_meaning(model) for model in protocol.partners}
+    if tables := protocol.tables.digests(protocol.presentation_parts()):
+        form["tables"] = tables
     return form
 
 
 def scored(protocol: Protocol, rendering: Rendering) -> Json:
     """The canonical form of everything that turns replies into labels."""
     scoring = protocol.scoring
-    return {
+    form = {
         "parsers": {turn.name: turn.answer.canonical() for turn in protocol.turns},
         "ideals": rendering.key_digest,
         "scenarios": _scenario_fields(protocol),
@@ -89,6 +91,9 @@ def scored(protocol: Protocol, rendering: Rendering) -> Json:
         "gate": gate_meaning(scoring.gate),
         "unit": scoring.canonical_unit(),
     }
+    if tables := protocol.tables.digests():
+        form["tables"] = tables
+    return form
 
 
 def model_meaning(model: ModelSpec) -> Json:

@@ -36,7 +36,7 @@ def is_variant(run: Json, protocol_id: str) -> bool:
 
 
 def _ran_under(lock: Json, run: Json) -> bool:
-    """Whether the run kept to this lock before `resbench amend` changed it. Only that command notes all three hashes."""
+    """Whether the run kept to this lock before `resbench amend`, which alone notes all three hashes, changed it."""
     for amendment in lock["amendments"]:
         before = amendment["before"]
         if "prose_hash" in before and before["analysis_hash"] == run["analysis_hash"]:
