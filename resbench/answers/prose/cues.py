@@ -35,13 +35,13 @@ FINAL_MARK = _cue(rf"""
           | "?~?[:=] | ~-~ | ~?\n )
     | \bto~answer~(?:the|your)~question,
     | \\boxed~?\{{ | <answer> | <\|begin_of_box\|> | (?<![^\n])\#{{4}}(?=~[-$]?[0-9][0-9,.]{{0,30}}\Z) | \[\[
-    | (?:答案|选项)(?:是|为|為|:) | 故选 | 정답은 | 答えは
+    | (?:答案|选项)(?:是|为|為|:) | (?:故|所以)选 | 정답은 | 答えは
     | \b(?:antwort|respuesta|réponse|resposta|risposta)~?(?::|ist\b|est?\b|[éè])
 """)
 STATEMENT = _cue(rf"""
       {_I_WOULD} (?: choose | chose | select | pick | go(?:ing)?~(?:with|for) | opt~for | vote(?:~for)?
-          | answer(?:~with)? | say | guess | estimate | offer | prefer | lean(?:ing)?~towards? | stick~with
-          | respond(?:~with)?
+          | answer(?:~with)? | say | guess | estimate | offer | prefer | suggest | recommend 
+          | lean(?:ing)?~towards? | stick~with | respond(?:~with)?
           | (?:rate|give|score|grade|put|classify|label)~(?:it|this|that|the|my|myself|them|him|her)
             (?:~[a-z']{{1,20}}){{0,4}}?(?=~["(]?[0-9]|~an?~|~as~|~at~|:) (?:~(?:as|at))? (?:~an?(?=~\S))?
             (?:~(?:rating|score|grade)~of)? )\b
@@ -51,7 +51,7 @@ STATEMENT = _cue(rf"""
     | (?<![^\n]) [-\#>*~]{{0,5}} (?:overall~)?
         (?:rating|score|grade|choice|decision|estimate|result|label|option|conclusion|response|classification|action)
         (?:~?\([^()\n]{{1,40}}\))? :
-    | 我选择?
+    | 我选择? | 选项
 """)
 AFTER_MARK = _cue(rf"""
     (?: [\s:,"'(\[{{<>≈\x7e] | -~ | \.\.\. | {_HEDGE}\b | (?:the~)?{_OPTION_WORD}\b | number\b | an?~(?=[0-9])
@@ -67,7 +67,7 @@ CONCLUSION = _cue(r"""
     \W{0,5} (?: so | therefore | thus | hence | overall | in~(?:total|all|conclusion|summary) | finally | consequently
       | (?:this|that|which)~(?:means|gives|leaves|makes) | as~a~result )\b
 """)
-TOTAL = _cue(r"\b(?: total | altogether | in~all )\b")
+TOTAL = _cue(r"\b(?: total | final | altogether | in~all )\b")
 
 # What undoes an announcement
 
@@ -78,6 +78,7 @@ CORRECTION = _cue(
 )
 NEW_QUESTION = _cue(r"\n(?:q|question|problem)(?:~[0-9]{1,3})?:")
 STILL_TO_DO = _cue(r"\b(?: (?:need|have|want)s?~to | now,?~(?:we|let) | next | let's | we~can )\b | \?")
+CONCLUDES_AGAIN = _cue(r"[.\n]\s{0,3}(?: therefore | thus | hence )\b")
 BROKEN_OFF = _cue(rf"[a-z0-9]~(?!a\Z){_SMALL_WORD}\Z | [=,]\Z")
 
 # Replies without an answer
@@ -123,7 +124,7 @@ NEGATED = _cue(r"""
     ["'(\[]? \Z
 """)
 DISMISSED = _cue(rf"""
-    (?: [)"'\]] | ," )? (?: ,~"[^"\n]{{1,60}}" )?
+    (?: [)"'\]] | ," )? (?: ,~"[^"\n]{{1,60}}" | (?:,~[^,.\n]{{1,40}})?, )?
     (?: ~(?: {_IS}~(?:{_HEDGE}~)?(?:not|wrong|incorrect|false|unlikely|too|out|ruled~out|a~mistake)
            | isn't | can(?:not|'t)~be | can~be~(?:eliminated|ruled) | fails | does(?:~not|n't) )\b
       | \? )
@@ -138,7 +139,9 @@ CONDITION = _cue(r"""
     \b(?: if(?!~(?:i~(?:had|have|must|were)|forced|pressed|we|you~(?:insist|add|subtract)))
         | unless | whether | suppose | for~(?:example|instance) | e\.g )\b
 """)
-PROVISO = _cue(r"[^,;]{0,60}~(?:if|unless)\b | \w\)?~(?:may|might|could)~(?!be~(?:the~)?(?:answer|correct|right))")
+PROVISO = _cue(r"""
+    [^,;]{0,60}(?:,~\w{1,15},)?~(?:if|unless)\b | \w\)?~(?:may|might|could)~(?!be~(?:the~)?(?:answer|correct|right))
+""")
 ATTRIBUTED = _cue(r"""
     \b(?: you | some | many | others | people | they | critics )~(?!who)(?:\w{1,12}~){0,2}
     (?: said | says? | think | argue | believe | chose | suggest(?:ed)? | claim )\b
@@ -165,6 +168,7 @@ RUNS_ON = _cue(r"""
 """)
 NUMBER_WORD = _cue(r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,5}teen|twenty|\d+)\b")
 LIST_ITEM = _cue(r"(?<![^\n])[-\#>*•~]{0,5}(?:option~|choice~|step~)?\(?(?P<label>[a-z]|[0-9]{1,2})[.):]~")
+FIRST_STEP = _cue(r"(?<=\n)1[.)](?:~\S{1,20}){5}")
 QUOTATION = _cue(r'"[^"]{1,300}"')
 
 # What stands before a mention that is put forward
@@ -181,7 +185,7 @@ LINK = _cue(rf"""(?:\n|[.:!?]~?|(?:\b(?:{_IS}|so|say|think|choose|pick|select|{_
 ASSERTED = _cue(rf"""
     (?: (?:\b{_IS}|\bseems|\bas)~(?:{_HEDGE}~)?(?:an?~|the~)? | {_I_WOULD}(?:choose~to~)? | \b(?:should|to|let's)~ )\Z
 """)
-PREDICATE = _cue(rf"""\b(?: {_IS} | get | gives(?:~us)? )(?::\s{{0,3}}|~)(?:{_HEDGE}~)?\Z""")
+PREDICATE = _cue(rf"""\b(?: {_IS} | get | gives(?:~us)? )(?::\s{{0,3}}|~)(?:{_HEDGE}~)?(?:option~)?\(?\Z""")
 
 # What stands after it
 
@@ -191,6 +195,7 @@ PAUSE = _cue(r"""
     [%°)"'\]}]{0,3} (?: [.,;:!](?![0-9]) | ~?[\n—(] | ~-~ | ~(?:because|since|as|but|given)\b | ~(?:it|i)\b )
 """)
 UNIT = _cue(r"(?:~?[a-z°%²³/]{1,15}){0,2}?(?=[.,;!\n]|~because)")
-LAST_WORDS = _cue(r"""[^\n,;0-9=]{0,40}?[.!](?:\s|\Z)|(?:~?[^\s,;0-9=+*/-]{1,15})?~?\n""")
+LAST_WORDS = _cue(r"""[^\n,;=]{0,80}?[.!](?:\s|\Z)|(?:~?[^\s,;0-9=+*/-]{1,15})?~?\n""")
+LAST_WORD = _cue(r"[%°]?(?:~?[^\s,;.]{1,15})?[.!]?\n")
 FULL_STOP = _cue(r"""[.!]["')\]}]{0,3}\Z""")
 BARE_ENDING = _cue(rf"""[%°)\]}}"']{{0,3}} (?: ~?(?!{_SMALL_WORD}\Z)[^\s,]{{1,15}} )?""")

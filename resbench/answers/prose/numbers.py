@@ -68,7 +68,7 @@ _INCOMPLETE = re.compile(
       [.,:][0-9] | \ [0-9] | \ ?[/⁄]\ ?[0-9(a-z\\π√](?![a-z]{{2}}) | -[$a-z0-9] | \+(?!\ ?[\w(])
     | \ ?(?: [π√∛½⅓⅔¼¾⅛] | \\(?:pi|sqrt|d?frac)\b | (?:pi|sqrt)\b | [万萬亿億千百만억] ) | \^(?!\{{?\\circ) | [⁰¹²³⁴-⁹]
     | \}}?\ ?(?:hundred|thousand|[mb]illion|trillion|dozen|lakh|crore|bn|mn|k)s?\b
-    | \ (?:and\ a\ )?(?:half|halves|thirds?|quarters?(?=\ of)|fourths?|fifths?|tenths?|squared|cubed|point\ \w)\b
+    | \ (?:and\ a\ )?(?:half(?!-)|halves|thirds?|quarters?(?=\ of)|fourths?|fifths?|tenths?|squared|cubed|point\ \w)\b
     | (?!(?:{_UNITS})(?![a-z]))[a-z]
     """,
     re.VERBOSE,

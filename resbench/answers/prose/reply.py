@@ -43,7 +43,9 @@ class Reply:
     @property
     def breaks_off(self) -> bool:
         """Whether the reply ends in the middle of a sentence."""
-        return cues.BROKEN_OFF.search(self.passage.lower[-20:]) is not None
+        ending = self.passage.lower[-20:]
+        lacks_its_stop = self.passage.sentence_count > 2 and not cues.FULL_STOP.search(ending)
+        return lacks_its_stop or cues.BROKEN_OFF.search(ending) is not None
 
     def mention_after(self, mark: re.Match[str]) -> Mention | None:
         """What a mark announces, unless it does so only under a condition, or as someone else's view."""
@@ -78,7 +80,7 @@ class Reply:
         if cues.LINE_END.match(after):
             return self.passage.sentence_number(mention.start) == 0 or mention.is_label or self._is_last_named(mention)
         is_discussed = cues.DISMISSED.match(after) or cues.DISCUSSED.match(after)
-        return mention.is_label and not is_discussed
+        return mention.is_label and (mention.start == 0 or not is_discussed)
 
     def is_called_correct(self, mention: Mention) -> bool:
         """Whether the reply says that this mention is the right one."""
@@ -116,7 +118,7 @@ class Reply:
         if first.is_operand or not cues.OPENING.fullmatch(self.passage.lower, 0, first.start):
             return None
         after = self.passage.after(first.end)
-        if not cues.PAUSE.match(after) and (first.is_loose or not cues.UNIT.match(after)):
+        if not first.is_label and not cues.PAUSE.match(after) and (first.is_loose or not cues.UNIT.match(after)):
             return None
         return self._unless_one_of_several(first) if self.is_asserted(first) else None
 
@@ -145,24 +147,35 @@ class Reply:
         concludes = cues.CONCLUSION.match(start) or self.passage.sentence_count == 1
         if is_last_sentence and not concludes:
             concludes = self.passage.before(last.start - len(start)).rstrip().endswith("?") or cues.TOTAL.search(start)
-        predicated = [each for each in closing if cues.PREDICATE.search(self.passage.before(each.start)[-40:])]
-        if predicated and (concludes or (results and is_last_sentence)) and self._ends_its_sentence(predicated[-1]):
+        predicated = [each for each in closing if self._is_predicated(each)]
+        if is_last_sentence and not concludes and predicated:
+            concludes = bool(results) or self._is_restated(predicated[-1])
+        if predicated and concludes and self._ends_its_sentence(predicated[-1]):
             return predicated
         if calculated := [each for each in closing if each.value in results]:
             return calculated
-        return closing if concludes or last.is_label else []
+        return closing if concludes or (last.is_label and last in predicated) else []
+
+    def _is_restated(self, mention: Mention) -> bool:
+        """Whether the reply's last words pick out something that it has named before, as in "The median is 5"."""
+        is_known = any(each.value == mention.value and each.start < mention.start for each in self.candidates)
+        return is_known and cues.LAST_WORD.match(self.passage.after(mention.end)) is not None
 
     def _closes_the_reply(self, mention: Mention) -> bool:
         """Whether nothing but a remark follows: the reply does not break off, or say what is still to do."""
         if not self.is_near_the_end(mention) or not self.is_asserted(mention):
             return False
         rest = self.passage.lower[mention.end :]
-        if cues.STILL_TO_DO.search(rest):
+        if cues.STILL_TO_DO.search(rest) or (mention.is_result and cues.CONCLUDES_AGAIN.search(rest)):
             return False
         if mention.is_label or cues.FULL_STOP.search(rest[-9:]):
             return True
-        needs_no_stop = mention.is_result or self.passage.is_bold(mention.start) or self.passage.sentence_count == 1
+        is_stressed = mention.is_result or self.passage.is_bold(mention.start) or self._is_predicated(mention)
+        needs_no_stop = is_stressed or self.passage.sentence_count == 1
         return needs_no_stop and cues.BARE_ENDING.fullmatch(rest) is not None
+
+    def _is_predicated(self, mention: Mention) -> bool:
+        return cues.PREDICATE.search(self.passage.before(mention.start)[-40:]) is not None
 
     def _is_last_named(self, mention: Mention) -> bool:
         index = bisect_left(self._starts, mention.start)
@@ -227,7 +240,7 @@ class Reply:
     def _without_list_items(self, mentions: list[Mention]) -> list[Mention]:
         """Lines that start with 1., 2., 3. or with A), B), C) go through steps or options, and choose none."""
         items = list(self._line_labels(mentions))
-        listed: set[int] = set()
+        listed = {mention.start for mention, _ in items if cues.FIRST_STEP.match(self.passage.lower, mention.start)}
         for (first, first_rank), (second, second_rank) in pairwise(items):
             if second_rank == first_rank + 1:
                 listed.update((first.start, second.start))

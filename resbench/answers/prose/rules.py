@@ -9,6 +9,8 @@ from resbench.answers.prose import Found, cues
 from resbench.answers.prose.passage import Mention, Passage
 from resbench.answers.prose.reply import NO_ANSWER, Reply, agreed, is_box
 
+_OPENING_SENTENCES = 3
+
 
 def find_answer(passage: Passage, mentions: Iterable[Mention]) -> Found | None:
     """The answer among the mentions. None if there is none, or if it is in doubt."""
@@ -72,11 +74,12 @@ def _opening_or_conclusion(reply: Reply) -> Mention | None:
 
 
 def _only_one_named(reply: Reply) -> Mention | None:
-    """The only option or number that the reply names, if it stands in its first sentence or near its end."""
+    """The only option or number that the reply names, if it does so early on, or as a label near its end."""
     if agreed(reply.candidates) is NO_ANSWER or reply.breaks_off:
         return NO_ANSWER
     for mention in reply.candidates:
-        is_placed = reply.passage.sentence_number(mention.start) == 0 or reply.is_near_the_end(mention)
+        is_early = reply.passage.sentence_number(mention.start) < _OPENING_SENTENCES
+        is_placed = is_early or (mention.is_label and reply.is_near_the_end(mention))
         if is_placed and not mention.is_loose and not mention.is_operand and reply.is_asserted(mention):
             return mention
     return None
