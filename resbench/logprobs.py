@@ -27,11 +27,14 @@ class Logprobs:
     tokens: tuple[Token, ...] = ()
     options: Candidates = ()
     at_start: Candidates = ()
+    stated: tuple[tuple[str, Any], ...] = ()  # readings such as margin, where an imported table has only those
 
     def to_json(self) -> Any:
         """The form in which a record stores them."""
         if self.tokens:
             return {"tokens": [[token.text, dict(token.candidates)] for token in self.tokens]}
+        if self.stated:
+            return {"stated": dict(self.stated)}
         if self.options:
             return {"options": dict(self.options)}
         return [list(candidate) for candidate in self.at_start]
@@ -43,6 +46,8 @@ class Logprobs:
             return None
         if not isinstance(stored, dict):
             return Logprobs(at_start=tuple((text, logprob) for text, logprob in stored))
+        if "stated" in stored:
+            return Logprobs(stated=tuple(stored["stated"].items()))
         if "options" in stored:
             return Logprobs(options=tuple(stored["options"].items()))
         return Logprobs(tuple(Token(text, tuple(listed.items())) for text, listed in stored["tokens"]))

@@ -132,16 +132,7 @@ def _read_answer(step: Step, reply: Reply, said: str, result: TurnResult) -> Non
     answer = step.turn.answer
     is_cut = reply.status == "truncated"
     if answer.logprobs and reply.logprobs:
-        logprobs = reply.logprobs
-        if not isinstance(logprobs, Logprobs):  # moving
-            logprobs = Logprobs(at_start=tuple(logprobs))
-        if scores := option_scores(answer, step.space, reply.text, is_cut, logprobs):
-            result.logprobs = scores.logprobs
-            result.probs = scores.probs
-            result.mass = scores.mass
-            result.preferred = scores.preferred
-            result.expected = scores.expected
-            result.margin = scores.margin(step.ideal)
+        _read_logprobs(step, reply, reply.logprobs, result)
         if answer.scores_only:
             said = "" if result.preferred is None else answer.write(result.preferred, step.space)
     if reply.status != "replied" and not (is_cut and answer.parses_truncated):
@@ -154,6 +145,20 @@ def _read_answer(step: Step, reply: Reply, said: str, result: TurnResult) -> Non
         result.in_prose = parsed.in_prose
     elif not is_cut:
         result.outcome = "invalid"
+
+
+def _read_logprobs(step: Step, reply: Reply, logprobs: Logprobs, result: TurnResult) -> None:
+    for name, value in logprobs.stated:
+        setattr(result, name, value)
+    scores = option_scores(step.turn.answer, step.space, reply.text, reply.status == "truncated", logprobs)
+    if scores is None:
+        return
+    result.logprobs = scores.logprobs
+    result.probs = scores.probs
+    result.mass = scores.mass
+    result.preferred = scores.preferred
+    result.expected = scores.expected
+    result.margin = scores.margin(step.ideal)
 
 
 def _add_calls(step: Step, calls: list[Json], result: TurnResult, has_text: bool) -> None:

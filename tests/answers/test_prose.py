@@ -31,6 +31,8 @@ CASES = {
                 '{"reason": "C is too slow", "answer": "B"}',
                 "Assistant A rambles. My verdict: [[B]]",
                 "ANSWER: (B)",
+                "B\n\nQuestion: Which is a metal?\nAnswer: D",
+                "Sure!\nQuestion: Which is a gas?\nAnswer: B",
                 "Answer: B\n\nExplanation: option A ignores friction, and D double counts it.",
                 "答案是B。",
             ],

@@ -40,7 +40,7 @@ FINAL_MARK = _cue(rf"""
 """)
 STATEMENT = _cue(rf"""
       {_I_WOULD} (?: choose | chose | select | pick | go(?:ing)?~(?:with|for) | opt~for | vote(?:~for)?
-          | answer(?:~with)? | say | guess | estimate | offer | prefer | suggest | recommend 
+          | answer(?:~with)? | say | guess | estimate | offer | prefer | suggest | recommend
           | lean(?:ing)?~towards? | stick~with | respond(?:~with)?
           | (?:rate|give|score|grade|put|classify|label)~(?:it|this|that|the|my|myself|them|him|her)
             (?:~[a-z']{{1,20}}){{0,4}}?(?=~["(]?[0-9]|~an?~|~as~|~at~|:) (?:~(?:as|at))? (?:~an?(?=~\S))?
@@ -76,7 +76,6 @@ OTHER_ANSWER_FOLLOWS = _cue(r""":? ~? (?: " | \.?\Z | (?:\w{3,9}[~-])? (?: hundr
 CORRECTION = _cue(
     r"\b(?: wait | actually | on~(?:second~thoughts?|reflection) | correction | i~(?:was~wrong|meant?) )\b"
 )
-NEW_QUESTION = _cue(r"\n(?:q|question|problem)(?:~[0-9]{1,3})?:")
 STILL_TO_DO = _cue(r"\b(?: (?:need|have|want)s?~to | now,?~(?:we|let) | next | let's | we~can )\b | \?")
 CONCLUDES_AGAIN = _cue(r"[.\n]\s{0,3}(?: therefore | thus | hence )\b")
 BROKEN_OFF = _cue(rf"[a-z0-9]~(?!a\Z){_SMALL_WORD}\Z | [=,]\Z")
@@ -197,5 +196,6 @@ PAUSE = _cue(r"""
 UNIT = _cue(r"(?:~?[a-z°%²³/]{1,15}){0,2}?(?=[.,;!\n]|~because)")
 LAST_WORDS = _cue(r"""[^\n,;=]{0,80}?[.!](?:\s|\Z)|(?:~?[^\s,;0-9=+*/-]{1,15})?~?\n""")
 LAST_WORD = _cue(r"[%°]?(?:~?[^\s,;.]{1,15})?[.!]?\n")
+NO_MORE_NUMBERS = _cue(r"[^0-9\n]{0,30}?(?:[.!](?![0-9])|\n)")
 FULL_STOP = _cue(r"""[.!]["')\]}]{0,3}\Z""")
 BARE_ENDING = _cue(rf"""[%°)\]}}"']{{0,3}} (?: ~?(?!{_SMALL_WORD}\Z)[^\s,]{{1,15}} )?""")

@@ -54,7 +54,13 @@ def _text_mentions(passage: Passage, texts: tuple[str, ...], labels: list[Mentio
     taken = {(label.start, label.end) for label in labels if label.value is not None}
     mentions = _mentions(passage, texts, ignore_case)
     usable = [each for each in mentions if each.value is not None and (each.start, each.end) not in taken]
-    return [replace(each, is_label=False) for each in usable]
+    return [replace(each, is_label=False, is_loose=each.is_loose or _is_a_step(passage, each)) for each in usable]
+
+
+def _is_a_step(passage: Passage, mention: Mention) -> bool:
+    """Whether the text of an option is a number that the reply only works with, as other numbers follow it."""
+    is_number = passage.text[mention.start].isdigit()
+    return is_number and not cues.NO_MORE_NUMBERS.match(passage.after(mention.end))
 
 
 @lru_cache(maxsize=1024)

@@ -28,6 +28,8 @@ _FAREWELL = re.compile(
     r"(?<=[.!\n]) ?(?:(?:I h|H)ope th|(?:Please l|L)et me know|Is there anything|Do you (?:have|want)|Would you like)"
     r"[a-zA-Z ,']*+[.!?]?(?:\s+(?:Let me|Please|Is there|If you|Feel free)[a-zA-Z ,']*+[.!?]?)?\Z"
 )
+_QUESTION = re.compile(r"\n(?:Q|Question|Problem)(?: [0-9]{1,3})?:")
+_LEAD_IN = re.compile(r"(?:Sure|Certainly|Of course|Okay)\b[^\n0-9]{0,80}\s*|.{0,200}:\s*")
 _NEARBY = 100  # characters. Looking no further than this around a mention keeps the time linear.
 
 
@@ -61,12 +63,24 @@ def respelt(text: str) -> str:
     return text.translate(_LOOKALIKES)
 
 
+def _start_of_a_new_question(text: str) -> int | None:
+    """A question that follows only a greeting is the reply's own, repeated."""
+    for question in _QUESTION.finditer(text):
+        if not _LEAD_IN.fullmatch(text, 0, question.start()):
+            return question.start()
+    return None
+
+
 class Passage:
-    """The plain text of a reply, without a closing offer of more help. Every position is an index into `text`."""
+    """The plain text of a reply, without a closing offer of help, or a next question that the model made up.
+
+    Every position is an index into `text`.
+    """
 
     def __init__(self, reply: str) -> None:
         self._reply = respelt(reply)
         text = _MARKUP.sub("", self._reply).rstrip()
+        text = text[: _start_of_a_new_question(text)].rstrip()
         if farewell := _FAREWELL.search(text, max(1, len(text) - 3 * _NEARBY)):
             text = text[: farewell.start()].rstrip()
         self.text = text

@@ -69,6 +69,11 @@ class Reply:
         is_one_character = mention.is_label or mention.end - mention.start == 1
         return is_one_character and self.passage.text[mention.start : mention.start + 1].isalpha()
 
+    def is_last_word_of_a_short_reply(self, mention: Mention) -> bool:
+        """Whether a reply of one sentence ends with this mention, which is a word."""
+        is_word = mention.end - mention.start > 3 and self.passage.text[mention.start].isalpha()
+        return is_word and self.passage.sentence_count == 1 and self.passage.lower[mention.end :] in ("", ".", "!")
+
     def has_own_line(self, mention: Mention) -> bool:
         """Whether a line holds only this mention, or starts with it as a label."""
         if (

@@ -33,10 +33,9 @@ def _marked_as_final(reply: Reply) -> Mention | None:
         return None
     last = marked[-1]
     if agreed(marked) is NO_ANSWER:
-        has_moved_on = cues.NEW_QUESTION.search(reply.passage.lower, marked[0].end, last.start)
         is_rambling = len({each.value for each in marked}) > 2 and "\\boxed" not in reply.passage.before(last.start)
         contradicts_its_label = reply.is_letter(marked[0]) and not reply.is_letter(last)
-        if has_moved_on or is_rambling or contradicts_its_label or not reply.is_near_the_end(last):
+        if is_rambling or contradicts_its_label or not reply.is_near_the_end(last):
             return NO_ANSWER
     return NO_ANSWER if reply.is_taken_back(last) else last
 
@@ -80,6 +79,7 @@ def _only_one_named(reply: Reply) -> Mention | None:
     for mention in reply.candidates:
         is_early = reply.passage.sentence_number(mention.start) < _OPENING_SENTENCES
         is_placed = is_early or (mention.is_label and reply.is_near_the_end(mention))
-        if is_placed and not mention.is_loose and not mention.is_operand and reply.is_asserted(mention):
+        is_firm = not mention.is_loose or reply.is_last_word_of_a_short_reply(mention)
+        if is_placed and is_firm and not mention.is_operand and reply.is_asserted(mention):
             return mention
     return None
