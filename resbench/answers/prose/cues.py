@@ -71,8 +71,13 @@ TOTAL = _cue(r"\b(?: total | final | altogether | in~all )\b")
 
 # What undoes an announcement
 
-NO_ANSWER_FOLLOWS = _cue(r"\W{0,5} (?: not | none | neither | unknown | unclear | undefined | n/a | either | both )\b")
+NO_ANSWER_FOLLOWS = _cue(r"""
+    \W{0,5} (?:it~(?:is~)?)?
+    (?: not | none | neither | unknown | unclear | undefined | n/a | either | both | depend\w{0,3} | impossible
+      | less~clear )\b
+""")
 OTHER_ANSWER_FOLLOWS = _cue(r""":? ~? (?: " | \.?\Z | (?:\w{3,9}[~-])? (?: hundred | thousand | \w{3,5}ty )\b )""")
+THE_ANSWER_IS = _cue(r"\bthe~(?:final~|correct~)?answer\b[^.\n]{0,40}~(?:is|be)\Z")
 CORRECTION = _cue(
     r"\b(?: wait | actually | on~(?:second~thoughts?|reflection) | correction | i~(?:was~wrong|meant?) )\b"
 )

@@ -12,6 +12,7 @@ from resbench.answers.prose import cues
 from resbench.answers.prose.passage import Mention, Passage
 
 NO_ANSWER = Mention(0, 0, None)
+_LOOK_AHEAD = 50  # mentions. It keeps the time linear.
 _CLOSING_SENTENCES = 3  # the conclusion may be followed by a remark or two
 
 
@@ -179,6 +180,10 @@ class Reply:
         needs_no_stop = is_stressed or self.passage.sentence_count == 1
         return needs_no_stop and cues.BARE_ENDING.fullmatch(rest) is not None
 
+    def _later(self, mention: Mention) -> list[Mention]:
+        index = bisect_left(self._starts, mention.start) + 1
+        return self.mentions[index : index + _LOOK_AHEAD]
+
     def _is_predicated(self, mention: Mention) -> bool:
         return cues.PREDICATE.search(self.passage.before(mention.start)[-40:]) is not None
 
@@ -188,7 +193,7 @@ class Reply:
             before = self.passage.before(self.mentions[index - 1].start)
             if before.endswith("\n"):  # a column of values
                 return False
-        later = self.mentions[index : index + 50]
+        later = self._later(mention)
         return self.is_near_the_end(mention) and all(each.is_loose or each.value == mention.value for each in later)
 
     def _ends_its_sentence(self, mention: Mention) -> bool:
@@ -235,9 +240,10 @@ class Reply:
     def _result_of(self, index: int) -> Mention:
         """The end of the calculation that starts with a mention, as in "the answer is 6 × 7 = 42"."""
         first = self.mentions[index]
-        for mention in self.mentions[index : index + 50]:
+        for mention in self.mentions[index : index + _LOOK_AHEAD]:
             if not mention.is_operand:
-                if mention.is_result and "\n" not in self.passage.text[first.end : mention.start]:
+                goes_on = any(each.is_result and each.value != mention.value for each in self._later(mention))
+                if mention.is_result and not goes_on and "\n" not in self.passage.text[first.end : mention.start]:
                     return mention
                 break
         return Mention(first.start, first.end, None)

@@ -24,13 +24,18 @@ def find_answer(passage: Passage, mentions: Iterable[Mention]) -> Found | None:
 def _marked_as_final(reply: Reply) -> Mention | None:
     """As in "Answer: B", "the answer is B" or \\boxed{B}. Of several marks the last counts, if it closes the reply."""
     marked: list[Mention] = []
+    unfulfilled = None  # where "the answer is" was last followed by no answer
     for mark in cues.FINAL_MARK.finditer(reply.passage.lower):
         if mention := reply.mention_after(mark):
             marked.append(mention)
         elif _marks_no_answer(reply, mark, marked):
             marked.append(Mention(mark.end(), mark.end(), None))
+        elif cues.THE_ANSWER_IS.search(reply.passage.before(mark.end())):
+            unfulfilled = mark.end()
     if not marked:
-        return None
+        if unfulfilled is None or reply.opening() or _stated(reply):
+            return None
+        return _answer_in_a_sentence(reply, unfulfilled)
     last = marked[-1]
     if agreed(marked) is NO_ANSWER:
         is_rambling = len({each.value for each in marked}) > 2 and "\\boxed" not in reply.passage.before(last.start)
@@ -38,6 +43,20 @@ def _marked_as_final(reply: Reply) -> Mention | None:
         if is_rambling or contradicts_its_label or not reply.is_near_the_end(last):
             return NO_ANSWER
     return NO_ANSWER if reply.is_taken_back(last) else last
+
+
+def _answer_in_a_sentence(reply: Reply, start: int) -> Mention:
+    """As in "The answer is: she has 18 left." What stands before such a mark is only a step on the way."""
+    if cues.CANNOT_ANSWER.search(reply.passage.lower):
+        return NO_ANSWER
+    conclusion = reply.conclusion()
+    if conclusion and conclusion.start >= start:
+        return conclusion
+    later = [each for each in reply.candidates if each.start >= start]
+    only = agreed(later)
+    if only is None or only.is_loose or only.is_operand or reply.breaks_off or not reply.is_asserted(only):
+        return NO_ANSWER
+    return only
 
 
 def _marks_no_answer(reply: Reply, mark: re.Match[str], earlier: list[Mention]) -> bool:
@@ -77,8 +96,9 @@ def _only_one_named(reply: Reply) -> Mention | None:
     if agreed(reply.candidates) is NO_ANSWER or reply.breaks_off:
         return NO_ANSWER
     for mention in reply.candidates:
-        is_early = reply.passage.sentence_number(mention.start) < _OPENING_SENTENCES
-        is_placed = is_early or (mention.is_label and reply.is_near_the_end(mention))
+        answers_its_own_question = "?" in reply.passage.before(mention.start)[-4:]
+        is_early = reply.passage.sentence_number(mention.start) < _OPENING_SENTENCES and not answers_its_own_question
+        is_placed = is_early or (reply.is_near_the_end(mention) and (mention.is_label or answers_its_own_question))
         is_firm = not mention.is_loose or reply.is_last_word_of_a_short_reply(mention)
         if is_placed and is_firm and not mention.is_operand and reply.is_asserted(mention):
             return mention
