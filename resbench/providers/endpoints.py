@@ -10,7 +10,6 @@ from types import ModuleType
 from urllib.parse import urlsplit
 
 from resbench.adapters.services import SERVICES, service_of
-from resbench.providers import redaction
 from resbench.providers.base import Pause
 
 
@@ -26,12 +25,6 @@ class Endpoint:
     def is_openai(self) -> bool:
         """Whether this is OpenAI's own address."""
         return self.base_url == SERVICES["openai"].base_url
-
-    def without_key(self, text: str) -> str:  # moving
-        return redaction.without_key(text, self.key)
-
-    def redact(self, message: str) -> str:  # moving
-        return redaction.redact(message, self.key)
 
 
 def variable(provider: str, setting: str) -> str:

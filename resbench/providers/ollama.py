@@ -37,7 +37,7 @@ class OllamaProvider(RemoteProvider):
             return attempt
         failure = Failure(
             "fatal",
-            f"a conversation reaches the end of Ollama's context of {context:,} tokens, where it drops old messages",
+            f"a conversation comes close to Ollama's context of {context:,} tokens, so it may have dropped messages",
             cause="context",
             fix="restart Ollama with a larger OLLAMA_CONTEXT_LENGTH, or raise the model's num_ctx",
             usage=response.usage,

@@ -18,6 +18,7 @@ from tests.runs.steps import (
     study_calls,
 )
 from tests.support import faults
+from tests.support.batches import MessageBatch
 from tests.support.product import cli, obedient, start
 from tests.support.server import Reply
 
@@ -152,3 +153,58 @@ def test_a_cancelled_batch_pauses_and_keeps_its_replies(server):
     server.batches.finish_after_polls = 1
     assert_perfect(finish("--batch"))
     assert_drawn_once(server)
+
+
+@pytest.fixture
+def claude(server, monkeypatch):
+    for name, value in server.env("anthropic").items():
+        monkeypatch.setenv(name, value)
+    study(models=["anthropic/claude-sonnet-4-5"], request={"max_tokens": 16})
+
+
+def test_anthropics_batches_run_a_study_at_half_price(server, claude):
+    blocked = faults.Error(400, "Output blocked by content filtering policy")
+    server.inject(blocked, when=of_cell("s0"))
+    server.inject(faults.Error(500, "Internal error", type="api_error"), when=of_cell("s1"), times=1)
+    assert errors(finish("--batch")) == 1
+    assert_drawn_once(server, 22)
+    for record in replies():
+        assert record["cost"] == pytest.approx((1.5 * record["usage"]["input"] + 7.5 * record["usage"]["output"]) / 1e6)
+
+
+@pytest.mark.parametrize("fault", [faults.lose_reply, faults.drop])
+def test_an_anthropic_batch_with_no_answer_is_submitted_once_and_not_taken_for_another(server, claude, fault):
+    finish("--batch", "--request", "temperature=1", out="other")
+    server.batches.finish_after_polls = 3
+
+    def amid_anothers_batch(call, proceed):
+        lines = server.batches.all[0].lines
+        server.batches.all.append(MessageBatch(server.batches, {}, status="in_progress", lines=lines))
+        return fault(call, proceed)
+
+    server.inject(amid_anothers_batch, on="POST /messages/batches$", times=1)
+    assert_perfect(finish("--batch"))
+    assert sizes(server) == [12] * 5  # two of the other run, the stranger, and one for each turn
+    assert len({record["response_id"] for record in replies()}) == 24
+
+
+def test_an_expired_anthropic_batch_keeps_its_replies(server, claude):
+    server.batches.finish_after_polls = None
+    with start(*EXECUTE, "--batch") as process:
+        server.wait_until(lambda: any(batch.polls for batch in server.batches.all) or process.poll() is not None)
+        process.kill()
+    server.batches.all[0].work(5)
+    server.batches.all[0].expire()
+    server.batches.finish_after_polls = 1
+    assert_perfect(finish())
+    assert_drawn_once(server)
+
+
+@pytest.mark.parametrize("api", ["responses", "chat"])
+def test_azures_batches_are_paid_for_once(server, monkeypatch, api):
+    monkeypatch.setenv("AZURE_OPENAI_ENDPOINT", server.url.removesuffix("/v1"))
+    monkeypatch.setenv("AZURE_OPENAI_API_KEY", server.key)
+    server.batches.is_azure = True
+    study(models=[{"provider": "azure", "model": "mine", "api": api}], request=None)
+    assert_perfect(finish("--batch"))
+    assert sizes(server) == [12, 12]

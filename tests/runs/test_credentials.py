@@ -59,6 +59,20 @@ def test_nothing_of_openais_reaches_another_provider(server, monkeypatch, own_ke
     assert "private" not in str([list(call.headers.items()) for call in server.log])
 
 
+@pytest.mark.parametrize("provider", ["anthropic", "google"])
+def test_each_api_gets_its_own_key_and_quotes_it_nowhere(server, monkeypatch, provider):
+    study(size=2)
+    for name, value in (OPENAI_ONLY | server.env(provider)).items():
+        monkeypatch.setenv(name, value)
+    server.responder = lambda seen: Reply(obedient(seen), thinking=f"It is {KEY}")
+    with server.inject(faults.BAD_KEY_QUOTED, after=4):
+        assert pause("--model", f"{provider}/other")["cause"] == "key"
+    finish("--model", f"{provider}/other")
+    assert "private" not in str([list(call.headers.items()) for call in server.log])
+    assert "It is [key]" in everything_written()
+    assert KEY[-8:] not in everything_written()
+
+
 def test_openai_gets_its_organization_and_project(server, monkeypatch):
     study(size=1)
     for name, value in (OPENAI_ONLY | {"OPENAI_API_KEY": KEY}).items():

@@ -1,27 +1,27 @@
-"""A real third-party server for the tests: llama.cpp's `llama-server` on loopback, with a small open model.
+"""Real third-party servers for the tests: llama.cpp's `llama-server` and Ollama on loopback, with a small open model.
 
 with llama_server() as url:  # http://127.0.0.1:PORT/v1; it serves one model, whatever name is asked for
     ...
 
-Skip such a test unless `AVAILABLE`.
+Skip such a test unless `AVAILABLE`, or `HAS_OLLAMA`.
 """
 
-import http.client
 import json
 import os
 import shutil
-import socket
 import subprocess
 import tempfile
-import time
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
 
+from tests.support.processes import free_port, serving
+
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 AVAILABLE = bool(shutil.which("llama-server")) and all(map(find_spec, ("gguf", "torch", "transformers")))
+HAS_OLLAMA = AVAILABLE and bool(shutil.which("ollama"))
 
 
 def convert(source, target):
@@ -85,33 +85,23 @@ def model_file():
 def llama_server(*options, slots=4, context=2048):
     """Yield the base URL of a running server with `slots` parallel conversations of `context` tokens each."""
     command = ["llama-server", "--model", model_file(), "--alias", MODEL, "--offline", "--host", "127.0.0.1"]
-    port = _free_port()
+    port = free_port()
     command += ["--port", port, "--parallel", slots, "--ctx-size", slots * context, *options]
     # The server also takes its options and a key from LLAMA_* variables.
     env = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
-    with (
-        tempfile.TemporaryFile() as log,
-        subprocess.Popen(list(map(str, command)), stdout=log, stderr=log, env=env) as process,
-    ):
-        try:
-            give_up = time.monotonic() + 120
-            while not _healthy(port):
-                if process.poll() is not None or time.monotonic() > give_up:
-                    log.seek(0)
-                    raise RuntimeError(f"llama-server did not start:\n{log.read().decode(errors='replace')[-2000:]}")
-                time.sleep(0.1)
-            yield f"http://127.0.0.1:{port}/v1"
-        finally:
-            process.kill()
+    with serving(command, port, "/health", env) as url:
+        yield url
 
 
-def _free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def _healthy(port):
-    with suppress(OSError), closing(http.client.HTTPConnection("127.0.0.1", port, timeout=5)) as connection:
-        connection.request("GET", "/health")
-        return connection.getresponse().status == 200
-    return False
+@contextmanager
+def ollama_server(folder, context):
+    """Yield the base URL of an Ollama that keeps its files in `folder`, and has the model as "small"."""
+    port = free_port()
+    env = {name: value for name, value in os.environ.items() if not name.startswith("OLLAMA_")}
+    env |= {"HOME": str(folder), "OLLAMA_HOST": f"127.0.0.1:{port}", "OLLAMA_NO_CLOUD": "1"}
+    env["OLLAMA_CONTEXT_LENGTH"] = str(context)
+    recipe = folder / "Modelfile"
+    recipe.write_text(f"FROM {model_file()}\nPARAMETER num_thread 1\n")
+    with serving(["ollama", "serve"], port, "/api/version", env) as url:
+        subprocess.run(["ollama", "create", "small", "--file", recipe], env=env, check=True, capture_output=True)
+        yield url
