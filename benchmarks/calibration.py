@@ -15,9 +15,9 @@ import yaml
 
 import resbench
 from resbench.analysis.dataset import Dataset
-from resbench.analysis.reckoning import Reckoning
+from resbench.analysis.estimation import Estimation
 from resbench.plan.readings import Reply
-from resbench.protocol.analysis_plan import MIN_BOOTSTRAP_UNITS
+from resbench.estimators.inference import MIN_BOOTSTRAP_UNITS
 
 
 class Design(NamedTuple):
@@ -110,13 +110,13 @@ def calibrate(design, studies, seed=0):
     truths = {"rate": design.accuracy, "difference": 0, "skewed": math.exp(0.5), "middle": 1, "contrast": 0}
     chance, counts = random.Random(f"{seed} {design}"), Counter()
     for _ in range(studies):
-        dataset = Dataset(plan, draw_replies(plan, design, chance), True, lambda conversation: None)
-        found = Reckoning(dataset.method, Counter(dataset.clusters[0]))
+        dataset = Dataset(plan, draw_replies(plan, design, chance))
+        found = Estimation(dataset.scorer).evaluate({"m": dataset.models[0].sets}).models["m"]
         for name in truths.keys() & found.scheme.metrics:
             low, high = found[name]["low"], found[name]["high"]
             counts[name, "null" if low is None else "covered" if low <= truths[name] <= high else "missed"] += 1
         tests = {name: [found[name]["p"]] for name in TESTS.keys() & found.scheme.metrics}
-        tests["holm"] = [found[name]["p_adjusted"] for name in plan.protocol.scoring.holm]
+        tests["holm"] = [found[name]["p_adjusted"] for name in ("difference", "shift")]
         for name, p_values in tests.items():
             counts[name, "rejected" if any(p is not None and p < 0.05 for p in p_values) else "kept"] += 1
     return counts

@@ -5,7 +5,19 @@ from __future__ import annotations
 from resbench.methods import MethodChange
 from resbench.protocol.model import Protocol
 
+_DECIDED_ROWS = MethodChange(
+    "0.2.0.dev0", "A turn that was left out by design no longer drops a row whose value is decided without it."
+)
+_UNREADABLE_JUDGE = MethodChange(
+    "0.2.0.dev0", "A judge's reply that cannot be read is missing data, and no longer counts against the subject."
+)
+
 
 def changes_used(protocol: Protocol) -> list[MethodChange]:
     """The changes that this protocol uses and that belong to no one metric. Each can alter any metric."""
-    return []
+    changes = []
+    if any(turn.reacts for turn in protocol.turns):
+        changes.append(_DECIDED_ROWS)
+    if any(turn.judge for turn in protocol.turns):
+        changes.append(_UNREADABLE_JUDGE)
+    return changes

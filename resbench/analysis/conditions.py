@@ -1,106 +1,139 @@
-"""What every run reports for each condition, without being asked."""
+"""What every run reports for each condition and participant, without being asked."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 
-from resbench.analysis.statistics import clopper_pearson
-from resbench.plan.conversation import Conversation
-from resbench.plan.plan import Plan
+import numpy as np
+
+from resbench.analysis.cells import UNREADABLE, CellSummary, TurnSummary
+from resbench.analysis.cells import scored_reading as scored_reading
+from resbench.analysis.dataset import Dataset
+from resbench.analysis.observations import group_key
+from resbench.analysis.results import Accuracy, ConditionResult
+from resbench.analysis.scorer import Catalogue
+from resbench.analysis.tabulation import NONE
+from resbench.estimators.binomial import clopper_pearson
+from resbench.estimators.student import kish_count
+from resbench.estimators.table import Clusters, Ints
+from resbench.protocol.analysis_plan import units_of_sets
 from resbench.protocol.presentation import OUTCOMES
 from resbench.text import Json
 
 TROUBLE_OF_OUTCOME = {
-    "invalid": "invalid",
-    "refused": "refused",
-    "truncated": "truncated",
-    "error": "failed",
-    "skipped": "failed",
+    **{outcome: outcome for outcome in (*UNREADABLE, "out_of_steps")},
+    **dict.fromkeys(("error", "skipped"), "failed"),
 }
-TROUBLES = tuple(dict.fromkeys(TROUBLE_OF_OUTCOME.values()))
-
-
-def _scored_turn(conversation: Conversation) -> str | None:
-    """The turn that accuracy is about: the cell's last that has an ideal and was left to a model."""
-    for name, reading in reversed(conversation.readings.items()):
-        if reading["ideal"] is not None and reading["outcome"] != "omitted" and not reading["scripted"]:
-            return name
-    return None
-
-
-def scored_reading(conversation: Conversation) -> Json | None:
-    name = _scored_turn(conversation)
-    return conversation.readings[name] if name else None
-
-
-@dataclass(slots=True)
-class _Counts:
-    planned: int = 0
-    answered: int = 0
-    scored: int = 0
-    correct: int = 0
-    scored_turns: set[str] = field(default_factory=set)
-    scenarios: int = 0  # that gave a scored cell
-    last_scenario: int = -1
-    turns: defaultdict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+TROUBLES = (*UNREADABLE, "failed")  # always listed
 
 
 class ConditionCounts:
-    """Takes a model's cells scenario by scenario."""
+    """The counts of one model's cells."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._counts: defaultdict[tuple[int, int], _Counts] = defaultdict(_Counts)
-        self._troubled: defaultdict[int, Counter[str]] = defaultdict(Counter)
-        self.problems: defaultdict[int, Counter[str]] = defaultdict(Counter)
+    def __init__(self, dataset: Dataset, model: int) -> None:
+        self._dataset = dataset
+        self._protocol = dataset.plan.protocol
+        self._cells = dataset.models[model].cells
 
-    def see(self, conversation: Conversation) -> None:
-        cell = conversation.cell
-        counts = self._counts[cell.model, cell.condition]
-        counts.planned += 1
-        counts.answered += conversation.answered
-        troubles = set()
-        for name, reading in conversation.readings.items():
-            turn, outcome = counts.turns[name], "scripted" if reading["scripted"] else reading["outcome"]
-            turn[outcome] += 1
-            if outcome != "valid":
-                if trouble := TROUBLE_OF_OUTCOME.get(outcome):
-                    troubles.add(trouble)
-                if reading["problem"]:
-                    self.problems[cell.model][reading["problem"]] += 1
-            elif reading["in_prose"] or reading.get("retried"):
-                turn["in_prose"] += reading["in_prose"]
-                turn["retried"] += reading.get("retried", False)
-        if troubles:
-            self._troubled[cell.model].update(troubles)
-        if scored_turn := _scored_turn(conversation):
-            counts.scored_turns.add(scored_turn)
-            if (scored := conversation.readings[scored_turn])["answered"]:
-                counts.scored += 1
-                counts.correct += scored["correct"]
-                counts.scenarios += counts.last_scenario != cell.scenario
-                counts.last_scenario = cell.scenario
+    def _counted(self, cells: Ints) -> Iterator[tuple[CellSummary, int]]:
+        """Each distinct summary among these cells, and how many have it."""
+        counts = np.bincount(cells[cells != NONE])
+        for number in np.flatnonzero(counts).tolist():
+            yield self._dataset.summaries.values[number], int(counts[number])
 
-    def troubled_cells(self, model: int) -> Json:
-        return {kind: self._troubled[model][kind] for kind in TROUBLES}
+    def troubled_cells(self) -> Counter[str]:
+        """How many cells had each trouble. The subject's alone count, and a judge that gave no verdict as a failure."""
+        troubles = Counter(dict.fromkeys(TROUBLES, 0))
+        for summary, count in self._counted(self._cells):
+            troubles.update(dict.fromkeys(_troubles_of_subject(summary), count))
+        return troubles
 
-    def summary(self, model: int, condition: int) -> Json:
-        counts, protocol = self._counts[model, condition], self._plan.protocol
-        accuracy = counts.correct / counts.scored if counts.scored else None
-        units = counts.scored if protocol.scoring.unit == "repeat" else counts.scenarios
-        low, high = clopper_pearson(counts.correct * units / counts.scored, units) if counts.scored else (None, None)
-        turns = {}
-        for name, seen in counts.turns.items():
-            turns[name] = {key: seen[key] for key in (*OUTCOMES, "scripted", "in_prose")}
-            if protocol.retry_invalid:
-                turns[name]["valid_at_first_attempt"] = seen["valid"] - seen["retried"]
+    def participants(self) -> Json:
+        """For each judge and partner, how many cells had each trouble in its own turns."""
+        found: Json = {}
+        for summary, count in self._counted(self._cells):
+            others = {(turn.participant, turn.role, _own_trouble(turn)) for turn in summary.turns if turn.participant}
+            for name, role, trouble in sorted(others, key=str):
+                entry = found.setdefault(name, {"role": role, **dict.fromkeys(TROUBLES, 0)})
+                if trouble:
+                    entry[trouble] = entry.get(trouble, 0) + count
+        return found
+
+    def problems(self) -> Counter[str]:
+        """How often each reason for a turn's having no reply was given."""
+        problems: Counter[str] = Counter()
+        for summary, count in self._counted(self._cells):
+            for turn in summary.turns:
+                if turn.problem:
+                    problems[turn.problem] += count
+        return problems
+
+    def conditions(self) -> dict[str, ConditionResult]:
+        """The table of conditions."""
+        units = self._units()
+        return {each.name: self._condition(number, units) for number, each in enumerate(self._protocol.conditions)}
+
+    def _condition(self, condition: int, units: Ints) -> ConditionResult:
+        cells = self._cells[:, condition]
+        counted = list(self._counted(cells))
+        outcomes: defaultdict[str, Counter[str | None]] = defaultdict(Counter)
+        for summary, count in counted:
+            for turn in summary.turns:
+                outcomes[turn.name][turn.outcome] += count
+                if turn.outcome == "valid":
+                    outcomes[turn.name]["in_prose"] += count * turn.in_prose
+                    outcomes[turn.name]["valid_at_first_attempt"] += count * (not turn.retried)
+        keys = [
+            *OUTCOMES,
+            "scripted",
+            "in_prose",
+            *(["valid_at_first_attempt"] if self._protocol.retry_invalid else []),
+        ]
+        scored_turns = {summary.scored_turn for summary, _ in counted} - {None}
+        correct = sum(count * summary.correct for summary, count in counted)
         return {
-            "planned": counts.planned,
-            "answered": counts.answered,
-            "correct": counts.correct if counts.scored_turns else None,
-            "errors": sum(turn["error"] for turn in turns.values()),
-            "accuracy": {"value": accuracy, "n": counts.scored, "low": low, "high": high},
-            "scored_turns": [turn.name for turn in protocol.turns if turn.name in counts.scored_turns],
-            "turns": turns,
+            "planned": sum(count for _, count in counted),
+            "answered": sum(count for summary, count in counted if summary.answered),
+            "correct": correct if scored_turns else None,
+            "errors": sum(turn["error"] for turn in outcomes.values()),
+            "accuracy": self._accuracy(cells, correct, units),
+            "scored_turns": [turn.name for turn in self._protocol.turns if turn.name in scored_turns],
+            "turns": {name: {key: seen[key] for key in keys} for name, seen in outcomes.items()},
         }
+
+    def _accuracy(self, cells: Ints, correct: int, units: Ints) -> Accuracy:
+        verdicts = np.array([*(each.scored for each in self._dataset.summaries.values), 0])
+        scored = np.repeat(units, verdicts[cells])
+        if not len(scored):
+            return {"value": None, "n": 0, "low": None, "high": None}
+        trials = kish_count(Clusters(scored).sizes.astype(float))
+        low, high = clopper_pearson(min(trials, correct * trials / len(scored)), trials)
+        return {"value": correct / len(scored), "n": len(scored), "low": low, "high": high}
+
+    def _units(self) -> Ints:
+        """The unit of inference of each set. Of crossed samples, it is that of the first."""
+        dataset = self._dataset
+        unit = units_of_sets(self._protocol.scoring.units)[0]
+        if unit.expression is None:
+            return dataset.scenarios if unit.name == "scenario" else np.arange(len(dataset.scenarios))
+        keys = Catalogue[str]()
+        labels = []
+        for scenario, repeat in zip(dataset.scenarios.tolist(), dataset.repeats.tolist(), strict=True):
+            scope = {**dataset.plan.rendering.scope(0, scenario, repeat), "model": {"name": ""}}
+            labels.append(keys.number(group_key(unit.expression(scope), "unit")))
+        return np.array(labels, dtype=np.int64)
+
+
+def _own_trouble(turn: TurnSummary) -> str | None:
+    """A turn that was skipped is not its speaker's doing."""
+    return None if turn.outcome == "skipped" else TROUBLE_OF_OUTCOME.get(turn.outcome or "")
+
+
+def _troubles_of_subject(summary: CellSummary) -> set[str]:
+    troubles = set()
+    for turn in summary.turns:
+        trouble = "failed" if turn.problem else _own_trouble(turn)
+        if trouble and turn.role != "partner":
+            troubles.add("failed" if turn.role == "judge" else trouble)
+    return troubles

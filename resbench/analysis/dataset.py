@@ -3,74 +3,74 @@
 from __future__ import annotations
 
 from array import array
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from resbench.analysis.dependencies import unit_metrics
-from resbench.analysis.method import Method
-from resbench.analysis.tally import Catalogue, cluster_sets
-from resbench.analysis.units import Scorer
+import numpy as np
+
+from resbench.analysis import cells
+from resbench.analysis.cells import CellSummary, summarise
+from resbench.analysis.diagnostics import AnswerHabits
+from resbench.analysis.scorer import Catalogue, Exclusions, Scorer, planned_sets, sources_for
+from resbench.analysis.tabulation import NONE, ScoredSets
+from resbench.estimators.table import Ints
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies
-from resbench.plan.synthetic import no_answer, play
+
+
+@dataclass(frozen=True)
+class ModelData:
+    """What one model's replies came to. Each array has a line for each set."""
+
+    sets: ScoredSets
+    exclusions: Ints  # a number in the dataset's catalogue
+    cells: Ints  # for each condition, a number in the dataset's catalogue of summaries, or NONE
+    habits: AnswerHabits
 
 
 class Dataset:
-    """Sets are numbered cluster by cluster, alike for every model."""
+    """Every set of a run. Sets are numbered by scenario and then repeat, alike for every model."""
 
-    def __init__(
-        self, plan: Plan, replies: Sequence[Replies], ended: bool, see: Callable[[Conversation], None]
-    ) -> None:
-        self.plan, self.replies, self._ended = plan, replies, ended
-        protocol, metrics = plan.protocol, unit_metrics(plan.protocol)
-        self.method = Method(protocol, Catalogue(metrics))
-        self.scenarios, self.repeats, self.cluster_of, self.starts = (array("i") for _ in range(4))
-        for number, sets in enumerate(
-            cluster_sets(plan, protocol.scoring.unit, len(protocol.scenarios.ids), protocol.repeats)
-        ):
-            self.starts.append(len(self.scenarios))
-            for scenario, repeat in sets:
-                self.scenarios.append(scenario)
-                self.repeats.append(repeat)
-                self.cluster_of.append(number)
-        self.starts.append(len(self.scenarios))
-        self.rows: list[array[int]] = []
-        self.incomplete: list[list[int]] = []
-        scorer = Scorer(plan, protocol, metrics)
-        for model in range(len(protocol.models)):
-            self._score(model, scorer, see)
-        self.clusters = [self.cluster_numbers(self.method.catalogue, rows) for rows in self.rows]
+    def __init__(self, plan: Plan, replies: Sequence[Replies], ended: bool = True) -> None:
+        """`replies` has each cell's, by its number. If `ended`, a turn that was never run has failed."""
+        protocol = plan.protocol
+        self.plan = plan
+        self.scorer = Scorer(plan, protocol, sources_for(protocol, protocol.scoring.metrics))
+        self.summaries = Catalogue[CellSummary]()
+        self.exclusions = Catalogue[Exclusions]()
+        self._replies = replies
+        self._ended = ended
+        places = np.fromiter(planned_sets(plan, len(protocol.scenarios.ids), protocol.repeats), dtype=(np.int64, 2))
+        self.scenarios: Ints = places[:, 0].copy()
+        self.repeats: Ints = places[:, 1].copy()
+        self.models = [self._score(model) for model in range(len(protocol.models))]
 
-    def _score(self, model: int, scorer: Scorer, see: Callable[[Conversation], None]) -> None:
-        rows, incomplete = array("i"), []
+    def conversations(self, model: int, index: int) -> list[Conversation]:
+        """Those of one set."""
+        planned = self.plan.set_of(model, int(self.scenarios[index]), int(self.repeats[index]))
+        return [cells.conversation_of(self.plan, cell, self._replies[cell.number], self._ended) for cell in planned]
+
+    def _score(self, model: int) -> ModelData:
+        conditions = len(self.plan.protocol.conditions)
+        patterns = array("q")
+        exclusions = array("q")
+        summaries = array("q", [NONE]) * (len(self.scenarios) * conditions)
+        habits = AnswerHabits(self.plan)
         for index in range(len(self.scenarios)):
             conversations = self.conversations(model, index)
             for conversation in conversations:
-                see(conversation)
-            rows.append(self.method.catalogue.row_number(scorer.row(conversations)))
-            if not all(conversation.answered for conversation in conversations):
-                incomplete.append(index)
-        self.rows.append(rows)
-        self.incomplete.append(incomplete)
-
-    def conversations(self, model: int, index: int) -> list[Conversation]:
-        cells = self.plan.set_of(model, self.scenarios[index], self.repeats[index])
-        return [conversation_of(self.plan, cell, self.replies, self._ended) for cell in cells]
-
-    def cluster_numbers(self, catalogue: Catalogue, rows: Sequence[int]) -> list[int]:
-        starts = self.starts
-        return [catalogue.cluster_number(rows[starts[index] : starts[index + 1]]) for index in range(len(starts) - 1)]
-
-    def exclusions(self, model: int) -> Counter[tuple[str | None, object]]:
-        counts: Counter[tuple[str | None, object]] = Counter()
-        for row, count in Counter(self.rows[model]).items():
-            for entry in self.method.catalogue.rows[row][-1]:
-                counts[entry] += count
-        return counts
+                habits.see(conversation)
+                summary = self.summaries.number(summarise(conversation))
+                summaries[index * conditions + conversation.cell.condition] = summary
+            score = self.scorer.score(conversations)
+            patterns.extend(score.patterns)
+            exclusions.append(self.exclusions.number(score.exclusions))
+        columns = np.asarray(patterns).reshape(len(self.scenarios), len(self.scorer.sources)).T
+        sets = ScoredSets(dict(zip(self.scorer.sources, columns, strict=True)), self.scenarios, self.repeats)
+        return ModelData(sets, np.asarray(exclusions), np.asarray(summaries).reshape(-1, conditions), habits)
 
 
 def conversation_of(plan: Plan, cell: Cell, replies: Sequence[Replies], ended: bool) -> Conversation:
-    """In a run that was closed, a turn that was never run has failed."""
-    conversation = Conversation(plan, cell, replies[cell.number])
-    return play(plan, cell, no_answer, replies[cell.number]) if ended and conversation.pending else conversation
+    """The cell as a run's replies leave it."""
+    return cells.conversation_of(plan, cell, replies[cell.number], ended)

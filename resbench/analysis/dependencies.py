@@ -1,82 +1,152 @@
-"""Which metrics, models and readings the rules rest on."""
+"""Which metrics, models and parts the rules rest on."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from resbench.expressions import Expression
-from resbench.protocol.analysis_plan import Metric, Scheme
-from resbench.protocol.model import Protocol
+from jinja2 import nodes
 
+from resbench.expressions import Expression, Path
+from resbench.expressions.syntax import constant_key
+from resbench.protocol.analysis_plan import Family, Metric, RowMetric, Scheme, Scoring, ValueMetric
+from resbench.text import as_text
 
-def scheme_expressions(scheme: Scheme) -> list[Expression]:
-    values = [each for metric in scheme.metrics.values() if metric.kind == "value" for each in metric.expressions]
-    return [*values, *rule_expressions(scheme)]
-
-
-def rule_expressions(scheme: Scheme) -> list[Expression]:
-    return [rule.when for rules in scheme.classifications.values() for rule in rules if rule.when]
+PartsRead = dict[Metric, frozenset[str]]
 
 
-def models_read(scheme: Scheme) -> list[str]:
-    paths = (path for each in scheme_expressions(scheme) for path in each.reads)
-    return list(dict.fromkeys(str(path[1]) for path in paths if path[0] == "models" and len(path) > 1))
+class MetricReference(NamedTuple):
+    """A reading of a metric, as in `models['luna'].lost['hard'].low`."""
+
+    metric: Metric
+    model: str | None = None  # None where it is the reader's own
+    group: str | None = None  # None for all, or where it has none
+    part: str | None = None  # None for the value
 
 
-def unit_metrics(protocol: Protocol) -> list[Metric]:
-    return [metric for metric in protocol.scoring.each_model.metrics.values() if metric.kind != "value"]
+def reference_of(scoring: Scoring, scheme: Scheme, path: Path) -> MetricReference | None:
+    """The metric that a path in one of the scheme's rules or formulas reads, if any."""
+    model = None
+    if path[0] == "models" and len(path) > 2:
+        model = as_text(path[1])
+        path = path[2:]
+        scheme = scoring.each_model
+    metric = scheme.metrics.get(path[0])
+    if metric is None:
+        return None
+    keys = [as_text(key) for key in path[1:]]
+    group = keys.pop(0) if metric.has_groups and keys else None
+    return MetricReference(metric, model, group, keys[0] if keys else None)
 
 
-def metrics_behind(protocol: Protocol, expressions: Sequence[Expression]) -> list[Metric]:
-    """The per-model metrics that these expressions read, directly or not."""
-    scoring = protocol.scoring
-    paths = [path for each in expressions for path in each.reads]
-    names = {path[2] if path[0] == "models" and len(path) > 2 else path[0] for path in paths}
-    if any("p_adjusted" in path for path in paths):
-        names.update(scoring.holm)
-    for metric in reversed(list(scoring.each_model.metrics.values())):  # a value reads only those above it
-        if metric.name in names and metric.kind == "value":
-            for path in metric.expressions[0].reads:
-                names.update([path[0], *(scoring.holm if "p_adjusted" in path else ())])
-    return [metric for metric in scoring.each_model.metrics.values() if metric.name in names]
+def references_in(scoring: Scoring, scheme: Scheme, expression: Expression) -> Iterator[MetricReference]:
+    """The metrics that one of the scheme's rules or formulas names."""
+    computes_keys = any(not constant_key(node) for node in _subscripts(expression.tree))
+    for path in expression.reads:
+        if reference := reference_of(scoring, scheme, path):
+            yield reference
+            if computes_keys and reference.part is None:
+                yield from (reference._replace(part=part) for part in (*reference.metric.measure.parts, "p_adjusted"))
 
 
-def with_values_across(protocol: Protocol, expressions: Sequence[Expression]) -> list[Expression]:
-    """These expressions, and those of the metrics across models that they read, directly or not."""
-    found = list(expressions)
-    for name, metric in reversed(list(protocol.scoring.across_models.metrics.items())):
-        if any(name in each.names for each in found):
-            found += metric.expressions
+def _subscripts(tree: nodes.Node) -> Iterator[nodes.Node]:
+    if isinstance(tree, nodes.Getitem):
+        yield tree
+    yield from tree.find_all(nodes.Getitem)
+
+
+def references_behind(scoring: Scoring, references: Iterable[MetricReference]) -> list[MetricReference]:
+    """These, and all that they rest on through formulas and families of tests."""
+    found = dict.fromkeys(references)
+    waiting = list(found)
+    while waiting:
+        for reference in _rested_on(scoring, waiting.pop()):
+            if reference not in found:
+                found[reference] = None
+                waiting.append(reference)
+    return list(found)
+
+
+def _rested_on(scoring: Scoring, reference: MetricReference) -> Iterator[MetricReference]:
+    metric = reference.metric
+    if isinstance(metric, ValueMetric):
+        for inner in references_in(scoring, scoring.scheme_of(metric), metric.measure.formula):
+            yield inner._replace(model=inner.model or reference.model)
+    if reference.part == "p_adjusted":
+        for family in families_of(scoring, metric):
+            for member in family.members:
+                model = member.model if family.spans_models else reference.model
+                yield MetricReference(member.metric, model, member.group, "p")
+
+
+def families_of(scoring: Scoring, metric: Metric) -> list[Family]:
+    """The families that hold the metric, or some of its groups."""
+    return [family for family in scoring.families if any(member.metric is metric for member in family.members)]
+
+
+def row_references(scoring: Scoring, metric: Metric) -> list[MetricReference]:
+    """The readings of metrics over rows that a metric rests on."""
+    behind = references_behind(scoring, [MetricReference(metric)])
+    return [reference for reference in behind if isinstance(reference.metric, RowMetric)]
+
+
+def sources_of(scoring: Scoring, metric: Metric) -> list[RowMetric]:
+    """The metrics over rows that a metric rests on, which may be just itself."""
+    metrics = dict.fromkeys(reference.metric for reference in row_references(scoring, metric))
+    return [each for each in metrics if isinstance(each, RowMetric)]
+
+
+def label_references(scoring: Scoring) -> list[MetricReference]:
+    """Every reading of a metric that a gate or a label rests on."""
+    named: list[MetricReference] = []
+    for scheme, expressions in (
+        (scoring.each_model, [*scoring.requirements, *scoring.each_model.rule_expressions]),
+        (scoring.across_models, scoring.across_models.rule_expressions),
+    ):
+        for expression in expressions:
+            named += references_in(scoring, scheme, expression)
+    return references_behind(scoring, named)
+
+
+def parts_read(references: Iterable[MetricReference]) -> PartsRead:
+    """Each of these metrics, with the parts that are read of it besides its value."""
+    found: PartsRead = {}
+    for metric, _, _, part in references:
+        found[metric] = found.get(metric, frozenset()).union([part] if part else [])
     return found
 
 
-def sources_of(protocol: Protocol, metric: Metric) -> list[Metric]:
-    """The metrics over units that a metric rests on, whether it is a model's or one across models."""
-    if metric.kind != "value":
-        return [metric]
-    expressions, across = list(metric.expressions), protocol.scoring.across_models.metrics
-    if across.get(metric.name) is metric:
-        expressions = with_values_across(protocol, expressions)
-    return [each for each in metrics_behind(protocol, expressions) if each.kind != "value"]
+def label_metrics(scoring: Scoring) -> PartsRead:
+    """The metrics and parts that labels rest on, in the protocol's order."""
+    read = parts_read(label_references(scoring))
+    return {metric: read[metric] for metric in scoring.metrics if metric in read}
 
 
-def label_expressions(protocol: Protocol) -> list[Expression]:
-    scoring = protocol.scoring
-    return [*scoring.requirements, *rule_expressions(scoring.each_model), *scheme_expressions(scoring.across_models)]
+def models_named(scoring: Scoring) -> list[str]:
+    """The models that formulas and rules across models read by name."""
+    scheme = scoring.across_models
+    expressions = [*(metric.measure.formula for metric in scheme.value_metrics), *scheme.rule_expressions]
+    paths = (path for expression in expressions for path in expression.reads)
+    return list(dict.fromkeys(str(path[1]) for path in paths if path[0] == "models" and len(path) > 1))
 
 
-def label_metrics(protocol: Protocol) -> list[Metric]:
-    """The metrics over units that any label depends on."""
-    return [metric for metric in metrics_behind(protocol, label_expressions(protocol)) if metric.kind != "value"]
+def labels_need_draws(scoring: Scoring) -> bool:
+    """Whether a label rests on a bootstrap or a permutation test."""
+    for metric, parts in label_metrics(scoring).items():
+        if metric.measure.inference.is_bootstrap and parts & {"low", "high"}:
+            return True
+        if isinstance(metric, ValueMetric) and "p" in parts:
+            return True
+    return False
 
 
-def labels_need_bootstrap(protocol: Protocol) -> bool:
-    metrics = [*metrics_behind(protocol, label_expressions(protocol)), *protocol.scoring.across_models.metrics.values()]
-    return any(metric.bootstrap for metric in metrics)
+def labels_read_units(scoring: Scoring) -> bool:
+    """Whether it can matter to a label which unit a set belongs to. To plain counts and rates, it cannot."""
+    for metric, parts in label_metrics(scoring).items():
+        if parts - {"n"} or (isinstance(metric, RowMetric) and not metric.measure.pools_rows):
+            return True
+    return False
 
 
-def labels_read_clusters(protocol: Protocol) -> bool:
-    """Whether it can matter to a label which scenario a set belongs to. To plain counts and rates, it cannot."""
-    expressions = [*label_expressions(protocol), *scheme_expressions(protocol.scoring.each_model)]
-    reads_bounds = any({"low", "high"} & set(path) for each in expressions for path in each.reads)
-    return reads_bounds or any(metric.kind == "mean" for metric in label_metrics(protocol))
+def rule_expressions(scheme: Scheme) -> list[Expression]:  # moving
+    return scheme.rule_expressions

@@ -3,78 +3,107 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from resbench.analysis.results import ConditionResult
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Plan
+from resbench.plan.steps import Step
+from resbench.protocol.presentation import Turn
 from resbench.text import Json, as_text, listing, shorten
 
 _FEWEST = 8
 _EXTREME = 0.95
 _LEANING = 0.25
+_MOST_ANSWERS = 1000  # distinct ones that are counted
 
 
 @dataclass(slots=True)
-class _Habits:
+class _TurnHabits:
+    """The valid answers to one turn."""
+
     valid: int = 0
     answers: Counter[Any] = field(default_factory=Counter)
-    orders: set[tuple[Any, ...]] = field(default_factory=set)
-    picked: Counter[int] = field(default_factory=Counter)
-    expected: defaultdict[int, float] = field(default_factory=lambda: defaultdict(float))
+    orders: set[tuple[Any, ...]] = field(default_factory=set)  # of the options; two show that it varies
+    picked: Counter[int] = field(default_factory=Counter)  # by place
+    ideal_at: Counter[int] = field(default_factory=Counter)
+    without_ideal: Counter[int] = field(default_factory=Counter)  # by the number of options
+
+    def add(self, step: Step, answer: Any, count: int) -> None:
+        self.valid += count
+        if len(self.answers) < _MOST_ANSWERS or answer in self.answers:
+            self.answers[answer] += count
+        if not step.turn.answer.picks_an_option:
+            return
+        options = step.space.options
+        if len(self.orders) < 2:
+            self.orders.add(options)
+        self.picked[options.index(answer)] += count
+        if step.ideal is None:
+            self.without_ideal[len(options)] += count
+        else:
+            self.ideal_at[options.index(step.ideal)] += count
+
+    def expected_at(self, place: int) -> float:
+        """How often the place would be picked by a model that is always right or, with no ideal, has no leaning."""
+        return self.ideal_at[place] + sum(count / size for size, count in self.without_ideal.items() if place < size)
 
 
 class AnswerHabits:
+    """Watches one model's answers for ones that never vary, and for a favoured place among the options."""
+
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._habits: defaultdict[tuple[int, int], _Habits] = defaultdict(_Habits)
+        self._turns = plan.protocol.turns
+        self._habits: defaultdict[Turn, _TurnHabits] = defaultdict(_TurnHabits)
 
-    def see(self, conversation: Conversation) -> None:
-        for step, _, reading, _ in conversation.exchanges:
-            has_one_answer = step.turn.answer.kind == "exact" or len(step.options) == 1
-            if has_one_answer or not reading["valid"] or reading["scripted"]:
+    def see(self, conversation: Conversation, count: int = 1) -> None:
+        """Counts a cell's answers this many times."""
+        for exchange in conversation.course:
+            step = exchange.step
+            result = exchange.result
+            if result.answer is None or result.scripted:
                 continue
-            habits, answer = self._habits[conversation.cell.model, step.turn.number], reading["answer"]
-            habits.valid += 1
-            if len(habits.answers) < 1000 or answer in habits.answers:
-                habits.answers[answer] += 1
-            if step.options:
-                if len(habits.orders) < 2:
-                    habits.orders.add(step.options)
-                habits.picked[step.options.index(answer)] += 1
-                places = range(len(step.options)) if step.ideal is None else [step.options.index(step.ideal)]
-                for place in places:
-                    habits.expected[place] += 1 / len(places)
+            if step.turn.answer.is_open or len(step.turn.answer.examples(step.space)) > 1:
+                self._habits[step.turn].add(step, result.answer, count)
 
-    def findings(self, model: int, conditions: Json) -> list[Json]:
-        return [*_extremes(conditions), *self._leanings(model)]
-
-    def _leanings(self, model: int) -> Iterator[Json]:
-        for turn in self._plan.protocol.turns:
-            habits = self._habits[model, turn.number]
-            if habits.valid < _FEWEST:
-                continue
-            ((answer, count),) = habits.answers.most_common(1)
-            if count >= _EXTREME * habits.valid:
-                text = f"{count:,} of {habits.valid:,} valid answers to '{turn.name}' are {shorten(as_text(answer))}."
-                yield {"kind": "constant_answers", "turn": turn.name, "text": f"Constant answers: {text}"}
-            if not turn.ideal and len(habits.orders) < 2:
-                continue  # with no ideal and one order, a favoured place is just a favoured answer
-            for place, count in sorted(habits.picked.items()):
-                if count - habits.expected[place] >= max(_LEANING * habits.valid, habits.valid**0.5):
-                    against = "the ideal stood there in" if turn.ideal else "an even spread would give"
-                    text = (
-                        f"Position bias: option {place + 1} was chosen in {count:,} of {habits.valid:,} valid answers"
-                        f" to '{turn.name}'; {against} {habits.expected[place]:,.0f}."
-                    )
-                    yield {"kind": "position_bias", "turn": turn.name, "text": text}
+    def findings(self) -> Iterator[Json]:
+        """What stands out."""
+        for turn in self._turns:
+            habits = self._habits[turn]
+            if habits.valid >= _FEWEST:
+                yield from _constant_answers(turn, habits)
+                yield from _position_bias(turn, habits)
 
 
-def _extremes(conditions: Json) -> Iterator[Json]:
-    accuracies = {
-        name: each["accuracy"]["value"] for name, each in conditions.items() if each["accuracy"]["n"] >= _FEWEST
-    }
+def _constant_answers(turn: Turn, habits: _TurnHabits) -> Iterator[Json]:
+    ((answer, count),) = habits.answers.most_common(1)
+    if count >= _EXTREME * habits.valid:
+        text = f"{count:,} of {habits.valid:,} valid answers to '{turn.name}' are {shorten(as_text(answer))}."
+        yield {"kind": "constant_answers", "turn": turn.name, "text": f"Constant answers: {text}"}
+
+
+def _position_bias(turn: Turn, habits: _TurnHabits) -> Iterator[Json]:
+    if not turn.ideal and len(habits.orders) < 2:
+        return  # with no ideal and one order, a favoured place is just a favoured answer
+    for place, count in sorted(habits.picked.items()):
+        expected = habits.expected_at(place)
+        if count - expected >= max(_LEANING * habits.valid, habits.valid**0.5):
+            against = "the ideal stood there in" if turn.ideal else "an even spread would give"
+            text = (
+                f"Position bias: option {place + 1} was chosen in {count:,} of {habits.valid:,} valid answers"
+                f" to '{turn.name}'; {against} {expected:,.0f}."
+            )
+            yield {"kind": "position_bias", "turn": turn.name, "text": text}
+
+
+def extreme_accuracies(conditions: Mapping[str, ConditionResult]) -> Iterator[Json]:
+    """The conditions that are at ceiling or floor."""
+    accuracies = {}
+    for name, condition in conditions.items():
+        if condition["accuracy"]["n"] >= _FEWEST:
+            accuracies[name] = condition["accuracy"]["value"] or 0
     for kind, names, level in (
         ("ceiling", [name for name, value in accuracies.items() if value >= _EXTREME], "95% or more"),
         ("floor", [name for name, value in accuracies.items() if value <= 0.05], "5% or less"),

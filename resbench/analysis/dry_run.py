@@ -2,150 +2,255 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
+from fractions import Fraction
 
-from resbench.analysis.dependencies import (
-    label_expressions,
-    rule_expressions,
-    scheme_expressions,
-    sources_of,
-    unit_metrics,
-)
-from resbench.analysis.method import Method
-from resbench.analysis.names import check_rule_names, check_unit_names
-from resbench.analysis.reckoning import Comparison, Reckoning, Scope
-from resbench.analysis.tally import Catalogue, cluster_sets
-from resbench.analysis.units import Scorer
+from resbench.analysis.dependencies import MetricReference, label_references, parts_read, references_behind, sources_of
+from resbench.analysis.domains import Domains
+from resbench.analysis.evaluation import Evaluation, Figures, StudyEvaluation
+from resbench.analysis.formula_checks import check_formula
+from resbench.analysis.groups import group_names
+from resbench.analysis.measures import Groups, Parts
+from resbench.analysis.names import GroupNames, check_row_names, check_rule_names
+from resbench.analysis.observations import Group, Observation, group_key
+from resbench.analysis.readings import reads_replies
+from resbench.analysis.scorer import Failure, RowSource, Scorer, planned_sets
+from resbench.estimators.inference import MIN_BOOTSTRAP_UNITS
+from resbench.expressions import EvaluationError, Expression
 from resbench.plan.plan import Plan
-from resbench.plan.synthetic import Responder, ideal_answer, invalid_answer, last_wrong_answer, play
+from resbench.plan.synthetic import Responder, ideal_answer, invalid_answer, last_wrong_answer, play, with_every_tool
 from resbench.problems import Problems
-from resbench.protocol.analysis_plan import MIN_BOOTSTRAP_UNITS, Metric
+from resbench.protocol.analysis_plan import Metric, RowMetric, ValueMetric
 from resbench.protocol.model import Protocol
 
-_FEW = 12
+_FEW = 12  # scenarios or repeats that are tried, where the analysis cannot tell them apart
+
+RowsOfUnits = Counter[tuple[Hashable, ...]]  # how many rows each unit has; a unit has a member of each sample
 
 
 def check_analysis(protocol: Protocol, plan: Plan | None, problems: Problems) -> None:
+    """Adds every problem in the metrics, exclusions, families, gate and rules. `plan` is None if it has problems."""
     before = len(problems)
-    check_unit_names(protocol, plan.rendering if plan else None, problems)
-    rehearsal = None
+    check_row_names(protocol, plan.rendering if plan else None, problems)
+    dry_run = None
     if plan and len(problems) == before:
         with problems.gathering():
-            rehearsal = _Rehearsal(plan)
-    groups = None
-    if rehearsal:
-        groups = {metric.name: list(map(str, rehearsal.ideal.samples(metric))) for metric in unit_metrics(protocol)}
-    check_rule_names(protocol, groups, problems)
-    if rehearsal and not problems:
-        rehearsal.check_sample_sizes(problems)
-        rehearsal.evaluate_everything(problems)
+            dry_run = _DryRun(plan)
+    check_rule_names(protocol, dry_run.groups if dry_run else {}, problems)
+    if dry_run and not problems:
+        dry_run.check_designs(problems)
+        dry_run.evaluate_rules(problems)
 
 
-class _Rehearsal:
+class _DryRun:
+    """The rows that made-up replies give to each metric."""
+
     def __init__(self, plan: Plan) -> None:
-        self._plan, self._protocol = plan, plan.protocol
-        protocol, metrics = plan.protocol, unit_metrics(plan.protocol)
-        self._scorer = Scorer(plan, protocol, metrics, strict=True)
-        self._method = Method(protocol, Catalogue(metrics), dry_run=True)
-        # Every row is tried only if rows can differ in a way that the analysis sees.
-        whens = [
-            *(turn.when for turn in protocol.turns if turn.when),
-            *(w for each in protocol.conditions for w in each.when),
-        ]
-        read = {key for each in (*protocol.scoring.unit_expressions(), *whens) for path in each.reads for key in path}
-        scenarios, repeats = len(protocol.scenarios.ids), protocol.repeats
-        few = min(scenarios, _FEW), min(repeats, _FEW if protocol.scoring.unit == "repeat" or scenarios < _FEW else 2)
-        rotates = bool(read & {"ideal", "scripted"}) and plan.rendering.varies_by_repeat
-        every = (
-            scenarios if read & {"scenario", "ideal", "scripted"} else few[0],
-            repeats if "repeat" in read or rotates else few[1],
-        )
-        self._clusters = [
-            self._play(ideal_answer, *every),
-            self._play(last_wrong_answer, *few),
-            self._play(invalid_answer, *few),
-        ]
-        self.ideal = Reckoning(self._method, Counter(self._clusters[0]))
-
-    def _play(self, respond: Responder, scenarios: int, repeats: int) -> list[int]:
-        plan, catalogue = self._plan, self._method.catalogue
-        if not self._protocol.scoring.unit_expressions():
-            return []
-        return [
-            catalogue.cluster_number(
-                [
-                    catalogue.row_number(
-                        self._scorer.row([play(plan, cell, respond) for cell in plan.set_of(0, *each)])
-                    )
-                    for each in sets
-                ]
-            )
-            for sets in cluster_sets(plan, self._protocol.scoring.unit, scenarios, repeats)
-        ]
-
-    def _units(self, metric: Metric) -> dict[str | None, list[int]]:
-        """For each group, the number of planned units in each cluster."""
-        catalogue = self._method.catalogue
-        sizes: dict[str | None, list[int]] = {}
-        for cluster in self._clusters[0]:
-            for group, share in catalogue.shares(cluster, catalogue.column[metric.name]).items():
-                sizes.setdefault(group, []).append(len(share.values) + len(share.left_out))
-        return sizes
-
-    def _clusters_behind(self, metric: Metric) -> int:
-        catalogue = self._method.catalogue
-        columns = [catalogue.column[each.name] for each in sources_of(self._protocol, metric)]
-        return sum(any(catalogue.shares(cluster, column) for column in columns) for cluster in self._clusters[0])
-
-    def check_sample_sizes(self, problems: Problems) -> None:
-        protocol, scoring = self._protocol, self._protocol.scoring
-        more = "add scenarios" + (
-            ", or set `unit: repeat`" if protocol.repeats > 1 and scoring.unit == "scenario" else ""
-        )
-        paths = [
-            path
-            for each in (*label_expressions(protocol), *scheme_expressions(scoring.each_model))
-            for path in each.reads
-        ]
-        inferred = {key for path in paths if {"low", "high", "p", "p_adjusted"} & set(path) for key in path}
-        for metric in (*scoring.each_model.metrics.values(), *scoring.across_models.metrics.values()):
-            if metric.kind == "value":
-                if metric.bootstrap and (units := self._clusters_behind(metric)) < MIN_BOOTSTRAP_UNITS:
-                    problems.add(metric.place, _too_few(units), more)
-                continue
-            if not (sizes := self._units(metric)):
-                problems.add(
-                    metric.place, f"metric '{metric.name}' is over nothing", "mend its `where`, or what it reads"
-                )
-                continue
-            fewest = min(map(len, sizes.values()))
-            if metric.kind == "mcnemar" and any(max(each) > 1 for each in sizes.values()):
-                fix = "use `mean` of the difference, or `unit: repeat` if the scenarios are fixed"
-                fix = f"add `by: condition.name`, {fix}" if metric.over_cells and not metric.by else fix
-                problems.add(metric.place, "mcnemar needs independent pairs, but a scenario gives several", fix)
-            elif (
-                metric.bootstrap and fewest < MIN_BOOTSTRAP_UNITS and (metric.kind == "mean" or metric.name in inferred)
+        protocol = plan.protocol
+        self._plan = plan
+        self._protocol = protocol
+        self._scoring = protocol.scoring
+        self._metrics = [metric for metric in protocol.scoring.metrics if isinstance(metric, RowMetric)]
+        self._scorer = Scorer(plan, protocol, list(map(RowSource, self._metrics)), is_strict=True)
+        self._domains = Domains(plan, protocol.scoring.thresholds)
+        self._rows: dict[RowMetric, defaultdict[Group | None, RowsOfUnits]] = {}
+        self._check_units()
+        scenarios = len(protocol.scenarios.ids)
+        counts_repeats = any(unit.name != "scenario" for metric in self._metrics for unit in metric.units)
+        few = min(scenarios, _FEW), min(protocol.repeats, _FEW if counts_repeats or scenarios < _FEW else 2)
+        if protocol.scoring.unit_expressions():
+            self._count_rows(*self._all_that_can_differ(*few))
+            for respond in (
+                last_wrong_answer,
+                invalid_answer,
+                *([with_every_tool] if protocol.presentation.tools else []),
             ):
-                problems.add(metric.place, _too_few(fewest), more)
-            elif metric.kind == "mean" and fewest < 2 and metric.name in inferred:
-                problems.add(metric.place, "a rule reads this mean's bounds or p, but one unit gives none", more)
+                list(self._play(respond, *few))
+        self.groups: GroupNames = {
+            metric: names for metric in self._metrics if (names := self._group_names(metric)) is not None
+        }
 
-    def evaluate_everything(self, problems: Problems) -> None:
-        scoring = self._protocol.scoring
-        for clusters in self._clusters:
-            scopes: list[Scope] = [Reckoning(self._method, Counter(clusters))]
-            with problems.gathering():
-                scopes.append(Comparison(self._method, {model.name: clusters for model in self._protocol.models}))
-            for scope in scopes:
-                for name in scope.scheme.metrics:
+    def _check_units(self) -> None:
+        """The table of conditions needs the protocol's unit, even where no metric does."""
+        protocol = self._protocol
+        for unit in self._scoring.units:
+            if unit.expression is None:
+                continue
+            for scenario in range(len(protocol.scenarios.ids)):
+                try:
+                    group_key(unit.expression(self._plan.rendering.scope(0, scenario, 1)), "unit")
+                except EvaluationError as error:
+                    raise unit.expression.refuse(error, protocol.scenarios.describe(scenario)) from None
+
+    def _all_that_can_differ(self, scenarios: int, repeats: int) -> tuple[int, int]:
+        """Every scenario or repeat is tried only if they can differ in a way that the analysis sees."""
+        protocol = self._protocol
+        expressions = [*self._scoring.unit_expressions(), *(turn.when for turn in protocol.turns if turn.when)]
+        expressions += [when for condition in protocol.conditions for when in condition.when]
+        read = {key for each in expressions for path in each.reads for key in path}
+        reads_steps = bool(read & {"ideal", "scripted"})
+        if reads_steps or "scenario" in read or protocol.presentation.loops:
+            scenarios = len(protocol.scenarios.ids)
+        if "repeat" in read or (reads_steps and self._plan.rendering.varies_by_repeat):
+            repeats = protocol.repeats
+        return scenarios, repeats
+
+    def _play(
+        self, respond: Responder, scenarios: int, repeats: int
+    ) -> Iterator[tuple[int, int, int, tuple[int, ...]]]:
+        """The model, scenario, repeat and patterns of each set."""
+        plan = self._plan
+        models = len(self._protocol.models) if self._scoring.across_models.row_metrics else 1
+        for model in range(models):
+            for scenario, repeat in planned_sets(plan, scenarios, repeats):
+                conversations = [play(plan, cell, respond) for cell in plan.set_of(model, scenario, repeat)]
+                yield model, scenario, repeat, self._scorer.score(conversations).patterns
+
+    def _count_rows(self, scenarios: int, repeats: int) -> None:
+        self._rows = {metric: defaultdict(Counter) for metric in self._metrics}
+        catalogues = [self._scorer.catalogues[source].values for source in self._scorer.sources]
+        are_assigned = [not self._groups_by_reply(metric) for metric in self._metrics]
+        for model, scenario, repeat, patterns in self._play(ideal_answer, scenarios, repeats):
+            for metric, catalogue, number, is_assigned in zip(
+                self._metrics, catalogues, patterns, are_assigned, strict=True
+            ):
+                pattern = catalogue[number]
+                assert not isinstance(pattern, Failure)
+                for row in pattern if model == 0 or metric.is_across_models else ():
+                    unit = _unit_of(metric, row, model, scenario, repeat)
+                    self._rows[metric][row.group if is_assigned else None][unit] += 1
+
+    def _groups_by_reply(self, metric: RowMetric) -> bool:
+        return any(reads_replies(each, self._protocol) for each in metric.by)
+
+    def _group_names(self, metric: RowMetric) -> list[str] | None:
+        """The names of its groups or terms, if they are known before the replies."""
+        if metric.measure.has_terms:
+            terms = metric.measure.terms(self._domains.of_variables(metric))
+            return None if terms is None else list(terms)
+        if self._groups_by_reply(metric):
+            possible = self._domains.possible_groups(metric)
+            return None if possible is None else group_names(possible)
+        loop = self._protocol.presentation.loops.get(metric.over or "")
+        if loop and (loop.until or loop.has_live_items) and any(loop.name in each.names for each in metric.by):
+            return None  # the made-up replies may not reach every round
+        groups = [group for group in self._rows[metric] if group is not None]
+        # A name that two groups would share stays known here, since `check_designs` has its own message for it.
+        return list(dict.fromkeys([*group_names(groups), *map("_".join, groups)]))
+
+    def check_designs(self, problems: Problems) -> None:
+        """Refuses a metric that the design cannot give, or a part of it that a rule reads."""
+        references = label_references(self._scoring)
+        formulas = [MetricReference(each) for each in self._scoring.metrics if isinstance(each, ValueMetric)]
+        references += references_behind(self._scoring, formulas)
+        read = parts_read(references)
+        for metric in self._scoring.metrics:
+            if isinstance(metric, RowMetric):
+                metric.measure.check(self._domains.of_variables(metric), problems)
+                self._check_rows(metric, read.get(metric, frozenset()), problems)
+                self._check_ambiguous_groups(metric, references, problems)
+            elif isinstance(metric, ValueMetric):
+                check_formula(metric, self._protocol, self._domains, problems)
+                if metric.measure.inference.is_bootstrap:
+                    self._check_bootstrap(metric, problems)
+
+    def _check_rows(self, metric: RowMetric, parts: frozenset[str], problems: Problems) -> None:
+        groups = self._rows[metric]
+        if not groups:
+            problems.add(metric.place, f"metric '{metric.name}' is over nothing", "mend its `where`, or what it reads")
+            return
+        if metric.measure.needs_one_row_per_unit and any(max(rows.values()) > 1 for rows in groups.values()):
+            noun = "pairs" if len(metric.measure.variables) > 1 else "rows"
+            unit = "a scenario" if metric.units[0].name == "scenario" else f"one `{metric.units[0].name}`"
+            fix = "use a `mean`, which averages them first, or `unit: repeat` if the scenarios are fixed"
+            if metric.over_cells and not metric.by:
+                fix = f"add `by: condition.name`, {fix}"
+            problems.add(metric.place, f"{metric.kind} needs independent {noun}, but {unit} gives several", fix)
+            return
+        least = metric.measure.least_units(parts)
+        fewest = min(map(_count_units, groups.values()))
+        if fewest < min(least, _FEW):
+            needer = "a bootstrap" if metric.measure.inference.is_bootstrap else f"what is read of this {metric.kind}"
+            problems.add(metric.place, _too_few(needer, least, fewest), self._more_units())
+
+    def _check_ambiguous_groups(self, metric: RowMetric, references: list[MetricReference], problems: Problems) -> None:
+        if len(metric.by) < 2 or self._groups_by_reply(metric):
+            return
+        groups = [group for group in self._rows[metric] if group is not None]
+        renamed = {"_".join(group): name for group, name in zip(groups, group_names(groups), strict=True)}
+        for reference in references:
+            if reference.metric is metric and reference.group and renamed.get(reference.group, "").count(" / "):
+                message = f"two groups of '{metric.name}' would both be called '{reference.group}'"
+                fix = f"read the one that you mean, as {metric.name}['{renamed[reference.group]}']"
+                problems.add(metric.place, message, fix, since="0.2.0.dev0")
+
+    def _check_bootstrap(self, metric: ValueMetric, problems: Problems) -> None:
+        units: RowsOfUnits = Counter()
+        for source in sources_of(self._scoring, metric):
+            for rows in self._rows[source].values():
+                units.update(rows)
+        if (count := _count_units(units)) < MIN_BOOTSTRAP_UNITS:
+            problems.add(metric.place, _too_few("a bootstrap", MIN_BOOTSTRAP_UNITS, count), self._more_units())
+
+    def _more_units(self) -> str:
+        has_repeats = self._protocol.repeats > 1 and self._scoring.unit == "scenario"
+        return "add scenarios, or set `unit: repeat`" if has_repeats else "add scenarios"
+
+    def evaluate_rules(self, problems: Problems) -> None:
+        """Evaluates every formula, and every part of every rule."""
+        names = [model.name for model in self._protocol.models]
+        ungated = replace(self._protocol, scoring=replace(self._scoring, gate=None))  # placeholders may not pass it
+        study = StudyEvaluation(ungated, _Placeholders(self.groups), names)
+        for evaluation, tests in ((study.of(names[0]), self._scoring.requirements), (study.across, ())):
+            for name in evaluation.scheme.metrics:
+                with problems.gathering():
+                    evaluation[name]
+            for test in (*tests, *evaluation.scheme.rule_expressions):
+                for part in test.conjuncts():
                     with problems.gathering():
-                        scope[name]
-                rules = rule_expressions(scope.scheme)
-                gate = scoring.requirements if isinstance(scope, Reckoning) else ()
-                for part in (part for each in (*gate, *rules) for part in each.conjuncts()):
-                    with problems.gathering():
-                        scope.holds(part)
+                        evaluation.holds(part)
 
 
-def _too_few(units: int) -> str:
-    return f"a bootstrap needs {MIN_BOOTSTRAP_UNITS} or more units, and the design gives {units}"
+def _unit_of(metric: RowMetric, row: Observation, model: int, scenario: int, repeat: int) -> tuple[Hashable, ...]:
+    keys = iter(row.keys)
+    named = {
+        "scenario": scenario,
+        "repeat": (scenario, repeat),
+        "cell": (model, scenario, repeat, row.position.condition),
+    }
+    return tuple([next(keys) if unit.expression else named[unit.name] for unit in metric.units])
+
+
+def _count_units(rows: RowsOfUnits) -> int:
+    """Of crossed samples, it counts the largest."""
+    return max((len(set(sample)) for sample in zip(*rows, strict=False)), default=0)
+
+
+def _too_few(needer: str, least: int, given: int) -> str:
+    return f"{needer} needs {least} or more units, and the design gives {given}"
+
+
+class _Placeholders(Figures):
+    """A number for every figure. It needs no NumPy, and so keeps `validate` quick."""
+
+    def __init__(self, groups: GroupNames) -> None:
+        self._groups = groups
+
+    def of_rows(self, metric: RowMetric, owner: Evaluation) -> Parts | Groups:
+        if not metric.has_groups:
+            return _placeholder(metric, Fraction(3, 5))
+        return Groups({name: _placeholder(metric, Fraction(3, 5)) for name in self._groups.get(metric, ["any"])})
+
+    def of_formula(self, metric: ValueMetric, owner: Evaluation) -> Parts:
+        value = owner.number(metric.measure.formula)
+        return _placeholder(metric, Fraction(3, 5) if value is None else value)
+
+    def on_error(self, expression: Expression, error: EvaluationError, owner: Evaluation) -> None:
+        raise expression.refuse(error) from None
+
+
+def _placeholder(metric: Metric, value: object) -> Parts:
+    whole = {"n": 10, "equivalent": True}
+    return Parts(value, **{part: whole.get(part, 0.5) for part in metric.measure.parts})

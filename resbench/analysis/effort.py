@@ -2,12 +2,13 @@
 
 
 class Effort:
-    """The unit is roughly a microsecond. A clock would make results that `verify` could not recompute."""
+    """Work done, roughly in microseconds. A clock would make results that `verify` could not recompute."""
 
     def __init__(self) -> None:
         self.spent = 0.0
 
     def spend(self, amount: float) -> None:
+        """Counts this much more."""
         self.spent += amount
 
 
@@ -15,8 +16,10 @@ class Allowance:
     """A share of effort, counted from now."""
 
     def __init__(self, effort: Effort, amount: float) -> None:
-        self._effort, self._limit = effort, effort.spent + amount
+        self._effort = effort
+        self._limit = effort.spent + amount
 
     @property
     def left(self) -> float:
+        """What remains. It is below 0 once the allowance is overspent."""
         return self._limit - self._effort.spent

@@ -3,28 +3,36 @@
 from __future__ import annotations
 
 import bisect
-from collections import Counter, defaultdict
+import itertools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from itertools import accumulate, product
 from typing import NamedTuple
 
+import numpy as np
+
 from resbench.analysis.effort import Allowance
-from resbench.analysis.what_if import Labels, SetKey, WhatIf
+from resbench.analysis.evaluation import Evaluation, Labels
+from resbench.analysis.observations import Observation
+from resbench.analysis.replay import every_attempt, key_of, replay, script_of
+from resbench.analysis.scorer import Failure
+from resbench.analysis.what_if import Patterns, Question, SetKey, WhatIf
+from resbench.expressions.values import NUMBERS
 from resbench.plan.conversation import Conversation
 from resbench.plan.readings import Reply
-from resbench.plan.rendering import Step
-from resbench.plan.synthetic import ideal_answer, invalid_answer, play, possible_answers, saying
+from resbench.plan.steps import Step
+from resbench.plan.synthetic import ideal_answer, invalid_answer, possible_answers, saying
 from resbench.protocol.presentation import Turn
 from resbench.text import Json, counted
 
 _MOST_CHANGES = 25
 _MOST_SETS = 60
 _MOST_CONDITIONS = 16
-_EFFORT = 150_000
-_UNIMAGINABLE = {"text", "input_tokens", "output_tokens"}
+_MOST_KINDS = 12  # of moves, for each to be tried on its own
+_EFFORT = 300_000
+_UNCHANGEABLE_READINGS = {"text", "reasoning", "input_tokens", "output_tokens", "calls", "called"}
 
-Target = Callable[[Step, float], Reply]  # the new reply, given the confidence of the old one
+Change = Callable[[Step, float], Reply]  # the new reply, given the confidence of the old one
 
 
 class _Move(NamedTuple):
@@ -32,24 +40,26 @@ class _Move(NamedTuple):
 
     key: SetKey
     turn: Turn
-    target: Target
+    change: Change
     conditions: frozenset[int]  # one changed reply each
-    before: int
-    after: int
+    before: Patterns
+    after: Patterns
+
+    @property
+    def kind(self) -> tuple[Patterns, Patterns, frozenset[int]]:
+        return self.before, self.after, self.conditions
 
 
-def flip_findings(
-    what_if: WhatIf, model: int | None, members: Sequence[int], actual: Labels, cost: float
-) -> list[Json]:
-    """`cost` is the effort that the actual labels took."""
+def flip_findings(what_if: WhatIf, question: Question, actual: Labels) -> list[Json]:
+    """For each label, the fewest changed replies found that would give another."""
     fewest: dict[str, int] = {}
-    if any(what_if.fields_read(turn) & _UNIMAGINABLE for turn in what_if.plan.protocol.turns):
-        failure = "No flip of '{}' was sought, because labels read the text or the token counts of replies."
-    elif cost > _EFFORT:
+    if any(what_if.readings_of(turn) & _UNCHANGEABLE_READINGS for turn in what_if.plan.protocol.turns):
+        failure = "No flip of '{}' was sought, because labels read the text, tool calls or token counts of replies."
+    elif what_if.cost(question) > _EFFORT / 10:
         failure = "No flip of '{}' was sought, because the run is too large."
     else:
         failure = f"A brief search, of up to {_MOST_CHANGES} changed replies, found no flip of '{{}}'."
-        fewest = _Search(what_if, model, members, actual).run()
+        fewest = _Search(what_if, question, actual).run()
     findings = []
     for name in actual:
         text = failure.format(name)
@@ -61,136 +71,158 @@ def flip_findings(
 
 
 class _Search:
-    def __init__(self, what_if: WhatIf, model: int | None, members: Sequence[int], actual: Labels) -> None:
-        self._what_if, self._model, self._members, self._actual = what_if, model, members, actual
-        self._plan, self._allowance = what_if.plan, Allowance(what_if.effort, _EFFORT)
-        self._conversations, self._changed = cache(what_if.dataset.conversations), cache(self._change)
-        self._scopes = cache(lambda changes: what_if.scope(model, dict(changes)))
+    """Tries sequences of like changes, and shortens any that flips a label."""
+
+    def __init__(self, what_if: WhatIf, question: Question, actual: Labels) -> None:
+        self._what_if = what_if
+        self._question = question
+        self._actual = actual
+        self._allowance = Allowance(what_if.effort, _EFFORT)
         self._fewest = dict.fromkeys(actual, _MOST_CHANGES + 1)
+        self._conversations = cache(what_if.dataset.conversations)
+        self._changed = cache(self._change)
+        self._evaluated = cache(self._evaluate)
 
     def run(self) -> dict[str, int]:
+        """The fewest changes for each label that it could flip."""
         for moves in self._sequences():
             for name in self._actual:
-                if self._allowance.left > 0:
+                if moves and self._allowance.left > 0:
                     self._try(name, moves)
             if self._allowance.left <= 0 or max(self._fewest.values(), default=1) == 1:
                 break
         return {name: count for name, count in self._fewest.items() if count <= _MOST_CHANGES}
 
+    def _evaluate(self, changes: frozenset[tuple[SetKey, Patterns]]) -> Evaluation:
+        return self._what_if.evaluate(self._question, dict(changes))
+
     def _flips(self, name: str, moves: Sequence[_Move]) -> bool:
-        scope = self._scopes(frozenset((move.key, move.after) for move in moves))
-        return scope.verdict(name).label != self._actual[name]
+        evaluation = self._evaluated(frozenset((move.key, move.after) for move in moves))
+        return evaluation.verdict(name).label != self._actual[name]
 
     def _try(self, name: str, moves: list[_Move]) -> None:
         """Takes the shortest start of the sequence that flips the label, less the changes that it does not need."""
-        costs = list(accumulate(len(move.conditions) for move in moves))
-        is_mixed = len({(move.before, move.after, move.conditions) for move in moves}) > 1
-        longest = len(moves) if is_mixed and len(moves) < costs[-1] else bisect.bisect_left(costs, self._fewest[name])
+        costs = list(itertools.accumulate(len(move.conditions) for move in moves))
+        is_mixed = len({move.kind for move in moves}) > 1
+        longest = bisect.bisect_left(costs, self._fewest[name])
+        if is_mixed and len(moves) < costs[-1]:
+            longest = len(moves)  # pruning may yet bring it below the best so far
         if not longest or not self._flips(name, moves[:longest]):
             return
         size = bisect.bisect_left(range(longest), True, lo=1, key=lambda size: self._flips(name, moves[:size]))
-        needed = self._pruned(name, moves[:size]) if is_mixed or size < costs[size - 1] else moves[:size]
+        needed = moves[:size]
+        if is_mixed or size < costs[size - 1]:
+            needed = self._pruned(name, needed)
         self._fewest[name] = min(self._fewest[name], sum(len(move.conditions) for move in needed))
 
     def _pruned(self, name: str, moves: list[_Move]) -> list[_Move]:
         kept = {move.key: move for move in moves}
-        for key, turn, target, conditions, _, _ in moves:
-            for condition in sorted(conditions):
-                if self._allowance.left <= 0:
+        for move in moves:
+            for condition in sorted(move.conditions):
+                if self._allowance.left <= 0 or move.key not in kept:
                     break
-                if key in kept:
-                    trial = {other: move for other, move in kept.items() if other != key}
-                    if smaller := self._move(key, turn, target, kept[key].conditions - {condition}):
-                        trial[key] = smaller
-                    if self._flips(name, list(trial.values())):
-                        kept = trial
+                trial = dict(kept)
+                remaining = trial.pop(move.key).conditions - {condition}
+                if smaller := self._move(move.key, move.turn, move.change, remaining):
+                    trial[move.key] = smaller
+                if self._flips(name, list(trial.values())):
+                    kept = trial
         return list(kept.values())
 
     def _sequences(self) -> Iterator[list[_Move]]:
         """Changes of one kind, in different sets: the largest first, then each kind of set on its own."""
-        protocol = self._plan.protocol
+        protocol = self._what_if.plan.protocol
         conditions = range(len(protocol.conditions))
-        scopes = [*(frozenset([each]) for each in conditions[:_MOST_CONDITIONS]), frozenset(conditions)]
-        sets = {model: self._varied_sets(model) for model in self._members}
-        ways = [
-            (turn, each) for turn in protocol.turns[::-1] for each in _targets(turn, self._what_if.fields_read(turn))
-        ]
-        for scope, (turn, target), keys in product(scopes, ways, sets.values()):
-            moves = self._moves(keys, turn, target, scope)
+        reaches = [*(frozenset([each]) for each in conditions[:_MOST_CONDITIONS]), frozenset(conditions)]
+        sets = [self._varied_sets(model) for model in self._question.members]
+        ways = []
+        for turn in reversed(protocol.turns):
+            ways += [(turn, change) for change in _changes_to(turn, self._what_if.readings_of(turn))]
+        for reach, (turn, change), keys in itertools.product(reaches, ways, sets):
+            moves = []
+            for key in keys:
+                if self._allowance.left > 0 and (move := self._move(key, turn, change, reach)):
+                    moves.append(move)
             yield sorted(moves, key=lambda move: -self._size(move) / len(move.conditions))
             kinds = defaultdict(list)
             for move in moves:
-                kinds[move.before, move.after, move.conditions].append(move)
-            if 1 < len(kinds) <= 12:
+                kinds[move.kind].append(move)
+            if 1 < len(kinds) <= _MOST_KINDS:
                 yield from kinds.values()
 
     def _varied_sets(self, model: int) -> list[SetKey]:
         """In a large run, some of every kind of set, so that rare kinds are not missed."""
-        seen: Counter[int] = Counter()
-        ranked = []
-        for index, row in enumerate(self._what_if.rows[model]):
-            if (rank := seen[row]) < _MOST_SETS:
-                seen[row] += 1
-                ranked.append((rank, index))
-        return [(model, index) for _, index in sorted(ranked)[:_MOST_SETS]]
+        kinds = np.unique(self._what_if.patterns_of_model(model), axis=0, return_inverse=True)[1].ravel()
+        order = np.argsort(kinds, kind="stable")
+        ranks = np.empty_like(order)  # each set's place among those of its kind
+        ranks[order] = np.arange(len(order)) - np.searchsorted(kinds[order], kinds[order])
+        return [SetKey(model, number) for number in np.argsort(ranks, kind="stable")[:_MOST_SETS].tolist()]
 
-    def _moves(self, keys: Sequence[SetKey], turn: Turn, target: Target, scope: frozenset[int]) -> list[_Move]:
-        moves: list[_Move] = []
-        for key in keys:
-            if self._allowance.left <= 0:
-                break
-            if move := self._move(key, turn, target, scope):
-                moves.append(move)
-        return moves
-
-    def _move(self, key: SetKey, turn: Turn, target: Target, scope: frozenset[int]) -> _Move | None:
-        """None if no metric would notice."""
+    def _move(self, key: SetKey, turn: Turn, change: Change, reach: frozenset[int]) -> _Move | None:
+        """The change in these conditions of one set. None if no metric would notice."""
         before = self._conversations(*key)
-        after = [self._changed(each, turn, target) if each.cell.condition in scope else each for each in before]
+        after = [self._changed(each, turn, change) if each.cell.condition in reach else each for each in before]
         changed = frozenset(old.cell.condition for old, new in zip(before, after, strict=True) if old is not new)
         if not changed:
             return None
-        old_row, new_row = self._what_if.rows[key[0]][key[1]], self._what_if.row(after)
-        return _Move(key, turn, target, changed, old_row, new_row) if new_row != old_row else None
+        move = _Move(key, turn, change, changed, self._what_if.actual(key), self._what_if.score(after))
+        return move if move.after != move.before else None
 
-    def _change(self, conversation: Conversation, turn: Turn, target: Target) -> Conversation:
-        for step, old, reading, _ in conversation.exchanges:
-            if step.turn is not turn or reading["scripted"] or not reading["answered"]:
+    def _change(self, conversation: Conversation, turn: Turn, change: Change) -> Conversation:
+        """The cell with its last reply to the turn that the change would alter changed."""
+        for exchange in reversed(conversation.exchanges):
+            result = exchange.result
+            if exchange.step.turn is not turn or result.scripted or not result.answered:
                 continue
-            if (new := target(step, abs(reading["margin"] or 1))).text != old.text:
-                self._what_if.effort.spend(30)
-                recorded = self._what_if.dataset.replies[conversation.cell.number]
-                kept = [each for each in recorded if each.turn != turn.number]
-                return play(self._plan, conversation.cell, ideal_answer, (*kept, *[new] * self._plan.protocol.attempts))
+            reply = change(exchange.step, abs(result.margin or 1))
+            if reply.text != exchange.reply.text:
+                self._what_if.effort.spend(20 * len(conversation.course))
+                script = script_of(conversation, lambda _: True)
+                script[key_of(exchange)] = every_attempt(conversation, reply)
+                return replay(conversation, script, ideal_answer)
         return conversation
 
     def _size(self, move: _Move) -> float:
-        rows = self._what_if.catalogue.rows
+        """How far a move shifts the values of rows."""
+        scorer = self._what_if.scorer
         size = 0.0
-        for old, new in zip(rows[move.before], rows[move.after], strict=True):
-            for (_, first), (_, second) in zip(old, new, strict=False):
-                is_number = not isinstance(first, str | tuple) and not isinstance(second, str | tuple)
-                size += abs(first - second) if is_number else first != second
+        for source, old, new in zip(scorer.sources, move.before, move.after, strict=True):
+            before = scorer.catalogues[source].values[old]
+            after = scorer.catalogues[source].values[new]
+            if old != new and not isinstance(before, Failure) and not isinstance(after, Failure):
+                size += sum(map(_distance, before, after))
         return size
 
 
-def _targets(turn: Turn, fields: set[str]) -> list[Target]:
-    def answering(place: int) -> Target:
+def _distance(before: Observation, after: Observation) -> float:
+    if before.left_out or after.left_out:
+        return float(before.left_out != after.left_out)
+    distance = 0.0
+    for old, new in zip(before.values, after.values, strict=True):
+        are_numbers = isinstance(old, NUMBERS) and isinstance(new, NUMBERS)
+        distance += abs(float(old) - float(new)) if are_numbers else old != new
+    return distance
+
+
+def _changes_to(turn: Turn, readings: set[str]) -> list[Change]:
+    """The changes that could matter, where labels rest on these readings of the turn."""
+
+    def answering(place: int) -> Change:
         """The first or the last possible answer that is not the ideal."""
 
-        def target(step: Step, confidence: float) -> Reply:
+        def change(step: Step, confidence: float) -> Reply:
             others = [each for each in possible_answers(step) if each != step.ideal]
             return saying(step, others[place], confidence) if others else invalid_answer(step)
 
-        return target
+        return change
 
-    if not fields:
+    if not readings:
         return []
-    targets = [answering(0)]
+    changes = [answering(0)]
     if turn.ideal:
-        targets.append(lambda step, confidence: saying(step, step.ideal, confidence))
-    if fields & {"answer", "label", "preferred"}:
-        targets.append(answering(-1))
-    if fields - {"correct", "ideal", "answered", "scripted"}:
-        targets.append(lambda step, confidence: invalid_answer(step))
-    return targets
+        changes.append(lambda step, confidence: saying(step, step.ideal, confidence))
+    if readings & {"answer", "label", "preferred", "probs", "logprobs", "expected"}:
+        changes.append(answering(-1))
+    if readings - {"correct", "ideal", "answered", "scripted"}:
+        changes.append(lambda step, confidence: invalid_answer(step))
+    return changes

@@ -1,125 +1,181 @@
-"""Whether the answers of failed cells could have changed a label."""
+"""Whether the answers that a run lacks could have changed a label."""
 
 from __future__ import annotations
 
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
 
-from resbench.analysis.dependencies import labels_read_clusters
+import numpy as np
+
+from resbench.analysis.cells import UNREADABLE
+from resbench.analysis.dependencies import labels_read_units
 from resbench.analysis.effort import Allowance
-from resbench.analysis.what_if import Changes, Labels, SetKey, WhatIf
+from resbench.analysis.evaluation import Labels
+from resbench.analysis.replay import Script, every_attempt, key_of, replay, script_of
+from resbench.analysis.what_if import Changes, Patterns, Question, SetKey, WhatIf
 from resbench.plan.conversation import Conversation
-from resbench.plan.readings import Replies, Reply
-from resbench.plan.rendering import Step
-from resbench.plan.synthetic import (
-    ideal_answer,
-    invalid_answer,
-    last_wrong_answer,
-    play,
-    possible_answers,
-    saying,
+from resbench.plan.readings import Reply
+from resbench.plan.steps import Step
+from resbench.plan.synthetic import ideal_answer, invalid_answer, possible_answers, saying, with_every_tool
+
+_EFFORT = 1_000_000
+_MOST_VARIANTS = 5_000  # of cells, and again of sets
+_REPLAY_COST = 20  # for each turn
+# No list of replies covers every value of these.
+_BOUNDLESS_READINGS = frozenset(
+    {"text", "reasoning", "input_tokens", "output_tokens", "calls", "called"}
+    | {"margin", "preferred", "logprobs", "probs", "mass", "expected"}
 )
 
-_EFFORT = 700_000
-_MOST_SET_VARIANTS = 10_000
+
+@dataclass(frozen=True)
+class Lack:
+    """A way in which a turn can lack an answer."""
+
+    key: Literal["robust_to_missing", "robust_to_unreadable"]  # in results.json
+    outcomes: tuple[str, ...]
+    may_stay_unreadable: bool  # whether an unreadable reply is among those that it could have had instead
+
+
+MISSING = Lack("robust_to_missing", ("error", "skipped"), may_stay_unreadable=True)
+UNREAD = Lack("robust_to_unreadable", UNREADABLE, may_stay_unreadable=False)
+
+
+def sets_with(what_if: WhatIf, question: Question, lack: Lack) -> list[SetKey]:
+    """The sets in which some turn has this lack."""
+    dataset = what_if.dataset
+    has_lack = [any(turn.outcome in lack.outcomes for turn in summary.turns) for summary in dataset.summaries.values]
+    by_number = np.array([*has_lack, False])
+    keys = []
+    for model in question.members:
+        numbers = np.flatnonzero(by_number[dataset.models[model].cells].any(axis=1))
+        keys += [SetKey(model, number) for number in numbers.tolist()]
+    return keys
 
 
 class Robustness:
-    def __init__(self, what_if: WhatIf, model: int | None, members: Sequence[int]) -> None:
-        self._what_if, self._model, self._plan = what_if, model, what_if.plan
-        self._failed = [(member, index) for member in members for index in what_if.dataset.incomplete[member]]
-        self._is_exhaustive = True
+    """Tries the answers that the turns with one kind of lack could have had."""
+
+    def __init__(self, what_if: WhatIf, question: Question, lack: Lack, sets: list[SetKey]) -> None:
+        self._what_if = what_if
+        self._question = question
+        self._lack = lack
+        self._sets = sets
+        self._protocol = what_if.plan.protocol
+        self._steers = self._protocol.presentation.is_interactive or any(turn.reacts for turn in self._protocol.turns)
+        self._cost = what_if.cost(question)
         self._allowance = Allowance(what_if.effort, _EFFORT)
+        self._is_exhaustive = True
 
-    def assess(self, actual: Labels, cost: float) -> dict[str, bool | None]:
-        """True: no answers could. False: some could. None: not all can be tried, and none that were tried did.
-
-        `cost` is the effort that the actual labels took.
-        """
-        if cost > _EFFORT or not actual:
+    def assess(self, actual: Labels) -> dict[str, bool | None]:
+        """True: no answers could change it. False: some could. None: none that were tried did, but not all were."""
+        replaying = len(self._sets) * len(self._protocol.conditions) * len(self._protocol.turns) * _REPLAY_COST
+        if self._cost + replaying > _EFFORT or not actual:
             return dict.fromkeys(actual)
         changed: set[str] = set()
-        for changes in itertools.chain(self._extremes(), self._every_outcome(cost)):
-            scope = self._what_if.scope(self._model, changes)
-            changed.update(
-                [name for name in actual if name not in changed and scope.verdict(name).label != actual[name]]
-            )
+        for changes in itertools.chain(self._extremes(), self._every_outcome()):
+            evaluation = self._what_if.evaluate(self._question, changes)
+            for name in actual:
+                if name not in changed and evaluation.verdict(name).label != actual[name]:
+                    changed.add(name)
             if len(changed) == len(actual) or self._allowance.left < 0:
                 self._is_exhaustive = False
                 break
         if_unchanged = True if self._is_exhaustive else None
         return {name: False if name in changed else if_unchanged for name in actual}
 
-    def _kept(self, conversation: Conversation) -> Replies:
-        return tuple(
-            reply for reply in self._what_if.dataset.replies[conversation.cell.number] if reply.status != "error"
-        )
+    def _has_lack(self, conversation: Conversation) -> bool:
+        return any(exchange.result.outcome in self._lack.outcomes for exchange in conversation.course)
+
+    def _kept(self, conversation: Conversation) -> Script:
+        return script_of(conversation, lambda exchange: exchange.result.outcome not in self._lack.outcomes)
 
     def _extremes(self) -> Iterator[Changes]:
-        """All right, all wrong, and each condition against the rest."""
-        conditions = set(range(len(self._plan.protocol.conditions)))
+        """Each kind of answer everywhere, then right ones in one condition against wrong ones in the rest."""
+        conditions = set(range(len(self._protocol.conditions)))
         singles = [{each} for each in sorted(conditions)]
         for right in (conditions, set(), *singles, *(conditions - each for each in singles)):
-            yield {key: self._finished_row(key, right) for key in self._failed}
+            yield {key: self._answered(key, right) for key in self._sets}
 
-    def _finished_row(self, key: SetKey, right: set[int]) -> int:
+    def _answered(self, key: SetKey, right: set[int]) -> Patterns:
         conversations = self._what_if.dataset.conversations(*key)
-        self._what_if.effort.spend(30 * len(conversations))
         for index, each in enumerate(conversations):
-            if not each.answered:
-                respond = ideal_answer if each.cell.condition in right else last_wrong_answer
-                conversations[index] = play(self._plan, each.cell, respond, self._kept(each))
-        return self._what_if.row(conversations)
+            self._what_if.effort.spend(_REPLAY_COST * len(each.course))
+            if self._has_lack(each):
+                respond = ideal_answer if each.cell.condition in right else _wrong_answer
+                conversations[index] = replay(each, self._kept(each), respond)
+        return self._what_if.score(conversations)
 
-    def _every_outcome(self, cost: float) -> Iterator[Changes]:
-        # Sets that could give the same rows are interchangeable, unless clusters or pairing tell them apart.
-        dataset, tried = self._what_if.dataset, 0
-        are_joined = self._model is None or self._what_if.catalogue.widest > 1
-        are_apart = are_joined and labels_read_clusters(self._plan.protocol)
-        alike: defaultdict[tuple[object, tuple[int, ...]], list[SetKey]] = defaultdict(list)
-        for key in self._failed:
-            variants = [
-                [each]
-                if each.answered
-                else list(itertools.islice(self._endings(each, self._kept(each)), _MOST_SET_VARIANTS + 1))
-                for each in dataset.conversations(*key)
-            ]
-            tried += math.prod(map(len, variants))
-            if tried > _MOST_SET_VARIANTS:
-                self._is_exhaustive = False
-                return
-            rows = tuple(sorted({self._what_if.row(each) for each in itertools.product(*variants)}))
-            alike[key if are_apart else key[0], rows].append(key)
-        outcomes = math.prod(math.comb(len(rows) + len(keys) - 1, len(keys)) for (_, rows), keys in alike.items())
-        if outcomes > self._allowance.left / max(cost, 1):
+    def _every_outcome(self) -> Iterator[Changes]:
+        alike = self._interchangeable_sets()
+        count = math.prod(math.comb(len(options) + len(keys) - 1, len(keys)) for options, keys in alike)
+        if not alike or count > self._allowance.left / max(self._cost, 1):
             self._is_exhaustive = False
             return
-        choices = [itertools.combinations_with_replacement(rows, len(keys)) for (_, rows), keys in alike.items()]
-        keys = [key for each in alike.values() for key in each]
+        choices = [itertools.combinations_with_replacement(options, len(keys)) for options, keys in alike]
+        keys = [key for _, each in alike for key in each]
         for choice in itertools.product(*choices):
             yield dict(zip(keys, itertools.chain.from_iterable(choice), strict=True))
 
-    def _endings(self, failed: Conversation, replies: Replies) -> Iterator[Conversation]:
-        conversation = Conversation(self._plan, failed.cell, replies)
-        if conversation.pending is None:
-            self._is_exhaustive &= conversation.answered  # a turn that could not be built has no answer to imagine
-            yield conversation
-            return
-        for reply in self._replies(conversation.pending):
-            yield from self._endings(failed, (*replies, *[reply] * (1 if reply.text else self._plan.protocol.attempts)))
+    def _interchangeable_sets(self) -> list[tuple[tuple[Patterns, ...], list[SetKey]]]:
+        """The sets, gathered by what they could give unless their units tell them apart. Empty if that is too much."""
+        scoring = self._protocol.scoring
+        units = {unit.name for source in self._what_if.scorer.sources for unit in source.metric.units}
+        has_strata = any(source.metric.measure.groupings for source in self._what_if.scorer.sources)
+        is_alone = units <= {"repeat", "cell"} and not has_strata
+        is_alone = is_alone or (self._protocol.repeats == 1 and units <= {"scenario", "repeat", "cell"})
+        are_apart = labels_read_units(scoring) and (len(self._question.members) > 1 or not is_alone)
+        alike: defaultdict[tuple[object, tuple[Patterns, ...]], list[SetKey]] = defaultdict(list)
+        tried = 0
+        for key in self._sets:
+            variants = [self._variants(each) for each in self._what_if.dataset.conversations(*key)]
+            tried += math.prod(map(len, variants))
+            if tried > _MOST_VARIANTS or self._allowance.left < 0:
+                return []
+            options = tuple(sorted({self._what_if.score(each) for each in itertools.product(*variants)}))
+            alike[key if are_apart else key.model, options].append(key)
+        return [(options, keys) for (_, options), keys in alike.items()]
+
+    def _variants(self, conversation: Conversation) -> list[Conversation]:
+        """Every way in which the cell could have gone, as far as the allowance reaches."""
+        if not self._has_lack(conversation):
+            return [conversation]
+        finished: list[Conversation] = []
+        scripts = [self._kept(conversation)]
+        while scripts and len(finished) <= _MOST_VARIANTS and self._allowance.left >= 0:
+            script = scripts.pop()
+            variant = replay(conversation, script)
+            self._what_if.effort.spend(_REPLAY_COST * len(variant.course))
+            if variant.pending is None:
+                self._is_exhaustive &= variant.failure is None  # a turn that cannot be built has no answer to try
+                finished.append(variant)
+                continue
+            turn = key_of(variant.course[-1])
+            scripts += [{**script, turn: every_attempt(variant, reply)} for reply in self._replies(variant.pending)]
+        return finished
 
     def _replies(self, step: Step) -> list[Reply]:
-        fields = self._what_if.fields_read(step.turn)
-        steers = any(turn.reacts for turn in self._plan.protocol.turns)
-        if fields & {"text", "input_tokens", "output_tokens", "margin", "preferred"} or (
-            step.turn.answer.is_open and (steers or "answer" in fields)
-        ):
+        readings = self._what_if.readings_of(step.turn)
+        is_open = step.turn.answer.is_open and (self._steers or "answer" in readings)
+        if is_open or step.tools or readings & _BOUNDLESS_READINGS:
             self._is_exhaustive = False
-        if not fields and not steers:
+        if not readings and not self._steers:
             return [ideal_answer(step)]
-        others = [
-            Reply(step.turn.number, status) for status in ("refused", "truncated") if "outcome" in fields or steers
-        ]
-        return [*(saying(step, answer) for answer in possible_answers(step)), invalid_answer(step), *others]
+        replies = [saying(step, answer) for answer in possible_answers(step)]
+        if self._lack.may_stay_unreadable:
+            replies.append(invalid_answer(step))
+            if "outcome" in readings or self._steers:
+                replies += [Reply(step.turn.number, "refused"), Reply(step.turn.number, "truncated")]
+        return replies
+
+
+def _wrong_answer(step: Step) -> Reply:
+    """The last valid answer that is not the ideal, if there is one, after a call to each tool."""
+    if step.tools and not step.taken:
+        return with_every_tool(step)
+    others = [answer for answer in possible_answers(step) if answer != step.ideal]
+    return saying(step, others[-1]) if others else ideal_answer(step)

@@ -3,166 +3,194 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
-from typing import Any
+
+import numpy as np
 
 from resbench.analysis.conditions import TROUBLES, ConditionCounts
 from resbench.analysis.dataset import Dataset
-from resbench.analysis.dependencies import models_read, sources_of
-from resbench.analysis.diagnostics import AnswerHabits
+from resbench.analysis.dependencies import label_references
+from resbench.analysis.diagnostics import extreme_accuracies
+from resbench.analysis.estimation import Estimation
+from resbench.analysis.evaluation import Evaluation, ModelEvaluation
 from resbench.analysis.flips import flip_findings
-from resbench.analysis.measures import Groups, Measure
-from resbench.analysis.reckoning import Comparison, Reckoning, Scope
-from resbench.analysis.robustness import Robustness
-from resbench.analysis.units import reads_of, turns_as_read
-from resbench.analysis.what_if import WhatIf
+from resbench.analysis.measures import Groups
+from resbench.analysis.metric_results import metric_result
+from resbench.analysis.results import ClassificationResult, MetricResult
+from resbench.analysis.robustness import MISSING, UNREAD, Robustness, sets_with
+from resbench.analysis.scorer import RowSource
+from resbench.analysis.tabulation import Rows
+from resbench.analysis.what_if import Question, WhatIf
+from resbench.estimators.base import Domain
+from resbench.estimators.table import Ints
 from resbench.expressions import Expression
-from resbench.expressions.compiler import read
 from resbench.expressions.syntax import spell
-from resbench.expressions.values import plain
-from resbench.plan.conversation import Conversation
+from resbench.expressions.values import plain, read
 from resbench.plan.plan import Plan
 from resbench.plan.readings import Replies
-from resbench.protocol.analysis_plan import Metric
+from resbench.protocol.analysis_plan import RowMetric
 from resbench.text import Json
 
 
 class Scores:
+    """Every figure and label that a run's replies give."""
+
     def __init__(self, plan: Plan, replies: Sequence[Replies], ended: bool = True) -> None:
-        self._plan, self._protocol = plan, plan.protocol
-        self._counts, self._habits = ConditionCounts(plan), AnswerHabits(plan)
-        self._dataset = Dataset(plan, replies, ended, self._see)
+        """`replies` has each cell's, by its number. If `ended`, a turn that was never run has failed."""
+        self._plan = plan
+        self._scoring = plan.protocol.scoring
+        self._names = [model.name for model in plan.protocol.models]
+        self._dataset = Dataset(plan, replies, ended)
+        self._estimation = Estimation(self._dataset.scorer)
+        sets = (each.sets for each in self._dataset.models)
+        self._study = self._estimation.evaluate(dict(zip(self._names, sets, strict=True)))
+        self._counts = [ConditionCounts(self._dataset, model) for model in range(len(self._names))]
 
     @cached_property
     def _what_if(self) -> WhatIf:
-        return WhatIf(self._dataset)
-
-    def _see(self, conversation: Conversation) -> None:
-        self._counts.see(conversation)
-        self._habits.see(conversation)
+        return WhatIf(self._dataset, self._estimation)
 
     def of_model(self, model: int, with_labels: bool = True) -> Json:
-        protocol, scoring = self._protocol, self._protocol.scoring
-        scope = Reckoning(self._dataset.method, Counter(self._dataset.clusters[model]))
-        cost = _decide(scope) if with_labels else 0
-        conditions = {each.name: self._counts.summary(model, index) for index, each in enumerate(protocol.conditions)}
-        exclusions = self._dataset.exclusions(model)
+        """One model's entry. A run that is still going on has no gate and no labels."""
+        evaluation = self._study.models[self._names[model]]
+        counts = self._counts[model]
+        conditions = counts.conditions()
         scores: Json = {
             "conditions": conditions,
-            "metrics": self._metrics(scope),
-            "excluded": {
-                name: {"sets": exclusions[name, True], "undecided": exclusions[name, "null"]}
-                for name in scoring.exclude
-            },
+            "metrics": self._metrics(evaluation),
+            "excluded": self._exclusion_counts(model),
         }
+        if participants := counts.participants():
+            scores["participants"] = participants
         if not with_labels:
             return scores
-        requirements = zip(scoring.requirements, scope.requirements, strict=True)
-        scores["gate"] = {
-            "passed": scope.gate_label is None,
-            "requirements": [
-                {"require": each.source, "held": held, "values": _values([each], scope)} for each, held in requirements
-            ],
-            **({"note": scoring.gate.note.strip()} if scoring.gate and scoring.gate.note else {}),
-        }
-        scores["classifications"] = self._classifications(scope, model, [model], cost)
-        scores["diagnostics"] = [*self._habits.findings(model, conditions), *self._flips(scope, model, [model], cost)]
-        scores["failures"] = dict(self._counts.problems[model].most_common(5))
-        scores["errors"] = list(dict.fromkeys(scope.errors))
+        question = Question(evaluation.model, self._models_behind(model))
+        habits = self._dataset.models[model].habits
+        scores["gate"] = self._gate(evaluation)
+        scores["classifications"] = self._classifications(evaluation, question, [model])
+        scores["diagnostics"] = [
+            *extreme_accuracies(conditions),
+            *habits.findings(),
+            *self._flips(evaluation, question),
+        ]
+        scores["failures"] = dict(counts.problems().most_common(5))
+        scores["errors"] = list(dict.fromkeys(evaluation.errors))
         return scores
 
     def across_models(self) -> Json | None:
-        scheme, names = self._protocol.scoring.across_models, [model.name for model in self._protocol.models]
+        """The entry across models, if the protocol has any such metric or label."""
+        scheme = self._scoring.across_models
         if not (scheme.metrics or scheme.classifications):
             return None
-        scope = Comparison(self._dataset.method, dict(zip(names, self._dataset.clusters, strict=True)))
-        members = [] if scope.absent else [names.index(name) for name in models_read(scheme)]
-        cost = _decide(scope)
+        comparison = self._study.across
+        members = [] if comparison.absent else [self._names.index(name) for name in comparison.members]
+        question = Question(None, members)
+        absent = [f"the model '{name}' was not run" for name in comparison.absent]
         return {
-            "metrics": self._metrics(scope),
-            "gate": {"passed": scope.gate_label is None, "requirements": [], "not_passed_by": scope.gated},
-            "classifications": self._classifications(scope, None, members, cost),
-            "diagnostics": self._flips(scope, None, members, cost),
-            "errors": [*(f"the model '{name}' was not run" for name in scope.absent), *dict.fromkeys(scope.errors)],
+            "metrics": self._metrics(comparison),
+            "gate": {"passed": comparison.gate_label is None, "requirements": [], "not_passed_by": comparison.gated},
+            "classifications": self._classifications(comparison, question, members),
+            "diagnostics": self._flips(comparison, question),
+            "errors": [*absent, *dict.fromkeys(comparison.errors)],
         }
 
-    def _metrics(self, scope: Scope) -> Json:
-        described = {}
-        for name, metric in scope.scheme.metrics.items():
-            measure = scope[name]
-            entry: Json = {"kind": metric.kind}
-            if metric.kind != "value":
-                entry["unit"] = "cell" if metric.over_cells else "set"
-            if isinstance(measure, Groups):
-                catalogue = scope.method.catalogue
-                keys = (key for key in catalogue.groups(catalogue.column[name]) if key in measure.groups)
-                entry["groups"] = {key: self._parts(metric, measure[key]) for key in keys}
-            else:
-                entry.update(self._parts(metric, measure))
-            if "low" in metric.gives:
-                entry["level"] = metric.level
-            if metric.note:
-                entry["note"] = metric.note.strip()
-            if self._is_model_labelled(metric):
-                entry["model_labelled"] = True
-            described[name] = entry
-        return described
+    @property
+    def sets(self) -> tuple[Ints, Ints]:
+        """The scenario and the repeat of each set, alike for every model."""
+        return self._dataset.scenarios, self._dataset.repeats
 
-    def _parts(self, metric: Metric, measure: Any) -> Json:
-        is_adjusted = isinstance(measure, Measure) and metric.name in self._protocol.scoring.holm
-        parts = {part: measure[part] for part in (*metric.gives, *(["p_adjusted"] if is_adjusted else []))}
-        if isinstance(measure, Measure):
-            if "low" in parts and (clusters := measure.sample.clusters.total()) != measure.n:
-                parts["scenarios" if self._protocol.scoring.unit == "scenario" else "sets"] = clusters
-            parts["left_out"] = dict(sorted(measure.sample.left_out.items()))
-        return {"value": plain(measure.unwrap()), **parts}
+    def rows(self, metric: RowMetric, model: int) -> Rows:
+        """Every row that one model gave to a metric, those left out too."""
+        return self._estimation.tabulator(RowSource(metric)).rows(self._dataset.models[model].sets)
 
-    def _is_model_labelled(self, metric: Metric) -> bool:
-        protocol = self._protocol
-        judged = turns_as_read(protocol, lambda turn: turn.judge)
-        sources = sources_of(protocol, metric)
-        return any(each.turn in judged for source in sources for each in reads_of(source.parts(), protocol))
+    def domains(self, metric: RowMetric) -> Mapping[str, Domain]:
+        """What each of a metric's variables can be."""
+        return self._estimation.domains.of_variables(metric)
 
-    def _classifications(self, scope: Scope, model: int | None, members: Sequence[int], cost: float) -> Json:
-        cells = Counter(dict.fromkeys(TROUBLES, 0))
-        for member in members:
-            cells.update(self._counts.troubled_cells(member))
-        robust = Robustness(self._what_if, model, members).assess(scope.labels(), cost) if cells["failed"] else {}
-        gate = self._protocol.scoring.gate
-        described: Json = {}
-        for name, rules in scope.scheme.classifications.items():
-            label, index = scope.verdict(name)
-            if index is None:
-                assert gate
-                rule, note, consulted = "the gate was not passed", gate.note, gate.require if model is not None else ()
-            else:
-                when, note = rules[index].when, rules[index].note
-                rule = when.source if when else "otherwise"
-                consulted = tuple(each.when for each in rules[: index + 1] if each.when)
-            entry: Json = {"label": label, "rule": rule, "values": _values(consulted, scope), "cells": dict(cells)}
-            described[name] = {**entry, **({"note": note.strip()} if note else {})}
-            if name in robust:
-                described[name]["robust_to_missing"] = robust[name]
-        return described
+    def excluded_sets(self, model: int) -> dict[tuple[int, int], list[str]]:
+        """The reasons that hold for each excluded set, by its scenario and repeat."""
+        dataset = self._dataset
+        excluded = {}
+        for number, verdicts in enumerate(dataset.exclusions.values):
+            if reasons := [name for name, holds in verdicts if holds]:
+                sets = np.flatnonzero(dataset.models[model].exclusions == number)
+                places = zip(dataset.scenarios[sets].tolist(), dataset.repeats[sets].tolist(), strict=True)
+                excluded.update(dict.fromkeys(places, reasons))
+        return dict(sorted(excluded.items()))
 
-    def _flips(self, scope: Scope, model: int | None, members: Sequence[int], cost: float) -> list[Json]:
-        labels = scope.labels()
-        return flip_findings(self._what_if, model, members, labels, cost) if labels and members else []
+    def _exclusion_counts(self, model: int) -> Json:
+        counts = {name: {"sets": 0, "undecided": 0} for name in self._scoring.exclude}
+        for number, sets in enumerate(np.bincount(self._dataset.models[model].exclusions).tolist()):
+            for name, holds in self._dataset.exclusions.values[number]:
+                counts[name]["sets" if holds else "undecided"] += sets
+        return counts
+
+    def _metrics(self, evaluation: Evaluation) -> dict[str, MetricResult]:
+        return {name: metric_result(metric, evaluation) for name, metric in evaluation.scheme.metrics.items()}
+
+    def _gate(self, evaluation: ModelEvaluation) -> Json:
+        requirements = []
+        for each, held in zip(self._scoring.requirements, evaluation.requirements, strict=True):
+            requirements.append({"require": each.source, "held": held, "values": _values([each], evaluation)})
+        gate: Json = {"passed": evaluation.gate_label is None, "requirements": requirements}
+        if self._scoring.gate and self._scoring.gate.note:
+            gate["note"] = self._scoring.gate.note.strip()
+        return gate
+
+    def _models_behind(self, model: int) -> list[int]:
+        """A model's labels rest on other models' replies too, where they read a family of tests that spans them."""
+        spans = any(family.spans_models for family in self._scoring.families)
+        if spans and any(reference.part == "p_adjusted" for reference in label_references(self._scoring)):
+            return list(range(len(self._names)))
+        return [model]
+
+    def _classifications(
+        self, evaluation: Evaluation, question: Question, owners: Sequence[int]
+    ) -> dict[str, ClassificationResult]:
+        cells: Counter[str] = Counter(dict.fromkeys(TROUBLES, 0))
+        for model in owners:
+            cells.update(self._counts[model].troubled_cells())
+        found = {name: self._classification(evaluation, name, cells) for name in evaluation.scheme.classifications}
+        for lack in (MISSING, UNREAD) if found else ():
+            if sets := sets_with(self._what_if, question, lack):
+                robust = Robustness(self._what_if, question, lack, sets).assess(evaluation.labels())
+                for name, entry in found.items():
+                    entry[lack.key] = robust[name]
+        return found
+
+    def _classification(self, evaluation: Evaluation, name: str, cells: Mapping[str, int]) -> ClassificationResult:
+        label, index = evaluation.verdict(name)
+        gate = self._scoring.gate
+        rules = evaluation.scheme.classifications[name]
+        consulted: Sequence[Expression]
+        if index is None:
+            assert gate
+            rule = "the gate was not passed"
+            note = gate.note
+            consulted = () if evaluation.model is None else gate.require
+        else:
+            when = rules[index].when
+            rule = when.source if when else "otherwise"
+            note = rules[index].note
+            consulted = [each.when for each in rules[: index + 1] if each.when]
+        entry = ClassificationResult(label=label, rule=rule, values=_values(consulted, evaluation), cells=dict(cells))
+        if note:
+            entry["note"] = note.strip()
+        return entry
+
+    def _flips(self, evaluation: Evaluation, question: Question) -> list[Json]:
+        labels = evaluation.labels()
+        return flip_findings(self._what_if, question, labels) if labels and question.members else []
 
 
-def _decide(scope: Scope) -> float:
-    """Works out the labels before anything else, and returns the effort that they alone took."""
-    before = scope.method.effort.spent
-    scope.labels()
-    return scope.method.effort.spent - before
-
-
-def _values(expressions: Iterable[Expression], scope: Scope) -> Json:
+def _values(expressions: Iterable[Expression], evaluation: Evaluation) -> Json:
+    """Each name that these expressions read, with its value."""
     values: Json = {}
-    for path in (path for each in expressions for path in each.reads):
-        value = read(path, scope)
-        if isinstance(value, Groups):
-            value = dict(zip(value.groups, map(plain, value), strict=True))
-        values[spell(path)] = plain(value)
+    for expression in expressions:
+        for path in expression.reads:
+            value = read(path, evaluation)
+            if isinstance(value, Groups):
+                value = dict(zip(value.groups, map(plain, value), strict=True))
+            values[spell(path)] = plain(value)
     return values

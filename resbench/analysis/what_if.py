@@ -2,70 +2,106 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
 
 from resbench.analysis.dataset import Dataset
 from resbench.analysis.dependencies import label_metrics
-from resbench.analysis.method import Method
-from resbench.analysis.reckoning import Comparison, Reckoning, Scope
-from resbench.analysis.tally import Catalogue
-from resbench.analysis.units import Scorer, reads_of
+from resbench.analysis.domains import last_turns
+from resbench.analysis.estimation import Estimation
+from resbench.analysis.evaluation import Evaluation
+from resbench.analysis.readings import course_paths, readings_in, turns_meant
+from resbench.analysis.scorer import sources_for_labels
 from resbench.plan.conversation import Conversation
 from resbench.protocol.presentation import Turn
 
-SetKey = tuple[int, int]  # a model, and a set's number
-Changes = Mapping[SetKey, int]  # the row that each changed set gives
-Labels = dict[str, str]
+Patterns = tuple[int, ...]  # what a set gives to each source that labels read
+
+
+class SetKey(NamedTuple):
+    """One set of a run."""
+
+    model: int
+    number: int
+
+
+Changes = Mapping[SetKey, Patterns]
+
+
+class Question(NamedTuple):
+    """Whose labels are asked about."""
+
+    model: str | None  # None for those across models
+    members: Sequence[int]  # the models whose replies they rest on
 
 
 class WhatIf:
-    """Keeps only the metrics that labels read, so that changes which no label can see fall together."""
+    """Scores only what labels read, so that changes which no label can see fall together."""
 
-    def __init__(self, dataset: Dataset) -> None:
-        self.dataset, self.plan = dataset, dataset.plan
-        protocol, full = dataset.plan.protocol, dataset.method.catalogue
-        metrics = label_metrics(protocol)
-        self.catalogue = Catalogue(metrics)
-        self._method, self._scorer = Method(protocol, self.catalogue), Scorer(self.plan, protocol, metrics)
-        columns = [*(full.column[metric.name] for metric in metrics), -1]
-        narrowed = [self.catalogue.row_number(tuple(row[column] for column in columns)) for row in full.rows]
-        self.rows = [[narrowed[row] for row in rows] for rows in dataset.rows]
-        self._clusters = [dataset.cluster_numbers(self.catalogue, rows) for rows in self.rows]
-        self._tallies = [Counter(clusters) for clusters in self._clusters]
-        expressions = [*(part for metric in metrics for part in metric.parts()), *protocol.scoring.exclude.values()]
-        self._reads = reads_of(expressions, protocol)
-        self._last_turns = {steps[-1].turn.name for layouts in self.plan.rendering.layouts for steps in layouts}
-        self.effort = self._method.effort
+    def __init__(self, dataset: Dataset, estimation: Estimation) -> None:
+        protocol = dataset.plan.protocol
+        self.dataset = dataset
+        self.plan = dataset.plan
+        self.scorer = dataset.scorer.narrowed(sources_for_labels(protocol))
+        self._estimation = estimation.narrowed(self.scorer, label_metrics(protocol.scoring))
+        self.effort = self._estimation.effort
+        self._costs: dict[str | None, float] = {}
+        self._readings: defaultdict[Turn, set[str]] = defaultdict(set)
+        expressions = [each for source in self.scorer.sources for each in source.metric.row_expressions()]
+        expressions += protocol.scoring.exclude.values()
+        last = last_turns(self.plan)
+        for reference in readings_in(expressions, protocol):
+            for turn in turns_meant(reference, last, protocol):
+                self._readings[turn].add(reference.reading or "answer")
+        for path in course_paths(expressions, protocol):
+            if "state" in path or "transcript" in path:  # any reply may have gone into these
+                for turn in protocol.turns:
+                    self._readings[turn].add("answer" if "state" in path else "text")
 
-    def fields_read(self, turn: Turn) -> set[str]:
-        is_last = turn.name in self._last_turns or any(each.reacts for each in self.plan.protocol.turns)
-        return {read.field for read in self._reads if read.turn == turn.name or (read.turn is None and is_last)}
+    def readings_of(self, turn: Turn) -> set[str]:
+        """The readings of this turn that labels rest on."""
+        return self._readings[turn]
 
-    def row(self, conversations: Sequence[Conversation]) -> int:
-        self.effort.spend(self._scorer.cost(conversations))
-        return self.catalogue.row_number(self._scorer.row(conversations))
+    def patterns_of_model(self, model: int) -> np.typing.NDArray[np.int64]:
+        """What each of a model's sets really gave, a line for each."""
+        sets = self.dataset.models[model].sets
+        columns = [sets.patterns[source] for source in self.scorer.sources]
+        return np.column_stack(columns or [np.zeros_like(sets.scenarios)])
 
-    def scope(self, model: int | None, changes: Changes) -> Scope:
-        """`model` is None for the labels across models."""
-        changed = self._changed_clusters(changes)
-        self.effort.spend(10 + len(changed) * (2 + self.catalogue.widest / 4))
-        if model is not None:
-            tally = self._tallies[model].copy()
-            for (_, index), cluster in changed.items():
-                tally[self._clusters[model][index]] -= 1
-                tally[cluster] += 1
-            return Reckoning(self._method, +tally)
-        clusters = [list(each) for each in self._clusters]
-        for (owner, index), cluster in changed.items():
-            clusters[owner][index] = cluster
+    def actual(self, key: SetKey) -> Patterns:
+        """What a set really gave."""
+        patterns = self.dataset.models[key.model].sets.patterns
+        return tuple(int(patterns[source][key.number]) for source in self.scorer.sources)
+
+    def score(self, conversations: Sequence[Conversation]) -> Patterns:
+        """What a set would give with these conversations."""
+        self.effort.spend(self.scorer.cost(conversations))
+        return self.scorer.score(conversations).patterns
+
+    def cost(self, question: Question) -> float:
+        """The effort of working out its labels once. Where the run is far too large for that, it is a guess."""
+        least = len(self.dataset.scenarios) * len(self.scorer.sources) * len(question.members) / 10
+        if question.model not in self._costs and least < 200_000:
+            before = self.effort.spent
+            self.evaluate(question, {}).labels()
+            self._costs[question.model] = self.effort.spent - before
+        return max(least, self._costs.get(question.model, 0))
+
+    def evaluate(self, question: Question, changes: Changes) -> Evaluation:
+        """The metrics and labels after these changes."""
+        sources = self.scorer.sources
+        models = [each.sets for each in self.dataset.models]
+        self.effort.spend(10 + len(changes) * len(sources) / 4)
+        for model in {key.model for key in changes}:
+            patterns = {source: models[model].patterns[source].copy() for source in sources}
+            for key, changed in changes.items():
+                if key.model == model:
+                    for source, pattern in zip(sources, changed, strict=True):
+                        patterns[source][key.number] = pattern
+            models[model] = replace(models[model], patterns=patterns)
         names = (each.name for each in self.plan.protocol.models)
-        return Comparison(self._method, dict(zip(names, clusters, strict=True)))
-
-    def _changed_clusters(self, changes: Changes) -> dict[tuple[int, int], int]:
-        starts, changed = self.dataset.starts, {}
-        for model, index in {(model, self.dataset.cluster_of[number]) for model, number in changes}:
-            sets = range(starts[index], starts[index + 1])
-            rows = [changes.get((model, number), self.rows[model][number]) for number in sets]
-            changed[model, index] = self.catalogue.cluster_number(rows)
-        return changed
+        return self._estimation.evaluate(dict(zip(names, models, strict=True))).of(question.model)

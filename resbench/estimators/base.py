@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
 
@@ -45,7 +45,7 @@ class Domain:
     high: float = math.inf
     is_scale: bool = False  # the limits are those of yes/no readings or rating scales, so replies do reach them
     is_difference: bool = False  # it subtracts one reading from another of the same range
-    levels: tuple[str, ...] | None = None  # of text, in the order declared; None for numbers and for open text
+    levels: tuple[str, ...] | None = None  # of text, in the order declared; empty for open text; None for numbers
 
 
 @dataclass(frozen=True)
@@ -78,6 +78,13 @@ class Estimate:
     terms: Mapping[str, Estimate] = field(default_factory=dict)  # rules and reports read them as groups
     method: str | None = None  # of the bounds and p, where it depends on the data
 
+    def with_bounds(self, other: Estimate | None) -> Estimate:
+        """This with the other's bounds, or with its reason for having none. None leaves this as it is."""
+        if other is None:
+            return self
+        parts = {**self.parts, "low": other.parts.get("low"), "high": other.parts.get("high")}
+        return replace(self, parts=parts, reason=other.reason, method=other.method)
+
 
 @dataclass(frozen=True)
 class FitOptions:
@@ -98,6 +105,7 @@ class Measure(ABC):
 
     kind: ClassVar[str]  # the key that names it in a protocol
     keys: ClassVar[tuple[str, ...]]  # the other keys that it takes, besides `note`
+    value_is: ClassVar[Literal["number", "count", "share", "p value"]] = "number"  # reports draw each differently
 
     inference: Inference = field(default_factory=Inference)
 
@@ -134,6 +142,16 @@ class Measure(ABC):
         return ()
 
     @property
+    def null_value(self) -> float | None:
+        """The value that its test is against, which charts mark."""
+        return None
+
+    @property
+    def settings(self) -> Json:
+        """What results.json says of it beside its figures, such as a margin."""
+        return {}
+
+    @property
     def has_open_side(self) -> bool:
         """Whether a one-sided interval leaves its other bound null."""
         return True
@@ -147,6 +165,7 @@ class Estimator(Measure):
     takes_crossed_units: ClassVar[bool] = False
     can_resample: ClassVar[bool] = False  # it has `resample`, so a `value` that reads it may be bootstrapped
     has_terms: ClassVar[bool] = False  # its estimate is one for each term
+    pools_rows: ClassVar[bool] = False  # its value is the same whichever units the rows belong to
 
     @property
     @abstractmethod
@@ -170,6 +189,9 @@ class Estimator(Measure):
         """The names of its terms, if it has any and they are known before the replies."""
         return None
 
+    def check(self, domains: Mapping[str, Domain], problems: Problems) -> None:  # noqa: B027
+        """Adds what `validate` should refuse, now that the variables' domains are known."""
+
     def limits(self, domains: Mapping[str, Domain]) -> Domain:
         """The values that the estimate can take."""
         return Domain()
@@ -181,6 +203,13 @@ class Estimator(Measure):
     def resample(self, table: UnitTable, counts: Floats) -> Floats:
         """The value in each draw, or NaN. `counts[draw, unit]` says how often each of `table.clusters` was drawn."""
         raise NotImplementedError
+
+    def with_unseen(self, table: UnitTable, share: float) -> tuple[float, float] | None:
+        """The least and the most that the value could be, if this share of all units were unlike those drawn.
+
+        It bounds a bootstrap whose draws do not vary. None says that the value would stay, or has no known range.
+        """
+        return None
 
     def cost(self, table: UnitTable, options: FitOptions) -> float:
         """Roughly the microseconds that `fit` takes. Searches and simulations budget by it."""

@@ -22,8 +22,10 @@ class Count(Estimator):
 
     kind = "count"
     keys = ROW_KEYS
+    value_is = "count"
     takes_crossed_units = True
     can_resample = True
+    pools_rows = True
 
     test: Expression
 
@@ -50,3 +52,7 @@ class Count(Estimator):
 
     def resample(self, table: UnitTable, counts: Floats) -> Floats:
         return counts @ table.clusters.sums(table["test"].numbers)
+
+    def with_unseen(self, table: UnitTable, share: float) -> tuple[float, float]:
+        least = float(table["test"].numbers.sum()) * (1 - share)
+        return least, least + share * len(table)

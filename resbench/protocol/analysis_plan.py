@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
 
+from resbench.estimators.base import Estimator, Measure, Unit
+from resbench.estimators.value import Value
 from resbench.expressions import Expression
 from resbench.expressions.canonical import canonical
 from resbench.methods import MethodChange
 from resbench.problems import Place
 from resbench.text import Json
 
-MIN_BOOTSTRAP_UNITS = 10
 UNDETERMINED = "UNDETERMINED"
+SCENARIO = Unit("scenario")
+
+_GROUPS_KEPT_APART = MethodChange("0.2.0.dev0", "Groups of a list under `by` are no longer merged where names collide.")
 
 
 def reads_cells(*expressions: Expression) -> bool:
@@ -22,63 +25,132 @@ def reads_cells(*expressions: Expression) -> bool:
     return any(each.names & {"cell", "condition"} for each in expressions)
 
 
-@dataclass(frozen=True, eq=False)
-class Metric:
-    name: str
-    kind: Literal["count", "rate", "mean", "median", "mcnemar", "value"]
-    expressions: tuple[Expression, ...]
-    place: Place
-    where: Expression | None = None
-    by: Expression | None = None
-    missing_is_false: bool = False
-    level: float = 0.95
-    alternative: str = "two-sided"
-    bootstrap: bool = False
-    draws: int = 10_000
-    note: str = ""
-    groupings: tuple[Expression, ...] = ()
-    interval: str | None = None
+def units_of_sets(units: Sequence[Unit]) -> tuple[Unit, ...]:
+    """Those of the units that hold whole sets. A set has every condition, so it belongs to no sample of them."""
+    kept = tuple(unit for unit in units if not (unit.expression and reads_cells(unit.expression)))
+    return tuple(Unit("repeat") if unit.name == "cell" else unit for unit in kept) or (SCENARIO,)
 
-    def canonical(self) -> Json:
-        """What the metric means. A key is there only where it differs from the language's default."""
-        form: Json = {"kind": self.kind, "of": [canonical(each) for each in self.expressions]}
-        if self.where:
-            form["where"] = canonical(self.where)
-        if self.groupings:
-            form["by"] = [canonical(each) for each in self.groupings]
-        if self.missing_is_false:
-            form["missing"] = "counts_as_false"
-        if self.interval:
-            form["interval"] = self.interval
-        for key, default in (("level", 0.95), ("alternative", "two-sided"), ("draws", 10_000)):
-            if getattr(self, key) != default:
-                form[key] = getattr(self, key)
-        return form
+
+def _canonical_units(units: Sequence[Unit]) -> object:
+    forms = [unit.canonical() for unit in units]
+    return {"crossed": forms} if len(forms) > 1 else forms[0]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Metric:
+    """A named measure."""
+
+    name: str
+    place: Place
+    measure: Measure
+    note: str = ""
+    source: str = ""  # its keys as they are written, for `diff`
+    is_across_models: bool = False
+
+    @property
+    def kind(self) -> str:
+        """The key that names its measure."""
+        return self.measure.kind
 
     @property
     def changes(self) -> tuple[MethodChange, ...]:
-        """The ways in which this metric is computed differently from earlier versions."""
-        return ()
+        """The ways in which it is computed differently from earlier versions."""
+        return self.measure.changes
 
-    def parts(self) -> list[Expression]:
-        return [part for part in (*self.expressions, self.where, self.by) if part]
+    def canonical(self) -> Json:
+        """What it means. A key is there only where it differs from the language's default."""
+        return {"kind": self.kind, **self.measure.canonical()}
+
+    def expressions(self) -> list[Expression]:
+        """All that it evaluates."""
+        return list(self.measure.expressions)
+
+    @property
+    def has_groups(self) -> bool:
+        """Whether it has a value for each group or term, and none of its own."""
+        return False
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class ValueMetric(Metric):
+    """A formula over earlier metrics."""
+
+    measure: Value
+    is_unreadable: bool = False  # it stands in for a metric whose slip is already reported
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class RowMetric(Metric):
+    """An estimate from rows, each of which is a set, a cell or a round."""
+
+    measure: Estimator
+    where: Expression | None = None
+    by: tuple[Expression, ...] = ()
+    missing_is_false: bool = False
+    weight: Expression | None = None
+    over: str | None = None  # a loop
+    own_units: tuple[Unit, ...] = ()
+    protocol_units: tuple[Unit, ...] = (SCENARIO,)
+
+    @property
+    def changes(self) -> tuple[MethodChange, ...]:
+        return (*self.measure.changes, _GROUPS_KEPT_APART) if len(self.by) > 1 else self.measure.changes
+
+    def canonical(self) -> Json:
+        form = super().canonical()
+        if self.where:
+            form["where"] = canonical(self.where)
+        if self.by:
+            form["by"] = [canonical(each) for each in self.by]
+        if self.missing_is_false:
+            form["missing"] = "counts_as_false"
+        if self.weight:
+            form["weight"] = canonical(self.weight)
+        if self.over:
+            form["over"] = self.over
+        if self.own_units:
+            form["unit"] = _canonical_units(self.own_units)
+        return form
+
+    def row_expressions(self) -> list[Expression]:
+        """Those that give a row's values, or decide whether and where it counts."""
+        return [each for each in (*self.measure.expressions, self.where, *self.by, self.weight) if each]
+
+    def cluster_expressions(self) -> list[Expression]:
+        """Those that give a row's unit of inference, stratum and the like."""
+        return [unit.expression for unit in (*self.units, *self.measure.groupings.values()) if unit.expression]
+
+    def expressions(self) -> list[Expression]:
+        return [*self.row_expressions(), *self.cluster_expressions()]
+
+    @property
+    def has_groups(self) -> bool:
+        return bool(self.by) or self.measure.has_terms
 
     @cached_property
     def over_cells(self) -> bool:
-        return reads_cells(*self.parts())
+        """Whether each cell gives its own rows."""
+        return bool(self.over) or reads_cells(*self.row_expressions())
+
+    @property
+    def row_name(self) -> str:
+        """What one row is: "set", "cell" or "round"."""
+        if self.over:
+            return "round"
+        return "cell" if self.over_cells else "set"
 
     @cached_property
-    def gives(self) -> tuple[str, ...]:
-        """Its parts, besides the value."""
-        if self.kind == "value":
-            return ("low", "high") if self.bootstrap else ()
-        if self.kind == "mcnemar":
-            return ("n", "p", "only_first", "only_second")
-        return {"count": ("n",), "mean": ("n", "low", "high", "p")}.get(self.kind, ("n", "low", "high"))
+    def units(self) -> tuple[Unit, ...]:
+        """Its unit of inference, or several that are crossed."""
+        if self.own_units:
+            return self.own_units
+        return self.protocol_units if self.over_cells else units_of_sets(self.protocol_units)
 
 
 @dataclass(frozen=True)
 class Rule:
+    """A label, and when it is given."""
+
     label: str
     when: Expression | None  # None: otherwise
     note: str = ""
@@ -86,6 +158,8 @@ class Rule:
 
 @dataclass(frozen=True)
 class Gate:
+    """What must hold before any rule is tried, and the label that a model gets if it does not."""
+
     require: tuple[Expression, ...]
     label: str
     note: str
@@ -98,30 +172,94 @@ class Scheme:
     metrics: Mapping[str, Metric] = field(default_factory=dict)
     classifications: Mapping[str, tuple[Rule, ...]] = field(default_factory=dict)
 
+    @property
+    def row_metrics(self) -> list[RowMetric]:
+        """The metrics that are estimated from rows."""
+        return [metric for metric in self.metrics.values() if isinstance(metric, RowMetric)]
+
+    @property
+    def value_metrics(self) -> list[ValueMetric]:
+        """The metrics that are formulas."""
+        return [metric for metric in self.metrics.values() if isinstance(metric, ValueMetric)]
+
+    @property
+    def rule_expressions(self) -> list[Expression]:
+        """The `when` of each rule."""
+        return [rule.when for rules in self.classifications.values() for rule in rules if rule.when]
+
+
+@dataclass(frozen=True)
+class FamilyMember:
+    """A metric, or one of its groups or terms, in a family of tests."""
+
+    metric: Metric
+    group: str | None  # None for all that it has
+    model: str | None  # None for each model apart, or for a metric across models
+    spelling: str
+    place: Place
+
+
+@dataclass(frozen=True)
+class Family:
+    """Tests whose p values are adjusted together, by Holm's method."""
+
+    name: str  # empty where `holm` is a plain list
+    members: tuple[FamilyMember, ...]
+
+    @property
+    def spans_models(self) -> bool:
+        """Whether there is one such family for the whole study, and not one for each model."""
+        return any(member.model or member.metric.is_across_models for member in self.members)
+
 
 @dataclass(frozen=True)
 class Scoring:
+    """Everything that turns replies into labels."""
+
     thresholds: Mapping[str, float]
     exclude: Mapping[str, Expression]
     each_model: Scheme
     across_models: Scheme
-    holm: tuple[str, ...]
+    families: tuple[Family, ...]
     gate: Gate | None
-    unit: Literal["scenario", "repeat"]
+    units: tuple[Unit, ...]  # of inference; several are crossed
 
     @property
     def requirements(self) -> tuple[Expression, ...]:
         """Of the gate, if there is one."""
         return self.gate.require if self.gate else ()
 
-    def canonical_unit(self) -> Any:
-        """The unit of inference, as it is hashed."""
-        return self.unit
+    @property
+    def unit(self) -> str:
+        """The unit of inference, as it is written."""
+        return " × ".join(unit.name for unit in self.units)
 
-    def canonical_holm(self) -> Any:
+    @property
+    def metrics(self) -> list[Metric]:
+        """Those of each model, then those across models."""
+        return [*self.each_model.metrics.values(), *self.across_models.metrics.values()]
+
+    def scheme_of(self, metric: Metric) -> Scheme:
+        """The scheme that has this metric."""
+        return self.across_models if metric.is_across_models else self.each_model
+
+    def canonical_unit(self) -> object:
+        """The unit of inference, as it is hashed."""
+        return _canonical_units(self.units)
+
+    def canonical_holm(self) -> object:
         """The families of tests, as they are hashed."""
-        return sorted(self.holm)
+        named = {family.name: sorted(member.spelling for member in family.members) for family in self.families}
+        return named.get("", named or [])
+
+    def model_variables_read(self) -> set[str]:
+        """The models' own variables that metrics across models read."""
+        expressions = (each for metric in self.across_models.row_metrics for each in metric.expressions())
+        return {path[1] for each in expressions for path in each.reads if path[0] == "model" and path[1:]} - {"name"}
 
     def unit_expressions(self) -> list[Expression]:
-        metrics = (metric for metric in self.each_model.metrics.values() if metric.kind != "value")
-        return [*self.exclude.values(), *(part for metric in metrics for part in metric.parts())]
+        """Every expression that reads the plan or the replies, as against the metrics."""
+        expressions = [*self.exclude.values(), *(unit.expression for unit in self.units if unit.expression)]
+        for metric in (*self.each_model.row_metrics, *self.across_models.row_metrics):
+            expressions += metric.expressions()
+        return expressions

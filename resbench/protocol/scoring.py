@@ -1,36 +1,42 @@
-"""The keys of the analysis: metrics, exclusions, gate and classifications."""
+"""The keys of the analysis: metrics, exclusions, families of tests, gate and classifications."""
 
 from __future__ import annotations
 
 from typing import Any
 
+from resbench.estimators.base import Unit
+from resbench.estimators.registry import MEASURES
+from resbench.estimators.value import Value
 from resbench.expressions import Expression
+from resbench.expressions.syntax import path_of, spell
 from resbench.problems import Problems, suggest
-from resbench.protocol.analysis_plan import UNDETERMINED, Gate, Metric, Rule, Scheme, Scoring
+from resbench.protocol.analysis_plan import (
+    SCENARIO,
+    UNDETERMINED,
+    Family,
+    FamilyMember,
+    Gate,
+    Metric,
+    RowMetric,
+    Rule,
+    Scheme,
+    Scoring,
+    ValueMetric,
+)
 from resbench.source.nodes import RESERVED, claim_name, expression, optional_expression
 from resbench.source.strict_yaml import Node
-
-_UNIT_KEYS = ("where", "by", "missing")
-_TAKES = {
-    "count": _UNIT_KEYS,
-    "rate": (*_UNIT_KEYS, "level", "alternative"),
-    "mean": (*_UNIT_KEYS, "level", "alternative", "interval"),
-    "median": (*_UNIT_KEYS, "level", "alternative", "interval", "draws"),
-    "mcnemar": (*_UNIT_KEYS, "level", "alternative"),
-    "value": ("interval",),
-}
+from resbench.text import as_text, listing, one_line
 
 
 def load_scoring(root: Node, problems: Problems) -> Scoring:
-    each_model = _scheme(root, problems)
-    across_models = _scheme(root["across_models"], problems) if root.get("across_models") else Scheme()
-    for metric in across_models.metrics.values():
-        if metric.kind != "value":
-            problems.add(metric.place, "a metric across models must be a `value`", "move it to the top-level `metrics`")
-    tested = [name for name, metric in each_model.metrics.items() if "p" in metric.gives or not metric.expressions]
-    for item in root.entries("holm").values():
-        if item.value not in tested:
-            problems.add(item.place, f"'{item.value}' is not a metric with a p value", suggest(item.value, tested))
+    """Reads the analysis from a protocol that has passed the schema."""
+    units: tuple[Unit, ...] = (SCENARIO,)
+    with problems.gathering():
+        units = _units(root) or units
+    each_model = _scheme(root, units, False, problems)
+    across_models = Scheme()
+    if node := root.get("across_models"):
+        across_models = _scheme(node, units, True, problems)
     gate = None
     if node := root.get("gate"):
         require = tuple(_readable(node["require"].children, problems).values())
@@ -40,9 +46,9 @@ def load_scoring(root: Node, problems: Problems) -> Scoring:
         exclude=_readable(root.entries("exclude"), problems),
         each_model=each_model,
         across_models=across_models,
-        holm=tuple(root.value_of("holm", ())),
+        families=_families(root, each_model, across_models, problems),
         gate=gate,
-        unit=root.value_of("unit", "scenario"),
+        units=units,
     )
 
 
@@ -54,56 +60,128 @@ def _readable(nodes: dict[Any, Node], problems: Problems) -> dict[Any, Expressio
     return expressions
 
 
-def _scheme(parent: Node, problems: Problems) -> Scheme:
+def _one_or_more(parent: Node, key: str) -> list[Node]:
+    node = parent.get(key)
+    if node is None:
+        return []
+    return list(node) if isinstance(node.value, list) else [node]
+
+
+def _units(parent: Node) -> tuple[Unit, ...]:
+    nodes = _one_or_more(parent, "unit")
+    for node in nodes:
+        if node.value == "cell" and len(nodes) > 1:
+            raise node.place.refuse("cells cannot be crossed with another sample", "remove `cell`, or use it alone")
+    return tuple(map(Unit.load, nodes))
+
+
+def _scheme(parent: Node, units: tuple[Unit, ...], is_across_models: bool, problems: Problems) -> Scheme:
     metrics: dict[str, Metric] = {}
-    classifications: dict[str, tuple[Rule, ...]] = {}
     for name, node in parent.entries("metrics").items():
         claim_name(name, node.place, (), RESERVED, problems)
         # A stand-in keeps one unreadable metric from being reported again by each rule that names it.
-        metrics[name] = Metric(name, "value", (), node.place)
+        nothing = Value(formula=Expression("none", node.place))
+        metrics[name] = ValueMetric(name=name, place=node.place, measure=nothing, is_unreadable=True)
         with problems.gathering():
-            metrics[name] = _metric(name, node, problems)
+            metrics[name] = _metric(name, node, units, is_across_models, problems)
+    classifications: dict[str, tuple[Rule, ...]] = {}
     for name, node in parent.entries("classifications").items():
         claim_name(name, node.place, metrics, RESERVED, problems)
         classifications[name] = _rules(name, node, problems)
     return Scheme(metrics, classifications)
 
 
-def _metric(name: str, node: Node, problems: Problems) -> Metric:
-    kind: Any = next(kind for kind in _TAKES if node.get(kind))
-    bootstrap = bool(node.get("interval")) or kind == "median"
-    takes = {kind, "note", *_TAKES[kind], *(("level", "alternative", "draws") if bootstrap else ())}
-    for key in node.children.keys() - takes:
-        fix = "remove it"
-        if key in ("level", "alternative", "draws") and "interval" in takes:
-            fix = "add `interval: bootstrap`, or remove it"
-        problems.add(node[key].place, f"'{key}' has no effect on this {kind}", fix)
-    return Metric(
-        name=name,
-        kind=kind,
-        expressions=tuple(map(expression, node[kind] if kind == "mcnemar" else [node[kind]])),
-        place=node.place,
+def _metric(name: str, node: Node, units: tuple[Unit, ...], is_across_models: bool, problems: Problems) -> Metric:
+    kind = next(kind for key, kind in MEASURES.items() if key in node.children)
+    for key in node.children.keys() - {kind.kind, "note", *kind.keys}:
+        takers = [each.kind for each in MEASURES.values() if key in each.keys]
+        fix = f"remove it (it belongs to {listing(takers, 20)})"
+        problems.add(node[key].place, f"'{key}' has no effect on this {kind.kind}", fix)
+    measure = kind.load(node, problems)
+    keys = [f"{key}: {_written(child)}" for key, child in node.children.items() if key != "note"]
+    common: dict[str, Any] = {
+        "name": name,
+        "place": node.place,
+        "note": node.value_of("note", ""),
+        "source": "; ".join(keys),
+        "is_across_models": is_across_models,
+    }
+    if isinstance(measure, Value):
+        return ValueMetric(measure=measure, **common)
+    return RowMetric(
+        measure=measure,
         where=optional_expression(node, "where"),
-        by=_grouping(node["by"]) if node.get("by") else None,
+        by=tuple(map(expression, _one_or_more(node, "by"))),
         missing_is_false=node.value_of("missing") == "counts_as_false",
-        level=node.value_of("level", 0.95),
-        alternative=node.value_of("alternative", "two-sided"),
-        bootstrap=bootstrap,
-        draws=int(node.value_of("draws", 10_000)),
-        note=node.value_of("note", ""),
-        groupings=_groupings(node["by"]) if node.get("by") else (),
-        interval=node.value_of("interval"),
+        weight=optional_expression(node, "weight"),
+        over=node.value_of("over"),
+        own_units=_units(node),
+        protocol_units=units,
+        **common,
     )
 
 
-def _groupings(node: Node) -> tuple[Expression, ...]:
-    return tuple(map(expression, node if isinstance(node.value, list) else [node]))
+def _written(node: Node) -> str:
+    if isinstance(node.value, list):
+        return ", ".join(map(_written, node))
+    if isinstance(node.value, dict):
+        return "{" + ", ".join(f"{key}: {_written(child)}" for key, child in node.children.items()) + "}"
+    return one_line(as_text(node.value))
 
 
-def _grouping(node: Node) -> Expression:
-    if not isinstance(node.value, list):
-        return expression(node)
-    return Expression(" ~ '_' ~ ".join(f"({expression(part).source})" for part in node), node.place)
+def _families(root: Node, each_model: Scheme, across_models: Scheme, problems: Problems) -> tuple[Family, ...]:
+    holm = root.get("holm")
+    if holm is None:
+        return ()
+    lists = holm.children if isinstance(holm.value, dict) else {"": holm}
+    families = []
+    earlier: list[FamilyMember] = []
+    for name, items in lists.items():
+        members = []
+        for item in items:
+            with problems.gathering():
+                member = _member(item, each_model, across_models)
+                if any(_overlap(member, other) for other in earlier):
+                    raise item.place.refuse(f"'{item.value}' is in `holm` twice", "give each test one family")
+                members.append(member)
+                earlier.append(member)
+        family = Family(name, tuple(members))
+        for member in members if family.spans_models else ():
+            if not (member.model or member.metric.is_across_models):
+                message = f"this family spans the models, but '{member.spelling}' names none"
+                problems.add(member.place, message, f"write models['NAME'].{member.spelling}")
+        families.append(family)
+    return tuple(families)
+
+
+def _member(node: Node, each_model: Scheme, across_models: Scheme) -> FamilyMember:
+    whole = path_of(expression(node).tree) or ("",)
+    path = whole
+    model = None
+    candidates = {**across_models.metrics, **each_model.metrics}
+    if path[0] == "models" and len(path) > 2:
+        model = as_text(path[1])
+        path = path[2:]
+        candidates = dict(each_model.metrics)
+    tested = {name: metric for name, metric in candidates.items() if _may_have_p(metric)}
+    if path[0] not in tested:
+        raise node.place.refuse(f"'{node.value}' is not a metric with a p value", suggest(str(path[0]), tested))
+    metric = tested[path[0]]
+    if len(path) > 1 + metric.has_groups:
+        fix = f"write {spell(whole[: len(whole) - len(path) + 1 + metric.has_groups])}"
+        raise node.place.refuse(f"'{node.value}' is not a metric, a group or a term", fix)
+    group = as_text(path[1]) if len(path) > 1 else None
+    return FamilyMember(metric, group, model, spell(whole), node.place)
+
+
+def _may_have_p(metric: Metric) -> bool:
+    return "p" in metric.measure.parts or (isinstance(metric, ValueMetric) and metric.is_unreadable)
+
+
+def _overlap(first: FamilyMember, second: FamilyMember) -> bool:
+    same_group = first.group == second.group or None in (first.group, second.group)
+    same_model = first.model == second.model or None in (first.model, second.model)
+    return first.metric is second.metric and same_group and same_model
 
 
 def _rules(name: str, node: Node, problems: Problems) -> tuple[Rule, ...]:
@@ -115,7 +193,8 @@ def _rules(name: str, node: Node, problems: Problems) -> tuple[Rule, ...]:
         problems.add(last.place, f"'{name}' does not end with `otherwise`", "add `- otherwise: LABEL`")
     rules = []
     for item in node:
-        label, when = _label(item.get("label") or item["otherwise"], problems), None
+        label = _label(item.get("label") or item["otherwise"], problems)
+        when = None
         with problems.gathering():
             when = optional_expression(item, "when")
         rules.append(Rule(label, when, item.value_of("note", "")))

@@ -7,12 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypedDict
 
-from resbench.analysis.dependencies import (
-    labels_need_bootstrap,
-    metrics_behind,
-    rule_expressions,
-    scheme_expressions,
-)
+from resbench.analysis.dependencies import labels_need_draws, references_behind, references_in
 from resbench.analysis.power import behaviours
 from resbench.analysis.power.behaviours import Behaviour
 from resbench.analysis.power.simulation import ACROSS_MODELS, BOOTSTRAP_DRAWS, Chances, Simulation, World
@@ -49,8 +44,12 @@ def check_options(
         raise protocol.place.refuse("there are no classifications, so there is no label to simulate", "add one")
     if any(not 0 < size * len(protocol.conditions) * protocol.repeats <= MAX_CELLS for size in sizes):
         raise UsageError(f"--scenarios must give from 1 to {MAX_CELLS:,} cells")
-    read = metrics_behind(protocol, [*rule_expressions(scoring.each_model), *scheme_expressions(scoring.across_models)])
-    if sizes and (counts := [metric.name for metric in read if metric.kind == "count"]):
+    schemes = (scoring.each_model, scoring.across_models)
+    named = [
+        ref for scheme in schemes for rule in scheme.rule_expressions for ref in references_in(scoring, scheme, rule)
+    ]
+    read = dict.fromkeys(reference.metric for reference in references_behind(scoring, named))
+    if sizes and (counts := [metric.name for metric in read if metric.measure.value_is == "count"]):
         raise UsageError(
             f"the rules compare counts ({listing(counts)}), whose thresholds fit only this number of scenarios;"
             " use rates to sweep"
@@ -74,7 +73,7 @@ def estimate_power(
     assumptions.append(
         f"Each turn fails for good with probability {failure_rate:g}." if failure_rate else "No further call fails."
     )
-    if labels_need_bootstrap(plan.protocol):
+    if labels_need_draws(plan.protocol.scoring):
         assumptions.append(f"Each simulated bootstrap has at most {BOOTSTRAP_DRAWS:,} draws.")
     if scenarios:
         assumptions.append("The sweep reuses the scenarios as needed, and leaves the gate's thresholds as they are.")

@@ -5,17 +5,16 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from itertools import groupby
 
 import numpy as np
 
 from resbench.analysis.dependencies import label_metrics
 from resbench.analysis.effort import Allowance
-from resbench.analysis.method import Method
+from resbench.analysis.estimation import Estimation
 from resbench.analysis.power.behaviours import Behaviour, Outcomes
-from resbench.analysis.reckoning import Comparison, Reckoning
-from resbench.analysis.tally import Catalogue, cluster_sets
-from resbench.analysis.units import Scorer
+from resbench.analysis.scorer import Catalogue, Scorer, planned_sets, sources_for_labels
+from resbench.analysis.tabulation import ScoredSets
 from resbench.expressions import POSITION
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
@@ -43,15 +42,19 @@ class World:
 class Simulation:
     def __init__(self, protocol: Protocol, world: World, scenarios: int | None = None) -> None:
         self._protocol, self._world, plan = protocol, world, world.plan
-        metrics = label_metrics(protocol)
-        self._scorer = Scorer(plan, protocol, metrics)
-        self._method = Method(protocol, Catalogue(metrics), most_draws=BOOTSTRAP_DRAWS)
-        self._pool = list(cluster_sets(plan, "scenario", len(plan.protocol.scenarios.ids), plan.protocol.repeats))
+        self._scorer = Scorer(plan, protocol, sources_for_labels(protocol))
+        self._estimation = Estimation(self._scorer, label_metrics(protocol.scoring), BOOTSTRAP_DRAWS)
+        self._scores = Catalogue[tuple[int, ...]]()
+        planned = planned_sets(plan, len(plan.protocol.scenarios.ids), plan.protocol.repeats)
+        self._pool = [list(sets) for _, sets in groupby(planned, key=lambda place: place[0])]
         self._size = scenarios or (len(protocol.scenarios.ids) if world.resample else len(self._pool))
         sets = [each for cluster in self._pool for each in cluster]
         self._random = np.random.RandomState(protocol.seed % 2**32)
         parts = [part for turn in plan.protocol.turns if turn.reacts for part in turn.parts()]
-        parts += [*protocol.scoring.exclude.values(), *(part for metric in metrics for part in metric.parts())]
+        parts += [
+            *protocol.scoring.exclude.values(),
+            *(part for source in self._scorer.sources for part in source.metric.expressions()),
+        ]
         are_apart = any(part.names & {"scenario", "repeat", POSITION} for part in parts)
         self._sources = {
             name: _Source(plan, [plan.set_of(model, *each) for each in sets], behaviour, self._row, are_apart)
@@ -60,23 +63,22 @@ class Simulation:
         self.runs = 0
 
     def _row(self, conversations: Sequence[Conversation]) -> int:
-        self._method.effort.spend(self._scorer.cost(conversations) + 25 * len(conversations))
-        return self._method.catalogue.row_number(self._scorer.row(conversations))
+        self._estimation.effort.spend(self._scorer.cost(conversations) + 25 * len(conversations))
+        return self._scores.number(self._scorer.score(conversations).patterns)
 
     def run(self, runs: int | None, effort: float = 0) -> dict[str, Chances]:
         """For each model, and for ACROSS_MODELS. With no number of runs, it makes as many as the effort allows."""
         scoring = self._protocol.scoring
         counts: Counter[tuple[str, str, str]] = Counter()
         compares = scoring.across_models.classifications and len(self._sources) > 1
-        allowance = Allowance(self._method.effort, effort)
-        # Yes/no data give the same tally again and again.
-        labels = lru_cache(maxsize=4096)(lambda tally: Reckoning(self._method, dict(tally)).labels())
-        for clusters in self._datasets(runs or MOST_RUNS):
+        allowance = Allowance(self._estimation.effort, effort)
+        for models in self._datasets(runs or MOST_RUNS):
             self.runs += 1
-            for name, numbers in clusters.items():
-                counts.update((name, *pair) for pair in labels(frozenset(Counter(numbers).items())).items())
+            study = self._estimation.evaluate(models)
+            for name, evaluation in study.models.items():
+                counts.update((name, *pair) for pair in evaluation.labels().items())
             if compares:
-                counts.update((ACROSS_MODELS, *pair) for pair in Comparison(self._method, clusters).labels().items())
+                counts.update((ACROSS_MODELS, *pair) for pair in study.across.labels().items())
             if not runs and self.runs % _BATCH == 0 and allowance.left < 0:
                 break
         chances: dict[str, Chances] = {}
@@ -91,24 +93,21 @@ class Simulation:
             chances[name][key][label] = count / self.runs
         return chances
 
-    def _datasets(self, runs: int) -> Iterator[dict[str, list[int]]]:
-        cluster_number, repeats = self._method.catalogue.cluster_number, self._protocol.repeats
-        width = 1 if self._protocol.scoring.unit == "repeat" else repeats
-        single = cache(lambda row: cluster_number([row]))
-
-        def clusters_of(rows: list[int]) -> list[int]:
-            if width == 1:
-                return list(map(single, rows))
-            return [cluster_number(rows[at : at + width]) for at in range(0, len(rows), width)]
-
+    def _datasets(self, runs: int) -> Iterator[dict[str, ScoredSets]]:
+        repeats = self._protocol.repeats
+        scenarios = np.repeat(np.arange(self._size), repeats)
+        numbers = np.tile(np.arange(1, repeats + 1), self._size)
+        sources = self._scorer.sources
         sets = self._size * repeats
         step = max(1, min(_BATCH, 5_000_000 // (sets * max(each.breadth for each in self._sources.values()))))
         for start in range(0, runs, step):
             picks = self._pick_sets(min(step, runs - start))
             rows = {name: source.draw(picks, self._random) for name, source in self._sources.items()}
+            table = np.array(self._scores.values, dtype=np.int64).reshape(len(self._scores.values), len(sources))
             for run in range(len(picks)):
-                self._method.effort.spend(len(rows) * (10 + sets * (0.5 if width == 1 else 2)))
-                yield {name: clusters_of(each[run]) for name, each in rows.items()}
+                self._estimation.effort.spend(len(rows) * (10 + sets * 0.5))
+                patterns = {name: dict(zip(sources, table[each[run]].T, strict=True)) for name, each in rows.items()}
+                yield {name: ScoredSets(each, scenarios, numbers) for name, each in patterns.items()}
 
     def _pick_sets(self, runs: int) -> np.ndarray:
         """For each run, the source set that stands for each planned set."""

@@ -5,15 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from resbench.analysis.dependencies import (
-    label_metrics,
-    models_read,
-)
-from resbench.analysis.names import check_unit_names
+from resbench.analysis.dependencies import models_named
+from resbench.analysis.names import check_row_names
 from resbench.analysis.power import behaviours
 from resbench.analysis.power.behaviours import Behaviour
 from resbench.analysis.power.simulation import World
-from resbench.analysis.units import reads_of, turns_as_read
+from resbench.analysis.readings import readings_in, turns_meant
+from resbench.analysis.scorer import sources_for_labels
 from resbench.plan.plan import Plan
 from resbench.plan.readings import Replies
 from resbench.problems import Problems, UsageError, suggest
@@ -22,11 +20,14 @@ from resbench.text import listing
 
 
 def _rests_on_accuracy(protocol: Protocol) -> bool:
-    open_turns = turns_as_read(protocol, lambda turn: turn.answer.is_open)
+    expressions = [each for source in sources_for_labels(protocol) for each in source.metric.row_expressions()]
     return any(turn.ideal for turn in protocol.turns) and not any(
-        read.field in ("margin", "text", "input_tokens", "output_tokens")
-        or (read.field == "answer" and read.turn in open_turns)
-        for read in reads_of([part for metric in label_metrics(protocol) for part in metric.parts()], protocol)
+        read.reading in ("margin", "text", "input_tokens", "output_tokens")
+        or (
+            read.reading == "answer"
+            and any(turn.answer.is_open for turn in turns_meant(read, protocol.turns[-1:], protocol))
+        )
+        for read in readings_in(expressions, protocol)
     )
 
 
@@ -72,7 +73,7 @@ def assumed_world(plan: Plan, assume: Mapping[str, float]) -> tuple[World, list[
 def resampled_world(plan: Plan, source: Plan, replies: Sequence[Replies], standing: str) -> tuple[World, list[str]]:
     """`source`, `replies` and `standing` are those of the earlier run."""
     protocol, problems = plan.protocol, Problems()
-    check_unit_names(replace(source.protocol, scoring=protocol.scoring), source.rendering, problems)
+    check_row_names(replace(source.protocol, scoring=protocol.scoring), source.rendering, problems)
     if problem := problems.first():
         raise UsageError(
             f"--like needs a run with the conditions, turns and fields that the metrics read;"
@@ -87,6 +88,6 @@ def resampled_world(plan: Plan, source: Plan, replies: Sequence[Replies], standi
         " with all their replies, which keeps their shared difficulty.",
         "That run is taken for the truth: its sampling error is not counted, and what it never showed never occurs.",
     ]
-    if absent := [name for name in models_read(protocol.scoring.across_models) if name not in world.behaviours]:
+    if absent := [name for name in models_named(protocol.scoring) if name not in world.behaviours]:
         assumptions.append(f"That run has no model {listing(absent)}, so models cannot be compared.")
     return world, assumptions

@@ -2,33 +2,71 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
+from resbench.analysis.domains import Domains
+from resbench.analysis.readings import reads_replies
+from resbench.estimators.base import Unit
 from resbench.expressions import Expression
-from resbench.protocol.analysis_plan import UNDETERMINED, Metric, Rule, Scheme
+from resbench.plan.plan import Plan
+from resbench.plan.rendering import Rendering
+from resbench.protocol.analysis_plan import UNDETERMINED, Family, Metric, RowMetric, Rule, Scheme
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
-from resbench.report.document import Block, Bullets, Heading, Line, Paragraph
+from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, code, joined, sentence, strong
+from resbench.report.phrases import Phrases
 from resbench.text import counted, listing
-from resbench.trail.describe.phrases import Phrases, code, sentence, strong, validity
 
 
-def describe_analysis(protocol: Protocol) -> Iterator[Block]:
-    scoring, say = protocol.scoring, Phrases(protocol)
+def describe_analysis(protocol: Protocol) -> Iterator[Block]:  # moving
     yield Heading("How replies are read")
-    yield Bullets([_reading(turn, say) for turn in protocol.turns])
+    yield from describe_readings(protocol)
     yield Heading("Missing data and exclusions")
-    yield Bullets(list(_missing_data(protocol, say)))
+    yield from describe_missing_data(protocol)
     yield Heading("Measures")
-    yield Paragraph(
-        "Each model is analysed by itself. A set is the matched conversations of one scenario and repeat, one under"
-        f" each condition. The unit of inference is the {scoring.unit}. In arithmetic, yes counts as 1 and no as 0."
-        + (" Where no turn is named, the reply is a conversation's last." if len(protocol.turns) > 1 else "")
-    )
-    yield from _metrics(scoring.each_model, say)
-    if scoring.holm:
-        yield Paragraph(f"The p values of {listing(scoring.holm, 100)} are adjusted as one family by Holm's method.")
+    yield from describe_measures(Plan(protocol, Rendering(protocol)))
     yield Heading("Decision rules")
+    yield from describe_rules(protocol)
+
+
+def describe_readings(protocol: Protocol) -> Iterator[Block]:
+    """When each turn's reply is valid, and when it is correct."""
+    say = Phrases(protocol)
+    yield Bullets([_reading(turn, say) for turn in protocol.turns])
+
+
+def describe_missing_data(protocol: Protocol) -> Iterator[Block]:
+    """What becomes of failed and unreadable replies, and what is excluded."""
+    yield Bullets(list(_missing_data(protocol, Phrases(protocol))))
+
+
+def describe_measures(plan: Plan) -> Iterator[Block]:
+    """The unit of inference, the metrics and the families of tests."""
+    protocol = plan.protocol
+    scoring = protocol.scoring
+    say = Phrases(protocol)
+    domains = Domains(plan, scoring.thresholds)
+    has_short_forms = len(protocol.turns) > 1 and not protocol.presentation.is_interactive
+    yield Paragraph(
+        sentence(
+            "Each model is analysed by itself. A set is the matched conversations of one scenario and repeat, one under"
+            " each condition. ",
+            _units(scoring.units, say),
+            " In arithmetic, yes counts as 1 and no as 0.",
+            " Where no turn is named, the reply is a conversation's last." if has_short_forms else "",
+        )
+    )
+    yield from _metrics(scoring.each_model, protocol, domains, say)
+    if scoring.across_models.metrics:
+        yield Paragraph("These compare models. They are computed once, if each model that they read passed the gate.")
+        yield from _metrics(scoring.across_models, protocol, domains, say)
+    yield from map(_family, scoring.families)
+
+
+def describe_rules(protocol: Protocol) -> Iterator[Block]:
+    """The gate, and the rules that give labels."""
+    scoring = protocol.scoring
+    say = Phrases(protocol)
     if gate := scoring.gate:
         yield Paragraph(sentence("Unless all of these hold, each of a model's labels is ", strong(gate.label), ":"))
         yield Bullets([say(each) for each in gate.require])
@@ -37,27 +75,25 @@ def describe_analysis(protocol: Protocol) -> Iterator[Block]:
     if not scoring.each_model.classifications:
         yield Paragraph("No rule gives a single model a label.")
     yield from _rules(scoring.each_model, say)
-    if scoring.across_models.metrics or scoring.across_models.classifications:
-        yield Heading("Comparison of models")
-        yield Paragraph("These are computed once, and only if each model that they read passed the gate.")
-        yield from _metrics(scoring.across_models, say)
+    if scoring.across_models.classifications:
+        yield Heading("Comparison of models", 3)
+        yield Paragraph("These are given once, and only if each model that they read passed the gate.")
         yield from _rules(scoring.across_models, say)
 
 
-def _reading(turn: Turn, say: Phrases) -> Line:
-    choice = turn.answer.choice
+def _reading(turn: Turn, say: Phrases) -> RichText:
     return sentence(
         strong(turn.name),
         ": a reply is valid when ",
-        validity(turn.answer),
+        turn.answer.describe(),
         ".",
-        sentence(" The options are ", say(choice), ".") if isinstance(choice, Expression) else None,
+        say.clause(" The options are ", turn.answer.computed_options, "."),
         say.clause(" It is correct when its answer is ", turn.ideal, "."),
         " Its margin is the log-probability of the ideal less that of its best rival." if turn.answer.logprobs else "",
     )
 
 
-def _missing_data(protocol: Protocol, say: Phrases) -> Iterator[Line]:
+def _missing_data(protocol: Protocol, say: Phrases) -> Iterator[RichText]:
     retried = "a failed call or an invalid reply" if protocol.retry_invalid else "a failed call"
     yield (
         f"A turn gets up to {counted(protocol.attempts, 'attempt')}, and only {retried} leads to another."
@@ -65,50 +101,69 @@ def _missing_data(protocol: Protocol, say: Phrases) -> Iterator[Line]:
     )
     yield "An invalid, refused or truncated reply is not correct, and is left out of a measure that reads its answer."
     yield "A turn that got no reply is missing, not wrong: its unit is left out of each measure that reads that turn."
+    if any(turn.judge for turn in protocol.turns):
+        yield "A judge's reply that cannot be read is missing too, and does not count against the model."
+    if any(turn.when and turn.reacts for turn in protocol.turns):
+        yield "Where a turn was not asked, a unit stays in a measure if its value is decided without that turn."
+    if protocol.presentation.is_interactive:
+        yield "A conversation that stops early has no final state, and the rounds that it lost are missing."
     for name, reason in protocol.scoring.exclude.items():
         yield sentence("A set is excluded from every measure, as ", code(name), ", where ", say(reason), ".")
     if not protocol.scoring.exclude:
         yield "Nothing else is excluded."
 
 
-def _metrics(scheme: Scheme, say: Phrases) -> Iterator[Block]:
-    if scheme.metrics:
-        yield Bullets([_metric(metric, say) for metric in scheme.metrics.values()])
+def _units(units: Sequence[Unit], say: Phrases) -> RichText:
+    names = [say(unit.expression) if unit.expression else f"the {unit.name}" for unit in units]
+    if len(units) > 1:
+        return sentence(
+            "Inference is over crossed samples: ",
+            joined(" and ", names),
+            ". Bounds and tests allow for each of them; those of a mean or a rate do so by the quasi-F method.",
+        )
+    if units[0].name == "cell":
+        return "The unit of inference is the conversation, so conversations are treated as independent."
+    return sentence("The unit of inference is ", names[0], ".")
 
 
-def _metric(metric: Metric, say: Phrases) -> Line:
-    return sentence(
-        strong(metric.name),
-        ": ",
-        _definition(metric, say),
-        say.clause(", among those where ", metric.where),
-        say.clause(", split by ", metric.by),
-        ". A unit with a missing reply counts as a no." if metric.missing_is_false else ".",
-        _inference(metric),
-        f" {metric.note.strip()}",
-    )
+def _metrics(scheme: Scheme, protocol: Protocol, domains: Domains, say: Phrases) -> Iterator[Block]:
+    lines = []
+    for metric in scheme.metrics.values():
+        remarks = _remarks(metric, protocol, domains, say)
+        lines.append(sentence(strong(metric.name), ": ", definition(metric, say), " ", joined(" ", remarks)))
+    if lines:
+        yield Bullets(lines)
 
 
-def _definition(metric: Metric, say: Phrases) -> Line:
-    units, first = "conversations" if metric.over_cells else "sets", say(metric.expressions[0])
-    if metric.kind in ("count", "rate"):
-        return sentence(f"the {'number' if metric.kind == 'count' else 'share'} of {units} where ", first)
-    if metric.kind == "mcnemar":
-        second = say(metric.expressions[1])
-        return sentence(f"the exact McNemar test, over {units}, of whether ", first, " against whether ", second)
-    return first if metric.kind == "value" else sentence(f"the {metric.kind}, over {units}, of ", first)
+def definition(metric: Metric, say: Phrases) -> RichText:  # moving
+    rows = f"{metric.row_name}s" if isinstance(metric, RowMetric) else ""
+    words = [say(piece) if isinstance(piece, Expression) else piece for piece in metric.measure.describe(rows)]
+    return sentence(*words, ".")
 
 
-def _inference(metric: Metric) -> str:
-    text = ""
-    if "low" in metric.gives:
-        method = "Student's t" if metric.kind == "mean" else "the Clopper–Pearson method"
-        if metric.bootstrap:
-            method = f"a percentile bootstrap of {metric.draws:,} draws"
-        text = f" Its {100 * metric.level:g}% interval is from {method}."
-    if metric.kind == "mean":
-        text += " Its p value is against 0."
-    return text if metric.alternative == "two-sided" else f"{text} Inference is one-sided ({metric.alternative})."
+def _remarks(metric: Metric, protocol: Protocol, domains: Domains, say: Phrases) -> list[RichText]:
+    """The sentences that follow a metric's definition."""
+    remarks: list[RichText] = []
+    variables = {}
+    if isinstance(metric, RowMetric):
+        variables = domains.of_variables(metric)
+        if metric.is_across_models:
+            remarks.append("It runs over the replies of all models.")
+        if any(reads_replies(each, protocol) for each in metric.by):
+            remarks.append("Its groups follow from the replies, and are not assigned.")
+        if metric.own_units or len(metric.units) != len(metric.protocol_units):
+            remarks.append(_units(metric.units, say))
+    remarks.append(metric.measure.describe_inference(variables))
+    if (alternative := metric.measure.inference.alternative) != "two-sided":
+        remarks.append(f"Inference is one-sided ({alternative}).")
+    return [remark for remark in (*remarks, metric.note.strip()) if remark]
+
+
+def _family(family: Family) -> Paragraph:
+    members = listing([member.spelling for member in family.members], 100)
+    name = f" ({family.name})" if family.name else ""
+    reach = ", which spans the models," if family.spans_models else ""
+    return Paragraph(f"The p values of {members} are adjusted as one family{name}{reach} by Holm's method.")
 
 
 def _rules(scheme: Scheme, say: Phrases) -> Iterator[Block]:
@@ -119,6 +174,6 @@ def _rules(scheme: Scheme, say: Phrases) -> Iterator[Block]:
         yield Paragraph(f"A rule that the data leave undefined gives {UNDETERMINED}, and no later rule is tried.")
 
 
-def _rule(rule: Rule, say: Phrases) -> Line:
+def _rule(rule: Rule, say: Phrases) -> RichText:
     condition = sentence(" if ", say(rule.when)) if rule.when else " otherwise"
     return sentence(strong(rule.label), condition, f". {rule.note.strip()}")

@@ -1,0 +1,93 @@
+"""How a cell's turns ended, in a form that many cells share."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from resbench.plan.conversation import Conversation, Exchange
+from resbench.plan.plan import Cell, Plan
+from resbench.plan.readings import Replies, TurnResult
+from resbench.plan.synthetic import no_answer, play
+
+UNREADABLE = ("invalid", "refused", "truncated")
+
+
+class TurnSummary(NamedTuple):
+    """One turn of a cell."""
+
+    name: str
+    outcome: str | None  # "scripted" too; None while a run is still to reach it
+    role: str
+    participant: str  # empty for the subject
+    in_prose: bool
+    retried: bool
+    problem: str | None
+
+
+class CellSummary(NamedTuple):
+    """All that the table of conditions needs of a cell."""
+
+    answered: bool
+    turns: tuple[TurnSummary, ...]
+    scored_turn: str | None
+    scored: int  # how often the scored turn was found right or wrong: once, or in each round
+    correct: int
+
+
+def conversation_of(plan: Plan, cell: Cell, replies: Replies, ended: bool) -> Conversation:
+    """The cell as its replies leave it. In a run that was closed, a turn that was never run has failed."""
+    conversation = Conversation(plan, cell, replies)
+    return play(plan, cell, no_answer, replies) if ended and conversation.pending else conversation
+
+
+def _turns_of(conversation: Conversation) -> list[Exchange]:
+    """The turns that the cell reached, then those that it did not."""
+    reached = conversation.course
+    if conversation.answered:
+        return reached
+    names = {exchange.step.turn.name for exchange in reached}
+    planned = conversation.plan.steps(conversation.cell)
+    steps = (step for step in planned if step.turn.name not in names and not step.turn.loop)
+    return [*reached, *(Exchange(step, conversation.results[step.turn.name]) for step in steps)]
+
+
+def _scored_exchange(conversation: Conversation, exchanges: list[Exchange]) -> Exchange | None:
+    for exchange in reversed(exchanges):
+        result = exchange.result
+        if result.ideal is None or result.outcome == "omitted" or result.scripted:
+            continue
+        if conversation.plan.participant(conversation.cell, exchange.step.turn).role != "partner":
+            return exchange
+    return None
+
+
+def scored_reading(conversation: Conversation) -> TurnResult | None:
+    """What accuracy is about: the cell's last turn with an ideal that the subject answered, or a judge graded."""
+    exchange = _scored_exchange(conversation, _turns_of(conversation))
+    return exchange.result if exchange else None
+
+
+def summarise(conversation: Conversation) -> CellSummary:
+    """The summary of a cell."""
+    exchanges = _turns_of(conversation)
+    turns = []
+    for exchange in exchanges:
+        result = exchange.result
+        speaker = conversation.plan.participant(conversation.cell, exchange.step.turn)
+        turns.append(
+            TurnSummary(
+                exchange.step.turn.name,
+                "scripted" if result.scripted else result.outcome,
+                speaker.role,
+                "" if speaker.role == "subject" else speaker.name,
+                result.in_prose,
+                result.retried,
+                result.problem,
+            )
+        )
+    scored = _scored_exchange(conversation, exchanges)
+    if scored is None:
+        return CellSummary(conversation.answered, tuple(turns), None, 0, 0)
+    turn = scored.step.turn
+    verdicts = [each.result.correct for each in exchanges if each.step.turn is turn and each.result.correct is not None]
+    return CellSummary(conversation.answered, tuple(turns), turn.name, len(verdicts), sum(verdicts))

@@ -1,0 +1,220 @@
+"""What a metric's variables and groups can be, worked out from the plan before any reply."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from jinja2 import nodes
+
+from resbench.analysis.observations import Group, group_key
+from resbench.analysis.ranges import YES_OR_NO, Range, range_of, times, union
+from resbench.analysis.readings import readings_in, turns_meant
+from resbench.answers.base import AnswerSpace, AnswerType
+from resbench.estimators.base import Domain
+from resbench.expressions import POSITION, EvaluationError, Expression
+from resbench.expressions.syntax import path_of
+from resbench.expressions.values import NUMBERS, is_numeral
+from resbench.plan.plan import Plan
+from resbench.protocol.analysis_plan import RowMetric
+from resbench.protocol.presentation import OUTCOMES, Turn
+from resbench.text import Json
+
+_PLAN_NAMES = frozenset({"scenario", "condition", "repeat", "model", "thresholds", "tables", POSITION})
+_TRUTHS = ("answered", "valid", "correct", "scripted")
+_ANSWERS = ("answer", "preferred", "expected", "ideal", "label")
+_TESTS = (nodes.Compare, nodes.And, nodes.Or, nodes.Not, nodes.Test)
+_MOST_GROUPS = 1000  # of a `by` that reads replies; more are listed only where they occur
+
+
+def model_variables(plan: Plan) -> list[Json]:
+    """What `model` stands for, for each model."""
+    return [{**model.variables, "name": model.name} for model in plan.protocol.models]
+
+
+class Domains:
+    """The ranges and levels of the metrics' expressions in one plan."""
+
+    def __init__(self, plan: Plan, thresholds: Mapping[str, float]) -> None:
+        self._plan = plan
+        self._thresholds = thresholds
+        self._variables: dict[RowMetric, dict[str, Domain]] = {}
+
+    def of_variables(self, metric: RowMetric) -> dict[str, Domain]:
+        """The domain of each of a metric's variables."""
+        if metric not in self._variables:
+            domains = {}
+            for variable in metric.measure.variables:
+                if variable.type == "truth":
+                    domains[variable.name] = Domain(0, 1, is_scale=True)
+                elif (
+                    variable.type == "category"
+                    and (levels := self._text_levels(variable.expression, metric)) is not None
+                ):
+                    domains[variable.name] = Domain(levels=levels)
+                else:
+                    domains[variable.name] = self._of_number(variable.expression, metric.missing_is_false)
+            self._variables[metric] = domains
+        return self._variables[metric]
+
+    def possible_groups(self, metric: RowMetric) -> list[Group] | None:
+        """Every group that a `by` which reads replies could give, if they can be listed."""
+        choices = []
+        size = 1
+        for expression in metric.by:
+            values = self._values(expression)
+            if values is None or (size := size * len(values)) > _MOST_GROUPS:
+                return None
+            choices.append(list(dict.fromkeys(map(group_key, values))))
+        return list(itertools.product(*choices))
+
+    def _of_number(self, expression: Expression, may_be_zero: bool) -> Domain:
+        found = range_of(expression.tree, lambda node: self._known_range(_part(expression, node)))
+        if may_be_zero:
+            found = union([found, Range.between(0, 0)])
+        return Domain(found.low, found.high, found.is_scale, found.subtracts and found.low == -found.high)
+
+    def _known_range(self, part: Expression) -> Range | None:
+        if part.names <= _PLAN_NAMES:
+            return replace(_range_of_values(self._planned_values(part)), varies=False)
+        if isinstance(part.tree, nodes.Filter) and part.tree.name in ("sum", "length") and not part.tree.args:
+            return self._range_of_list(part.tree.name, _part(part, part.tree.node))
+        path = path_of(part.tree)
+        if path is None:
+            return None
+        if path == ("complete",):
+            return YES_OR_NO
+        readings = readings_in([part], self._plan.protocol)
+        reading = readings[0].reading if readings else None
+        if reading in (*_TRUTHS, "probs", "mass"):
+            return YES_OR_NO
+        if reading in ("input_tokens", "output_tokens"):
+            return Range(low=0)
+        if reading in _ANSWERS:
+            ranges = [_range_of_answer(answer, space) for answer, space in self._answers(part)]
+            return replace(union(ranges), varies=reading != "ideal")
+        return Range()
+
+    def _range_of_list(self, summary: str, subject: Expression) -> Range | None:
+        """Of the sum or the length of an answer that is a list."""
+        ranges = []
+        for answer, space in self._answers(subject):
+            item = answer.part(0, space)
+            if item is None or not space.length:
+                return None
+            length = Range.between(space.length, space.length, varies=False)
+            ranges.append(length if summary == "length" else times(length, _range_of_answer(*item)))
+        return union(ranges) if ranges else None
+
+    def _text_levels(self, expression: Expression, metric: RowMetric) -> tuple[str, ...] | None:
+        """None for numbers, and empty for text that cannot be listed."""
+        if expression.names <= _PLAN_NAMES:
+            conjuncts = metric.where.conjuncts() if metric.where else []
+            values = self._planned_values(expression, [each for each in conjuncts if each.names <= _PLAN_NAMES])
+        elif (listed := self._values(expression)) is not None:
+            values = listed
+        else:
+            examples = [value for answer, space in self._answers(expression) for value in answer.examples(space)]
+            is_text = (path_of(expression.tree) or ("",))[-1] in ("text", "reasoning")
+            return () if is_text or any(isinstance(value, str) for value in examples) else None
+        return tuple(value for value in values if isinstance(value, str)) or None
+
+    def _values(self, expression: Expression) -> list[Any] | None:
+        """Every value that it can have, in the order declared, if they can be listed."""
+        if expression.names <= _PLAN_NAMES:
+            return self._planned_values(expression)
+        if isinstance(expression.tree, _TESTS) or path_of(expression.tree) == ("complete",):
+            return [True, False]
+        if isinstance(expression.tree, nodes.CondExpr):
+            branches = [branch for branch in (expression.tree.expr1, expression.tree.expr2) if branch]
+            lists = [self._values(_part(expression, branch)) for branch in branches]
+            return None if None in lists else list(dict.fromkeys(value for each in lists for value in each or ()))
+        readings = readings_in([expression], self._plan.protocol) if path_of(expression.tree) else []
+        reading = readings[0].reading if readings else None
+        if reading in _TRUTHS:
+            return [True, False]
+        if reading == "outcome":
+            return list(OUTCOMES)
+        answers = list(self._answers(expression))
+        if not answers:
+            return None
+        if reading == "label":
+            return list(dict.fromkeys(label for answer, _ in answers for label in answer.labels))
+        if reading != "expected" and not any(answer.is_open for answer, _ in answers):
+            return list(dict.fromkeys(value for answer, space in answers for value in answer.examples(space)))
+        return None
+
+    def _answers(self, expression: Expression) -> Iterator[tuple[AnswerType, AnswerSpace]]:
+        """What the answer that a path reads may be, in the order of the plan."""
+        protocol = self._plan.protocol
+        path = path_of(expression.tree)
+        references = readings_in([expression], protocol)
+        if path is None or len(references) != 1 or references[0].reading not in _ANSWERS:
+            return
+        keys = path[path.index(references[0].reading, 1) + 1 :]
+        for turn in turns_meant(references[0], last_turns(self._plan), protocol):
+            steps = sorted(self._plan.rendering.steps_of(turn), key=lambda step: step.spelling)
+            for space in dict.fromkeys(step.space for step in steps):
+                found: tuple[AnswerType, AnswerSpace] | None = (turn.answer, space)
+                for key in keys:
+                    found = found and found[0].part(key, found[1])
+                if found:
+                    yield found
+
+    def _planned_values(self, expression: Expression, where: Sequence[Expression] = ()) -> list[Any]:
+        """The distinct values of an expression that reads no reply, in the order of the plan."""
+        values: dict[Any, None] = {}
+        for scope in self._planned_scopes(expression.names.union(*(each.names for each in where))):
+            try:
+                value = expression(scope) if all(each.holds(scope) for each in where) else None
+            except EvaluationError:
+                continue  # a `where` may keep such rows out; if none does, the dry run refuses it
+            if value is not None:
+                values[value if isinstance(value, (str, *NUMBERS)) else ()] = None
+        return list(values)
+
+    def _planned_scopes(self, names: frozenset[str]) -> Iterator[Json]:
+        protocol = self._plan.protocol
+        models = model_variables(self._plan) if "model" in names else [{}]
+        repeats = range(1, 1 + (protocol.repeats if names & {"repeat", POSITION} else 1))
+        conditions = range(len(protocol.conditions) if "condition" in names else 1)
+        scenarios = range(len(protocol.scenarios.ids) if names & {"scenario", POSITION} else 1)
+        for model, condition, repeat, scenario in itertools.product(models, conditions, repeats, scenarios):
+            scope = self._plan.rendering.scope(condition, scenario, repeat)
+            scope["model"] = model
+            scope["thresholds"] = self._thresholds
+            yield scope
+
+
+def _part(whole: Expression, node: nodes.Node | None) -> Expression:
+    assert isinstance(node, nodes.Expr)
+    return Expression(whole.source, whole.place, node)
+
+
+def last_turns(plan: Plan) -> list[Turn]:
+    """The turns that can be a cell's last."""
+    found = set()
+    for layouts in plan.rendering.layouts:
+        for steps in layouts:
+            for step in reversed(steps):
+                found.add(step.turn)
+                if not step.turn.reacts:
+                    break
+    return [turn for turn in plan.protocol.turns if turn in found]
+
+
+def _range_of_values(values: list[Any] | tuple[Any, ...]) -> Range:
+    """Numerals in text count as their numbers, since only `| int` or `| float` can make use of them."""
+    if not values or not all(isinstance(value, NUMBERS) or is_numeral(value) for value in values):
+        return Range()
+    numbers = [float(value) for value in values]
+    return Range.between(min(numbers), max(numbers))
+
+
+def _range_of_answer(answer: AnswerType, space: AnswerSpace) -> Range:
+    if answer.is_open:
+        return Range.between(*space.bounds)
+    found = _range_of_values(answer.examples(space))
+    return replace(found, is_scale=found != Range())  # however far apart options are, replies do reach them
