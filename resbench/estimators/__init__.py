@@ -1,4 +1,4 @@
-"""The kinds of metric. Each is one class in one module, and is listed in `registry`.
+"""The kinds of metric. Each is one class, in the module that has the name of its key in the schema.
 
-`validate` imports every kind and must stay quick, so a kind imports NumPy code only inside its methods.
+`validate` imports these modules and must stay quick, so a kind imports NumPy code only inside its methods.
 """

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import json
+from functools import cache
 from typing import Any
 
 from resbench.estimators.base import Unit
-from resbench.estimators.registry import MEASURES
+from resbench.estimators.registry import measure_type
 from resbench.estimators.value import Value
 from resbench.expressions import Expression
 from resbench.expressions.syntax import path_of, spell
@@ -23,6 +25,7 @@ from resbench.protocol.analysis_plan import (
     Scoring,
     ValueMetric,
 )
+from resbench.protocol.schema import schema_text
 from resbench.source.nodes import RESERVED, claim_name, expression, optional_expression
 from resbench.source.strict_yaml import Node
 from resbench.text import as_text, listing, one_line
@@ -91,10 +94,16 @@ def _scheme(parent: Node, units: tuple[Unit, ...], is_across_models: bool, probl
     return Scheme(metrics, classifications)
 
 
+@cache
+def _kinds() -> list[str]:
+    """The keys that name a kind of metric."""
+    return [choice["required"][0] for choice in json.loads(schema_text())["$defs"]["metric"]["oneOf"]]
+
+
 def _metric(name: str, node: Node, units: tuple[Unit, ...], is_across_models: bool, problems: Problems) -> Metric:
-    kind = next(kind for key, kind in MEASURES.items() if key in node.children)
+    kind = measure_type(next(key for key in node.children if key in _kinds()))
     for key in node.children.keys() - {kind.kind, "note", *kind.keys}:
-        takers = [each.kind for each in MEASURES.values() if key in each.keys]
+        takers = [each for each in _kinds() if key in measure_type(each).keys]
         fix = f"remove it (it belongs to {listing(takers, 20)})"
         problems.add(node[key].place, f"'{key}' has no effect on this {kind.kind}", fix)
     measure = kind.load(node, problems)
