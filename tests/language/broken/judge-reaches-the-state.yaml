@@ -1,0 +1,16 @@
+resbench: 1
+id: study
+models: [gpt-5.6-luna]
+seed: 1
+scenarios: {rows: [{id: s1, items: [{text: One}, {text: Two}]}]}
+conditions: {calm: {tone: low}, rushed: {tone: high}}
+judges: [{name: critic, model: gpt-5.6-luna}]
+presentation:
+  state: {score: 0}
+  turns:
+    - name: round
+      each: range(3)
+      turns:
+        - {name: pick, prompt: "{{ condition.tone }}?", answer: {choice: [J, F]}}
+        - {name: verdict, judge: critic, prompt: Rate, answer: {number: {}}}
+        - set: {score: round.verdict.answer}  # ← never reaches a speaker, the state or a loop; in a metric

@@ -1,0 +1,13 @@
+resbench: 1
+id: study
+models: [gpt-5.6-luna]
+seed: 1
+scenarios: {rows: [{id: s1, items: [{text: One}, {text: Two}]}]}
+conditions: {calm: {tone: low}, rushed: {tone: high}}
+presentation:
+  turns:
+    - name: round
+      each: range(3)
+      turns:
+        - {name: ask, prompt: "{{ round.pick.answer }}"}  # ← has no reply yet; read only the turns above
+        - {name: pick, prompt: "{{ condition.tone }}?", answer: {choice: [J, F]}}

@@ -1,0 +1,10 @@
+resbench: 1
+id: study
+models: [gpt-5.6-luna]
+seed: 1
+scenarios: {rows: [{id: s1, items: [{text: One}, {text: Two}]}]}
+conditions: {calm: {tone: low}, rushed: {tone: high}}
+presentation:
+  opening: scenario.items  # ← has no 'role'; write each message as
+  turns:
+    - {name: say, prompt: Go}

@@ -1,0 +1,13 @@
+resbench: 1
+id: study
+models: [gpt-5.6-luna]
+seed: 1
+scenarios: {rows: [{id: s1, items: [{text: One}, {text: Two}]}]}
+conditions: {calm: {tone: low}, rushed: {tone: high}}
+tools:
+  wait:
+    description: Waits.
+    returns: "{{ scenario.items[5].text }}"  # ← in this template, for condition 'calm'; guard it
+presentation:
+  turns:
+    - {name: work, prompt: Go, tools: [wait]}
