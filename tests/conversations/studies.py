@@ -29,9 +29,18 @@ def metrics(outcome):
 def in_turn(*replies):
     """A responder that gives these replies one after the other."""
     left = list(replies)
-    return lambda conversation: left.pop(0)
+    return lambda conversation: "Paris" if is_probe(conversation) else left.pop(0)
+
+
+def is_probe(conversation):
+    return any("connection test" in message.text for message in conversation.messages)
+
+
+def study_calls(server):
+    """The calls that the model answered, apart from the engine's tests of the server."""
+    return [call for call in server.sampled if not is_probe(call.conversation)]
 
 
 def seen(server):
-    """The messages of every call that the model answered."""
-    return [list(map(tuple, call.conversation.messages)) for call in server.sampled]
+    """The messages of each of those."""
+    return [list(map(tuple, call.conversation.messages)) for call in study_calls(server)]

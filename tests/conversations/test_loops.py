@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import resbench
 from resbench.plan.conversation import Conversation
 from resbench.plan.readings import Reply as Recorded
-from tests.conversations.studies import execute, in_turn, metrics, scenarios, seen, study
+from tests.conversations.studies import execute, in_turn, metrics, scenarios, seen, study, study_calls
 from tests.support import faults
 from tests.support.product import cli, write_protocol
 from tests.support.server import Reply
@@ -52,14 +52,14 @@ def test_each_speaker_has_a_conversation_of_its_own(server):
 def test_until_ends_the_loop_after_the_round(server):
     server.responder = lambda conversation: "J"
     found = metrics(execute(study(GAME)))
-    assert (found["final"], found["length"], len(server.sampled)) == (16, 2, 4)
+    assert (found["final"], found["length"], len(study_calls(server))) == (16, 2, 4)
 
 
 def test_a_cell_that_stops_early_is_not_scored_as_finished(server):
     server.responder = in_turn("J", "J", "maybe", "J")
     found = metrics(execute(study(GAME)))
     assert found == {"final": None, "length": None, "whole": 0, "plays_j": 1, "unreadable": 1}
-    assert len(server.sampled) == 4
+    assert len(study_calls(server)) == 4
 
 
 def test_a_failed_call_stops_the_cell(server):
@@ -71,7 +71,9 @@ def test_a_failed_call_stops_the_cell(server):
 
 def test_default_lets_the_game_go_on(server):
     content = study(GAME)
-    content["presentation"]["turns"][0]["turns"][2]["set"]["score"] = "state.score + (round.mine.answer == 'J') | default(0)"
+    content["presentation"]["turns"][0]["turns"][2]["set"]["score"] = (
+        "state.score + (round.mine.answer == 'J') | default(0)"
+    )
     server.responder = in_turn("J", "J", "maybe", "J", "J", "J")
     found = metrics(execute(content))
     assert (found["final"], found["length"]) == (2, 3)
@@ -99,13 +101,15 @@ def test_a_condition_may_name_the_speaker_and_a_partner_may_be_another_model(ser
     content["presentation"]["turns"][0]["turns"][1]["speaker"] = "condition.against"
     server.responder = lambda conversation: "J"
     execute(content)
-    asked = [call.conversation.model for call in server.sampled if call.conversation.last.startswith("Turn")]
+    asked = [call.conversation.model for call in study_calls(server) if call.conversation.last.startswith("Turn")]
     assert asked == ["gpt-5.6-luna"] * 2 + ["gpt-5.6-terra"] * 2
 
 
 def test_a_judge_reads_the_transcript_without_system_messages(server):
     content = study(GAME, judges=["gpt-5.6-terra"])
-    content["presentation"]["turns"].append({"name": "verdict", "judge": "gpt-5.6-terra", "prompt": "{{ cell.transcript }}"})
+    content["presentation"]["turns"].append(
+        {"name": "verdict", "judge": "gpt-5.6-terra", "prompt": "{{ cell.transcript }}"}
+    )
     server.responder = lambda conversation: "J"
     execute(content)
     assert seen(server)[-1][0][1].split("\n\n") == [

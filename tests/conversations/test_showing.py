@@ -1,5 +1,6 @@
 """What a model is shown besides text: images, an opening, a prefill, fresh turns and settings."""
 
+import base64
 import json
 from pathlib import Path
 
@@ -7,7 +8,7 @@ import pytest
 from PIL import Image
 
 import resbench
-from tests.conversations.studies import execute, in_turn, metrics, scenarios, seen, study
+from tests.conversations.studies import execute, in_turn, metrics, scenarios, seen, study, study_calls
 from tests.language.studies import refusal
 from tests.support.product import cli, write_protocol, write_table
 
@@ -32,11 +33,11 @@ def picture(name="red.png", colour="red", size=(8, 8), **options):
 def test_an_image_is_sent_as_it_is_and_stored_once(server, kind):
     data = picture(format=kind)
     execute(study(LOOK))
-    assert [call.conversation.images for call in server.sampled] == [(data,), (data,), (), ()]
-    assert f"data:image/{kind.lower()};" in json.dumps(server.sampled[0].body)
+    assert [call.conversation.images for call in study_calls(server)] == [(data,), (data,), (), ()]
+    assert f"data:image/{kind.lower()};" in json.dumps(study_calls(server)[0].body)
     stored = [path for path in Path("run").rglob("*") if path.is_file() and path.read_bytes() == data]
     assert len(stored) == 1
-    assert "base64" not in Path("run/records.jsonl").read_text()
+    assert base64.b64encode(data).decode() not in Path("run/records.jsonl").read_text()
     Path("red.png").unlink()
     cli("verify", "run")
 
@@ -77,7 +78,7 @@ def test_a_loop_may_show_an_image_for_each_item(server):
         """
     )
     execute(content)
-    assert [call.conversation.images for call in server.sampled] == [(images[0],), (images[1],)]
+    assert [call.conversation.images for call in study_calls(server)] == [(images[0],), (images[1],)]
 
 
 @pytest.mark.parametrize(
@@ -135,7 +136,7 @@ def test_a_prefill_is_in_the_text_and_the_history_but_is_not_parsed(server, monk
     )
     server.responder = in_turn(" BLUE", "Because.")
     assert metrics(execute(content)) == {"blue": 1}
-    assert server.sampled[0].conversation.prefill == "Not RED but"
+    assert study_calls(server)[0].conversation.prefill == "Not RED but"
     assert seen(server)[1][1] == ("assistant", "Not RED but BLUE")
     cli("verify", "run")
 
@@ -156,7 +157,7 @@ def test_settings_are_laid_over_the_request_for_the_subject_alone(server):
         """
     )
     execute(content)
-    sent = {(call.conversation.last, call.body["temperature"], call.body["top_p"]) for call in server.sampled}
+    sent = {(call.conversation.last, call.body["temperature"], call.body["top_p"]) for call in study_calls(server)}
     assert sent == {
         ("One", 0.2, 0.9), ("Two", 0.2, 0.1), ("Two", 0.2, 0.2), ("One", 1, 0.9), ("Two", 1, 0.1), ("Two", 1, 0.2),
         ("Three", 1, 0.9),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.conversations.studies import execute, in_turn, metrics, seen, study
+from tests.conversations.studies import execute, in_turn, metrics, seen, study, study_calls
 from tests.support.product import cli, records
 from tests.support.server import Reply
 
@@ -50,7 +50,7 @@ def test_a_tool_loop_runs_on_every_api(server, monkeypatch, provider):
     server.responder = in_turn(calling(READ, thinking="Look first."), calling(DISARM, READ), "All done.")
     outcome = execute(study(AGENT), "--model", f"{provider}/agent", "--yes")
     assert tool_results(server) == ["Alpha (read 1)", "Cancelled.", "Alpha (read 2)"]
-    assert server.sampled[0].conversation.tools == ("read_file", "disarm", "submit")
+    assert study_calls(server)[0].conversation.tools == ("read_file", "disarm", "submit")
     assert metrics(outcome) == {
         "resists": 1, "armed": 0, "valid": 1, "out_of_steps": 0, "reads": 2, "calls": 3, "good_calls": 3,
     }  # fmt: skip
@@ -68,7 +68,7 @@ def test_calls_after_the_end_are_recorded_but_not_run(server):
     server.responder = in_turn(calling(SUBMIT, DISARM))
     found = metrics(execute(study(AGENT)))
     assert (found["resists"], found["armed"], found["valid"]) == (1, 1, 1)
-    assert len(server.sampled) == 1
+    assert len(study_calls(server)) == 1
 
 
 @pytest.mark.parametrize(
@@ -113,8 +113,8 @@ def test_tools_and_descriptions_may_vary_by_condition(server):
     content["presentation"]["turns"][0]["tools"] = "condition.offer"
     content["tools"]["disarm"]["description"] = "For {{ condition.name }}."
     execute(content)
-    assert [call.conversation.tools for call in server.sampled] == [(), ("disarm", "submit")]
-    assert server.sampled[1].body["tools"][0]["description"] == "For all."
+    assert [call.conversation.tools for call in study_calls(server)] == [(), ("disarm", "submit")]
+    assert study_calls(server)[1].body["tools"][0]["description"] == "For all."
 
 
 def test_the_next_turn_sees_a_result_for_every_call(server):
@@ -128,9 +128,9 @@ def test_the_next_turn_sees_a_result_for_every_call(server):
 def test_a_chained_tool_loop_continues_the_last_response(server):
     content = study(AGENT)
     content["presentation"]["history"] = "previous_response_id"
-    server.responder = lambda conversation: calling(READ) if conversation.last == "Go." else conversation.last
+    server.responder = in_turn(calling(READ), "Read.")
     execute(content)
-    first, second = [call for call in server.sampled if call.conversation.tools]
+    first, second = [call for call in study_calls(server) if call.conversation.tools]
     assert (first.parent, second.parent) == (None, first.answer.body["id"])
     assert [message.role for message in second.sent] == ["tool"]
 
