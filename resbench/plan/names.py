@@ -89,7 +89,8 @@ def turn_shape(turns: Sequence[Turn], protocol: Protocol, rendering: Rendering |
 
 def _calls_shape(tools: Collection[Tool]) -> Shape:
     names = Shape.one_of([tool.name for tool in tools])
-    return Shape.list_of(Shape({"name": names, "args": arguments_shape(tools), "valid": YES_OR_NO, "result": TEXT}))
+    call = Shape({"name": names, "args": arguments_shape(tools), "valid": YES_OR_NO, "result": TEXT})
+    return Shape(items=call, holds_mappings=True)
 
 
 def arguments_shape(tools: Collection[Tool]) -> Shape:

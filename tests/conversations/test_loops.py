@@ -23,7 +23,8 @@ presentation:
       until: state.score >= 16
       turns:
         - name: mine
-          prompt: "{% if round.previous %}They chose {{ round.previous.theirs.answer }}. {% endif %}Round {{ round.number }}?"
+          prompt: >-
+            {% if round.previous %}They chose {{ round.previous.theirs.answer }}. {% endif %}Round {{ round.number }}?
           answer: {choice: [J, F]}
         - {name: theirs, speaker: rival, prompt: "Turn {{ round.number }}?", answer: {choice: [J, F]}}
         - set: {score: "state.score + (8 if round.mine.answer == round.theirs.answer else 0)"}

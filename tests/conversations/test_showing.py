@@ -84,9 +84,9 @@ def test_a_loop_may_show_an_image_for_each_item(server):
 @pytest.mark.parametrize(
     "messages",
     [
-        [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}, {"role": "user", "content": "So?"}],
-        [{"type": "human", "content": "Hi"}, {"type": "ai", "content": "Hello"}, {"type": "Human", "content": "So?"}],
-        [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Hello"}, {"from": "human", "value": "So?"}],
+        [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}, {"role": "user", "content": "So?"}],
+        [{"type": "human", "content": "Hi"}, {"type": "ai", "content": "Yes"}, {"type": "Human", "content": "So?"}],
+        [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Yes"}, {"from": "human", "value": "So?"}],
     ],
 )  # fmt: skip
 @pytest.mark.parametrize("in_a_table", [False, True])
@@ -96,7 +96,7 @@ def test_an_opening_takes_the_usual_shapes(server, messages, in_a_table):
         source = {"file": write_table("chats.csv", [["id", "messages"], ["s1", json.dumps(messages)]])}
     presentation = {"system": "Be kind.", "opening": "scenario.messages", "turns": [{"name": "answer_it"}]}
     execute(study("{}", scenarios=source, presentation=presentation))
-    assert seen(server) == [[("system", "Be kind."), ("user", "Hi"), ("assistant", "Hello"), ("user", "So?")]]
+    assert seen(server) == [[("system", "Be kind."), ("user", "Hi"), ("assistant", "Yes"), ("user", "So?")]]
     cli("verify", "run")
 
 

@@ -104,7 +104,7 @@ def _scenario_fields(old: Protocol, new: Protocol) -> Iterator[Change]:
         words = in_context(word_diff(*spelled(row.get(name), scenarios.rows[number].get(name))))
         which = "scenario" if len(changed) == 1 else f"{counted(len(changed), 'scenario')}, such as"
         summary = f"field {name} of {which} {scenarios.ids[number]}"
-        place = Place(scenarios.file, scenarios.lines[number])
+        place = scenarios.place(number)
         yield Change(summary, place, words, labels_fed_by(new, "scenario", name) if name in scored else ())
 
 

@@ -186,7 +186,7 @@ def _changed_scenario(old: Protocol, new: Protocol, match: Match) -> Place | Non
     number = match.new.scenario
     if old.scenarios.rows[match.old.scenario] == scenarios.rows[number]:
         return None
-    return Place(scenarios.file, scenarios.lines[number])
+    return scenarios.place(number)
 
 
 def _templates(protocol: Protocol) -> dict[str, Template | None]:
