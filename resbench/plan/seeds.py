@@ -17,7 +17,7 @@ _SINCE = "0.2.0.dev0"
 def check_seeds(plan: Plan, problems: Problems) -> None:
     """Adds a problem if two repeats of a cell would send a speaker the same request with the same seed."""
     protocol = plan.protocol
-    if protocol.repeats == 1 or not _has_a_seed(plan):
+    if protocol.repeats == 1 or not _may_repeat_a_seed(plan):
         return
     for model in range(len(protocol.models)):
         for condition in range(len(protocol.conditions)):
@@ -30,10 +30,12 @@ def check_seeds(plan: Plan, problems: Problems) -> None:
                     return
 
 
-def _has_a_seed(plan: Plan) -> bool:
+def _may_repeat_a_seed(plan: Plan) -> bool:
+    """It spares a large study the search, if it has no seed or its seed is the repeat's number."""
     protocol = plan.protocol
     written = [protocol.presentation.settings, *(turn.settings for turn in protocol.turns)]
-    if any(keys[-1] in SEED_KEYS for settings in written for keys in settings):
+    seeds = [value for settings in written for keys, value in settings.items() if keys[-1] in SEED_KEYS]
+    if any(seed.source != "repeat" for seed in seeds):
         return True
     return any(_is_seeded(model.request) for model in (*protocol.models, *protocol.partners))
 
