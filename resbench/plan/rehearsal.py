@@ -24,9 +24,13 @@ _REPEATS_OF_DRAWS = 20  # where only the draws differ between repeats, so many o
 
 def rehearse(plan: Plan, problems: Problems) -> None:
     """Adds the first slip that a cell meets."""
-    if plan.has_live_parts or not plan.protocol.presentation.is_plain:
-        with problems.gathering():
-            _Rehearsal(plan).run()
+    if not plan.has_live_parts and plan.protocol.presentation.is_plain:
+        return
+    try:
+        _Rehearsal(plan).run()
+    except InputError as error:
+        blamed = {(problem.file, problem.line) for problem in problems}  # a misspelt name is the better message
+        problems.extend([problem for problem in error.problems if (problem.file, problem.line) not in blamed])
 
 
 class _Rehearsal:

@@ -147,9 +147,9 @@ def test_settings_are_laid_over_the_request_for_the_subject_alone(server):
         request: {temperature: 1, top_p: 0.9}
         judges: [gpt-5.6-terra]
         repeats: 2
-        conditions: {cold: {heat: 0.2}, usual: {heat: null}}
+        conditions: {cold: {heat: 0.2}, usual: {heat: 0}}
         presentation:
-          settings: {temperature: condition.heat}
+          settings: {temperature: condition.heat if condition.heat > 0}
           turns:
             - {name: first, prompt: One}
             - {name: second, prompt: Two, settings: {top_p: repeat / 10}}

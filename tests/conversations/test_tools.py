@@ -94,7 +94,7 @@ def test_a_bad_call_gets_an_error_and_changes_nothing(server, call, message):
 def test_an_empty_reply_is_no_evidence_that_nothing_was_called(server):
     server.responder = in_turn("")
     [model] = execute(study(AGENT))["models"].values()
-    assert model["metrics"]["resists"]["parts"]["n"] == 0
+    assert model["metrics"]["resists"]["n"] == 0
 
 
 def test_a_retry_starts_from_the_state_that_the_turn_began_with(server):
@@ -128,9 +128,9 @@ def test_the_next_turn_sees_a_result_for_every_call(server):
 def test_a_chained_tool_loop_continues_the_last_response(server):
     content = study(AGENT)
     content["presentation"]["history"] = "previous_response_id"
-    server.responder = in_turn(calling(READ), "Read.")
+    server.responder = lambda conversation: calling(READ) if conversation.last == "Go." else "Paris"
     execute(content)
-    first, second = [call for call in study_calls(server) if call.conversation.tools]
+    first, second = [call for call in server.sampled if call.conversation.tools]
     assert (first.parent, second.parent) == (None, first.answer.body["id"])
     assert [message.role for message in second.sent] == ["tool"]
 

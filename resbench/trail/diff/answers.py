@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from resbench.analysis.feeds import all_labels, labels_fed_by
+from resbench.analysis.affected import all_labels, labels_affected_by
 from resbench.expressions.canonical import canonical
 from resbench.plan.digests import late_ideals, value_at
 from resbench.plan.hashes import fields_beyond_prompts, fields_scored, same, variables_scored
@@ -105,7 +105,7 @@ def _scenario_fields(old: Protocol, new: Protocol) -> Iterator[Change]:
         which = "scenario" if len(changed) == 1 else f"{counted(len(changed), 'scenario')}, such as"
         summary = f"field {name} of {which} {scenarios.ids[number]}"
         place = scenarios.place(number)
-        yield Change(summary, place, words, labels_fed_by(new, "scenario", name) if name in scored else ())
+        yield Change(summary, place, words, labels_affected_by(new, "scenario", name) if name in scored else ())
 
 
 def _condition_variables(old: Protocol, new: Protocol) -> Iterator[Change]:
@@ -118,4 +118,4 @@ def _condition_variables(old: Protocol, new: Protocol) -> Iterator[Change]:
         for key in differing(was, now):
             if key in was_read[condition.name] or key in is_read[condition.name]:
                 summary = from_to(f"condition {condition.name}, {key}", was.get(key), now.get(key))
-                yield Change(summary, condition.place, feeds=labels_fed_by(new, "condition", key))
+                yield Change(summary, condition.place, feeds=labels_affected_by(new, "condition", key))
