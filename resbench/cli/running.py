@@ -51,6 +51,8 @@ request_option = click.option(
 )
 @model_option
 @judge_option
+@participant_option
+@request_option
 @limit_option
 @click.option(
     "--concurrency",
@@ -69,6 +71,7 @@ request_option = click.option(
 @click.option("--shard", metavar="I/N", help="Run only the Ith of N parts, for `merge`.")
 @click.option("--batch", is_flag=True, help="Use the Batch API, at half price. Needs history: resend.")
 @click.option("--again", is_flag=True, help="Start another run although a finished one exists.")
+@click.option("--stamp", metavar="URL", help="Get an RFC 3161 timestamp for the last record from this service.")
 @verbose_option
 @json_option
 def execute(protocol: Path, as_json: bool, **options: Any) -> None:

@@ -57,13 +57,6 @@ def _keyless_ways(participant: Participant) -> str:
     )
 
 
-def lacks_key(provider: str) -> bool:  # moving
-    try:
-        return provider not in IN_PROCESS and not endpoint_of(provider)
-    except Pause:
-        return True
-
-
 def check_batchable(plan: Plan) -> None:
     """Refuses a plan that cannot go through a Batch API."""
     for participant in plan.participants:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import logging
-import platform
 import sys
 import time
 from collections.abc import Mapping, Sequence
@@ -16,7 +15,6 @@ from resbench.engine.options import RunOptions
 from resbench.engine.policy.machine import FailurePolicy
 from resbench.engine.preflight import chains_turns
 from resbench.engine.probes import Prober
-from resbench.engine.progress import Progress as Progress  # moving
 from resbench.engine.progress import ProgressMeter
 from resbench.engine.recorder import Recorder
 from resbench.engine.runner import CellRunner
@@ -26,13 +24,13 @@ from resbench.providers.base import Pause
 from resbench.providers.endpoints import Endpoint
 from resbench.store.events import CellsFailing, SessionStarted
 from resbench.store.folder import RunFolder
+from resbench.store.manifest import current_versions
 from resbench.store.records import ParticipantKey
-from resbench.version import __version__
 
 logger = logging.getLogger(__name__)
 
-# Those that render, send or generate a conversation.
-_LIBRARIES = ("jinja2", "msgspec", "openai", "anthropic", "aiohttp", "genai_prices", "torch", "transformers")
+# Those that send, price or generate a conversation, if the session has loaded them.
+_LIBRARIES = ("openai", "anthropic", "aiohttp", "genai_prices", "torch", "transformers")
 
 
 class Session:
@@ -144,7 +142,7 @@ class Session:
 
 
 def _loaded_versions() -> dict[str, str]:
-    versions = {"resbench": __version__, "python": platform.python_version()}
+    versions = current_versions()
     for name in _LIBRARIES:
         if version := getattr(sys.modules.get(name), "__version__", None):
             versions[name] = str(version)

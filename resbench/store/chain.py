@@ -11,7 +11,6 @@ from pathlib import Path
 from resbench.problems import Place
 from resbench.source.files import place_of
 from resbench.store.encoding import encode_line
-from resbench.text import Json
 
 _MARK = b',"hash":"'
 _DIGITS = 32
@@ -61,9 +60,6 @@ class Chain:
                 self._size += len(raw)
                 self._ends_line = raw.endswith(b"\n")
                 yield body + b"}"
-
-    def read(self) -> Iterator[Json]:  # moving
-        return map(json.loads, self.lines())
 
     def _broken(self) -> Exception:
         before = "the record before it" if self.count else "manifest.json"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,12 +11,11 @@ from resbench.plan.readings import Reply
 from resbench.source.files import place_of
 from resbench.store.chain import Chain
 from resbench.store.disk import copy_files, locked
+from resbench.store.encoding import encode_line
 from resbench.store.events import Deviation, Event, decode_event
 from resbench.store.ledger import Ledger
 from resbench.store.manifest import MANIFEST, Manifest
-from resbench.store.moving import as_event, as_record
-from resbench.store.records import CallRecord, Record, decode_record
-from resbench.store.requests import SentRequests
+from resbench.store.records import Record, decode_record
 from resbench.text import Json, counted, shorten
 
 LOCK_FILE = ".lock"
@@ -50,12 +48,6 @@ class RunFolder:
         folder.records.path.touch()
         return folder
 
-    def read(self) -> None:
-        """Fills the ledger from both logs."""
-        for cell, record, _ in self.stored_records():
-            self.ledger.add(cell, record)
-        self.read_journal()
-
     def read_journal(self) -> None:
         """Gives the ledger every event."""
         for event, _ in self.stored_events():
@@ -87,15 +79,6 @@ class RunFolder:
                 raise _malformed(self.journal, error) from None
             yield event, line
 
-    def read_records(self) -> Iterator[tuple[Cell, Json]]:  # moving
-        requests = SentRequests()
-        for cell, record, line in self.stored_records():
-            fields = json.loads(line)
-            if isinstance(record, CallRecord) and record.request:
-                fields["request"] = requests.rebuild(cell.number, record)
-                fields.pop("kept", None)
-            yield cell, fields
-
     def shortfalls(self) -> Iterator[tuple[Chain, str]]:
         """Lines that the manifest had counted and that are gone from the end of a file."""
         for chain in (self.records, self.journal):
@@ -107,14 +90,12 @@ class RunFolder:
     def record(self, cell: Cell, record: Record | Json) -> Reply | None:
         """Appends a record. Returns the reply that it adds to the cell, if it adds one."""
         if isinstance(record, dict):  # moving
-            record = as_record({**self.plan.names(cell), **record})
+            record = decode_record(encode_line({**self.plan.names(cell), **record}))
         self.records.append(record)
         return self.ledger.add(cell, record)
 
-    def log(self, event: Event | str, /, **fields: object) -> None:
+    def log(self, event: Event) -> None:
         """Appends an event to the journal."""
-        if isinstance(event, str):  # moving
-            event = as_event({"event": event, **fields})
         self.journal.append(event)
         self.ledger.add_event(event)
 

@@ -6,15 +6,13 @@ from resbench.plan.plan import Cell, Plan, Shard
 from resbench.plan.readings import Reply
 from resbench.store.events import Event
 from resbench.store.journal import Journal
-from resbench.store.moving import OldLedger, as_event, as_record
 from resbench.store.provenance import Provenance
 from resbench.store.records import Failed, GivenUp, Kept, Record, ReplyRecord, Voided
 from resbench.store.replies import ModelTurn, RecordedReplies
 from resbench.store.spend import Spend
-from resbench.text import Json
 
 
-class Ledger(OldLedger):
+class Ledger:
     """Hands each record and event to the accounts that it concerns."""
 
     def __init__(self, plan: Plan) -> None:
@@ -25,13 +23,9 @@ class Ledger(OldLedger):
         self.journal = Journal()
         self._turns = {turn.name: turn for turn in plan.protocol.turns}
 
-    def add(self, cell: Cell, record: Record | Json) -> Reply | None:
+    def add(self, cell: Cell, record: Record) -> Reply | None:
         """Takes note of a record that is on disk. Returns the reply that it adds to the cell, if it adds one."""
-        record = as_record(record)  # moving
         turn = self._turns[record.turn]
-        if turn.judge and record.format == 1:  # moving
-            record.role = "judge"
-            record.participant = turn.judge
         match record:
             case ReplyRecord():
                 self.spend.add_call(record)
@@ -48,9 +42,8 @@ class Ledger(OldLedger):
                 self.replies.prove(ModelTurn(cell.model, turn.number))
         return None
 
-    def add_event(self, event: Event | Json) -> None:
+    def add_event(self, event: Event) -> None:
         """Takes note of an event that is on disk."""
-        event = as_event(event)  # moving
         self.spend.add_event(event)
         self.journal.add(event)
 

@@ -170,7 +170,6 @@ def reply_of(turn: int, record: ReplyRecord) -> Reply:
         output_tokens=usage.output if usage else None,
         logprobs=Logprobs.from_json(record.logprobs) if record.logprobs else None,
         response_id=record.response_id,
-        messages=record.messages,
         parts=_parts_of(record),
         steering=Steering(record.reading) if record.reading else None,
     )

@@ -1,3 +1,0 @@
-from resbench.engine.options import RunOptions
-
-Settings = RunOptions  # moving
