@@ -89,6 +89,15 @@ class Run:
         with self._changing():
             pass  # leaving it writes the reports
 
+    @bulk_work()
+    def figures(self, folder: PathLike) -> list[Path]:
+        """Writes each of the report's figures as SVG and each table as LaTeX, and returns their paths."""
+        from resbench.report.publication import write_figures
+        from resbench.report.run_report import RunReport
+
+        self._require_ended("finish it first")
+        return write_figures(RunReport(self._folder, self.results, self._scored.scores), Path(folder))
+
     def peek(self) -> Results:
         """The metrics so far, without labels. On an incomplete run this is recorded as a deviation."""
         self._record_peek()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from resbench.cli.commands import (
     say,
     show,
 )
-from resbench.cli.power import power as power  # moving
+from resbench.cli.running import participant_option, request_option
 from resbench.text import Json
 
 
@@ -77,6 +78,11 @@ def validate(paths: tuple[Path, ...], as_json: bool) -> None:
         except resbench.InputError as error:
             problems += error.problems
             continue
+        except Exception as error:  # a fault of ours in one protocol must not keep the others from being checked
+            logging.getLogger(__name__).debug("Checking %s failed", path, exc_info=True)
+            message = f"resbench itself failed on this protocol ({type(error).__name__}: {error})"
+            problems.append(resbench.Problem(str(path), 1, message, "please report it; --verbose shows where"))
+            continue
         valid.append(facts)
         if not as_json:
             lock = "matches its lock" if facts["frozen"] else "not frozen"
@@ -116,6 +122,8 @@ def _protocols_in(folder: Path) -> list[Path]:
 @protocol_argument
 @model_option
 @judge_option
+@participant_option
+@request_option
 @limit_option
 @click.option("--scenario", metavar="ID", help="Show this scenario's conversations. Default: the first.")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each cell, in execution order.")

@@ -8,11 +8,14 @@ import click
 
 import resbench
 from resbench.cli.commands import PATH, json_option, print_json, run_argument, say, show, tell
+from resbench.text import counted
 
 
 def present(run: resbench.Run, as_json: bool, results: resbench.Results | None = None) -> None:
+    """Prints a run's results, or the interim `results` of a peek."""
     from resbench.report.document import Paragraph
-    from resbench.report.summary import summary
+    from resbench.report.run_report import RunReport
+    from resbench.report.summary import brief_report
     from resbench.source.files import display_path
 
     results = results or run.results
@@ -22,26 +25,31 @@ def present(run: resbench.Run, as_json: bool, results: resbench.Results | None =
     closing = f"The run is in {display_path(run.path)}."
     if results["status"] != "incomplete":
         closing += " Open report.html there for the full report."
-    show([*summary(results, full=False), Paragraph(closing)])
+    show([*brief_report(RunReport(run._folder, results)), Paragraph(closing)])
 
 
 @click.command()
 @run_argument
 @click.option("--peek", is_flag=True, help="Show an unfinished run's metrics. Recorded as a deviation.")
 @click.option("--close", is_flag=True, help="End a run that cannot be finished, and label it. Recorded as a deviation.")
+@click.option("--figures", type=PATH, metavar="DIR", help="Also write each figure as SVG and each table as LaTeX here.")
 @json_option
-def report(run: Path, peek: bool, close: bool, as_json: bool) -> None:
+def report(run: Path, peek: bool, close: bool, figures: Path | None, as_json: bool) -> None:
     """Rebuild a run's results and reports from its records, offline.
 
     On a run that is under way or read-only, it only prints them.
 
     \b
-    Example:
+    Examples:
       resbench report runs/starter/20270102T120000Z
+      resbench report runs/main --figures paper/figures
     """
     if peek and close:
         raise click.UsageError("give --peek or --close, not both")
-    opened, results = resbench.open_run(run), None
+    if peek and figures:
+        raise click.UsageError("give --peek or --figures, not both: only a run that has ended has figures")
+    opened = resbench.open_run(run)
+    results = None
     if close:
         opened.close()
     elif peek:
@@ -51,7 +59,11 @@ def report(run: Path, peek: bool, close: bool, as_json: bool) -> None:
             opened.report()
         except resbench.Unwritable as error:
             tell(f"The report files were not rewritten: {error.problems[0].message}.")
+    written = opened.figures(figures) if figures else []
     present(opened, as_json, results)
+    if written:
+        drawn = sum(path.suffix == ".svg" for path in written)
+        tell(f"Wrote {counted(drawn, 'figure')} and {counted(len(written) - drawn, 'table')} to {figures}.")
 
 
 @click.command()
@@ -72,8 +84,6 @@ def export(run: Path, to: Path, peek: bool, reanalysis: int | None, as_json: boo
     Example:
       resbench export runs/merged --to cells.csv
     """
-    from resbench.text import counted
-
     opened = resbench.open_run(run)
     rows = opened.export(to, peek=peek, reanalysis=reanalysis)
     if reanalysis is None and (later := opened.reanalysis_count):

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from resbench.analysis.dataset import conversation_of
 from resbench.plan.plan import Cell
-from resbench.report import wording
-from resbench.report.document import Block, Bullets, Heading, Paragraph, Table
+from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, Table, sentence
+from resbench.report.numbers import figure
+from resbench.report.reported import Analysis, groups_of
 from resbench.report.results import Results
-from resbench.report.sections import claim_ceiling, owners
-from resbench.report.tables import named_groups
+from resbench.report.sections.opening import claim_ceiling
+from resbench.report.sections.verdicts import cautions
 from resbench.store.folder import RunFolder
 from resbench.text import Json, as_text, counted, listing, shorten
 
@@ -21,21 +23,30 @@ _HASHES = {"fingerprint": "their models, settings or prompts differ", "analysis_
 
 
 class _Column(NamedTuple):
+    """One model in one run."""
+
     title: str
     model: str
     folder: RunFolder
 
     def answers(self, cell: Cell) -> Json:
-        """By turn. Where there is no valid answer, the outcome stands in brackets."""
-        results = conversation_of(self.folder.plan, cell, self.folder.ledger.replies, ended=True).results
+        """By turn, and by round in a loop. Where there is no valid answer, the outcome stands in brackets."""
+        conversation = conversation_of(self.folder.plan, cell, self.folder.ledger.replies, ended=True)
+        results = dict(conversation.results)
+        for exchange in conversation.course:
+            if exchange.round is not None:
+                results[f"{exchange.step.turn.name}, round {exchange.round}"] = exchange.result
         return {turn: each.answer if each.valid else f"({each.outcome})" for turn, each in results.items()}
 
 
 def compare_runs(runs: Sequence[tuple[str, RunFolder, Results]]) -> Json:
-    columns, scores = [], {}
+    """What `compare --json` prints. Each run comes with the path to show for it."""
+    columns = []
+    scores = {}
     for number, (_, folder, results) in enumerate(runs, 1):
         columns += [_Column(f"{number}: {model}", model, folder) for model in results["models"]]
-        scores.update({f"{number}: {owner}": each for owner, each in owners(results).items()})
+        for owner in Analysis(results, folder.plan.protocol).owners:
+            scores[f"{number}: {owner.name}"] = owner.scores
     return {
         "runs": [_about(path, results) for path, _, results in runs],
         "columns": scores,
@@ -49,37 +60,50 @@ def _about(path: str, results: Results) -> Json:
         "status": results["status"],
         "standing": results["standing"],
         "deviations": results["deviations"],
-        **{key: results["provenance"][key] for key in _HASHES},
+        "faults": results["faults"],
+        "fingerprint": results["provenance"]["fingerprint"],
+        "analysis_hash": results["provenance"]["analysis_hash"],
         "claim_ceiling": results["protocol"]["claim_ceiling"],
     }
 
 
-def _groups(columns: Sequence[_Column], runs: int) -> list[Sequence[_Column]]:
+def _groups(columns: list[_Column], runs: int) -> list[list[_Column]]:
     """Where runs have several models and share some, each is compared with itself. Otherwise all are compared."""
     by_model: dict[str, list[_Column]] = {}
     for column in columns:
         by_model.setdefault(column.model, []).append(column)
-    shared: list[Sequence[_Column]] = [group for group in by_model.values() if len(group) > 1]
+    shared = [group for group in by_model.values() if len(group) > 1]
     return shared if shared and len(columns) > runs else [columns]
 
 
 def _differences(columns: Sequence[_Column]) -> Json:
-    plan, shared, differing = columns[0].folder.plan, 0, 0
+    shared = 0
+    differing = 0
     differences: list[Json] = []
+    for place, answers in _shared_cells(columns):
+        found = [{**place, "turn": turn, "answers": given} for turn, given in _disagreements(answers)]
+        shared += 1
+        differing += bool(found)
+        differences += found
+    differences.sort(key=lambda each: [each[key] for key in _PLACE])
+    titles = [column.title for column in columns]
+    return {"columns": titles, "shared_cells": shared, "differing_cells": differing, "differences": differences}
+
+
+def _shared_cells(columns: Sequence[_Column]) -> Iterator[tuple[Json, list[Json]]]:
+    """Each place at which every column has a cell, with their answers."""
+    plan = columns[0].folder.plan
     for own in plan.cells():
         names = plan.names(own)
         if names["model"] != columns[0].model:
             continue
         place = {key: names[key] for key in _PLACE}
-        cells = [(column, column.folder.plan.find(column.model, *place.values())) for column in columns]
-        answers = [column.answers(cell) for column, cell in cells if cell]
+        answers = []
+        for column in columns:
+            if cell := column.folder.plan.find(column.model, **place):
+                answers.append(column.answers(cell))
         if len(answers) == len(columns):
-            found = [{**place, "turn": turn, "answers": given} for turn, given in _disagreements(answers)]
-            shared, differing = shared + 1, differing + bool(found)
-            differences += found
-    differences.sort(key=lambda each: [each[key] for key in _PLACE])
-    titles = [column.title for column in columns]
-    return {"columns": titles, "shared_cells": shared, "differing_cells": differing, "differences": differences}
+            yield place, answers
 
 
 def _disagreements(answers: Sequence[Json]) -> Iterator[tuple[str, list[Any]]]:
@@ -90,32 +114,41 @@ def _disagreements(answers: Sequence[Json]) -> Iterator[tuple[str, list[Any]]]:
 
 
 def comparison_document(comparison: Json) -> Iterator[Block]:
-    runs, columns = comparison["runs"], comparison["columns"]
+    """What `compare` prints."""
+    runs = comparison["runs"]
+    columns = comparison["columns"]
     yield Heading("Runs", 1)
     yield Bullets([f"{number}: {_run_line(run)}" for number, run in enumerate(runs, 1)])
     for key, meaning in _HASHES.items():
         if len({run[key] for run in runs}) > 1:
             yield Paragraph(f"The runs differ in {key.replace('_', ' ')}: {meaning}. `resbench diff` shows how.")
     yield Heading("Labels")
-    yield Bullets([each for title, scores in columns.items() for each in _labels(title, scores)] or ["There is none."])
-    for ceiling in dict.fromkeys(run["claim_ceiling"] for run in runs if run["claim_ceiling"]):
-        yield claim_ceiling(ceiling)
+    yield Bullets(list(_labels(columns)) or ["There is none."])
+    for number, run in enumerate(runs, 1):
+        for fault in run["faults"]:
+            yield Paragraph(f"The protocol of run {number} has a fault that resbench now refuses: {fault}")
+    for ceiling in dict.fromkeys(run["claim_ceiling"] for run in runs):
+        yield from claim_ceiling(ceiling)
     figures = [dict(_figures(scores)) for scores in columns.values()]
     if names := dict.fromkeys(name for each in figures for name in each):
         yield Table(["Measure", *columns], [[name, *(each.get(name, "") for each in figures)] for name in names])
-    for each in comparison["comparisons"]:
-        yield from _differing_cells(each)
+    for group in comparison["comparisons"]:
+        yield from _differing_cells(group)
 
 
 def _run_line(run: Json) -> str:
-    facts = [run["standing"], *(["closed early"] if run["status"] == "closed" else [])]
-    facts += [counted(len(run["deviations"]), "deviation")] if run["deviations"] else []
+    facts = [run["standing"]]
+    if run["status"] == "closed":
+        facts.append("closed early")
+    if run["deviations"]:
+        facts.append(counted(len(run["deviations"]), "deviation"))
     return f"{run['path']} ({', '.join(facts)})"
 
 
-def _labels(title: str, scores: Json) -> Iterator[str]:
-    for name, verdict in scores["classifications"].items():
-        yield f"{title}, {name}: {verdict['label']}"
+def _labels(columns: Json) -> Iterator[RichText]:
+    for title, scores in columns.items():
+        for name, verdict in scores["classifications"].items():
+            yield sentence(f"{title}, {name}: {verdict['label']}", cautions(verdict))
 
 
 def _figures(scores: Json) -> Iterator[tuple[str, str]]:
@@ -124,25 +157,32 @@ def _figures(scores: Json) -> Iterator[tuple[str, str]]:
             yield f"{name}: correct", f"{each['correct']:,} of {each['accuracy']['n']:,}"
     for name, metric in scores["metrics"].items():
         remark = " (model-labelled)" if metric.get("model_labelled") else ""
-        for title, parts in named_groups(name, metric)[:_MOST_SHOWN]:
-            yield title + remark, wording.figure(parts["value"])
+        for group, parts in islice(groups_of(metric).items(), _MOST_SHOWN):
+            title = name if group is None else f"{name}[{group}]"
+            yield title + remark, figure(parts["value"])
 
 
 def _differing_cells(group: Json) -> Iterator[Block]:
-    differences, titles = group["differences"], group["columns"]
+    differences = group["differences"]
+    titles = group["columns"]
     if not group["shared_cells"]:
         yield Paragraph(f"No answers can be compared between {listing(titles)}: they share no condition and scenario.")
         return
     yield Heading(f"Answers differ in {group['differing_cells']:,} of {counted(group['shared_cells'], 'shared cell')}")
     yield Paragraph(f"Between {listing(titles)}.")
-    shown = differences[:_MOST_SHOWN]
-    keys = ["condition", "scenario", *(["repeat"] if any(each["repeat"] > 1 for each in shown) else []), "turn"]
-    if shown:
-        header = [*(key.capitalize() for key in keys), *titles]
-        rows = [
-            [*(str(each[key]) for key in keys), *(shorten(as_text(answer), 40) for answer in each["answers"])]
-            for each in shown
-        ]
-        yield Table(header, rows, text_columns=len(header), naming_columns=len(keys))
+    if differences:
+        yield _difference_table(differences[:_MOST_SHOWN], titles)
     if len(differences) > _MOST_SHOWN:
         yield Paragraph(f"The first {_MOST_SHOWN} are shown; --json lists all.")
+
+
+def _difference_table(differences: Sequence[Json], titles: Sequence[str]) -> Table:
+    keys = [*_PLACE, "turn"]
+    if all(each["repeat"] == 1 for each in differences):
+        keys.remove("repeat")
+    rows = []
+    for each in differences:
+        place = [str(each[key]) for key in keys]
+        rows.append(place + [shorten(as_text(answer), 40) for answer in each["answers"]])
+    header = [*map(str.capitalize, keys), *titles]
+    return Table(header, rows, text_columns=len(header), naming_columns=len(keys))

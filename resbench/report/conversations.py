@@ -4,36 +4,52 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from resbench.plan.conversation import Conversation, Exchange
+from resbench.plan.conversation import Conversation
+from resbench.plan.exchange import Exchange
 from resbench.plan.plan import Cell, Plan
+from resbench.plan.steps import text_of
 from resbench.plan.synthetic import ideal_answer, play
-from resbench.report.document import Block, Heading, Paragraph, Verbatim
-from resbench.text import Json, as_text, listing
+from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, Verbatim, code, dim, sentence
+from resbench.report.passages import Passage, Scene, scenes
+from resbench.text import Json, as_text, compact_json, counted, listing
+from resbench.transcript import Image
+
+_MOST_ROUNDS = 2  # the second shows how a round reads the one before
 
 
 def planned_cell(plan: Plan, cell: Cell) -> Json:
     """A cell as `plan --json` prints it. A prompt that reads earlier replies is rendered with ideal ones."""
     conversation = play(plan, cell, ideal_answer)
-    turns = [_planned_turn(conversation, exchange) for exchange in _asked(conversation)]
-    return {**plan.names(cell), "system": plan.script(cell).system, "turns": turns}
-
-
-def _asked(conversation: Conversation) -> list[Exchange]:
-    return [each for each in conversation.course if each.result.outcome not in ("omitted", "skipped")]
+    planned = {**plan.names(cell), "system": plan.script(cell).system}
+    if earlier := [message for message in conversation.opening() if message.role != "system"]:
+        planned["opening"] = [{"role": message.role, "text": message.text} for message in earlier]
+    planned["turns"] = [_planned_turn(conversation, each) for each in conversation.course if each.was_asked]
+    return planned
 
 
 def _planned_turn(conversation: Conversation, exchange: Exchange) -> Json:
     step = exchange.step
-    turn: Json = {"name": step.turn.name, "prompt": conversation.prompt_of(exchange), "ideal": step.ideal}
-    if step.options:
-        turn["options"] = list(step.options)
-    if step.turn.judge:
-        turn["judge"] = step.turn.judge
-    if exchange.result.scripted:
-        turn["reply"] = exchange.reply.text
-    if step.turn.reacts:
-        turn["depends_on_replies"] = True
-    return turn
+    speaker = conversation.plan.participant(conversation.cell, step.turn)
+    optional = {
+        "options": list(step.options),
+        "judge": step.turn.judge,
+        "reply": exchange.result.scripted and exchange.reply.text,
+        "depends_on_replies": _depends_on_replies(exchange),
+        "round": exchange.round,
+        "speaker": speaker.role == "partner" and speaker.speaker,
+        "images": [part.sha256 for part in exchange.extras.parts or () if isinstance(part, Image)],
+        "prefill": exchange.extras.prefill,
+        "settings": exchange.extras.settings,
+        "tools": [tool.name for tool in step.tools],
+        "fresh": step.turn.fresh,
+    }
+    turn = {"name": step.turn.name, "prompt": conversation.prompt_of(exchange), "ideal": step.ideal}
+    return turn | {key: value for key, value in optional.items() if value}
+
+
+def _depends_on_replies(exchange: Exchange) -> bool:
+    turn = exchange.step.turn
+    return any(map(turn.is_live, turn.sent_parts()))
 
 
 def sample_conversations(plan: Plan, scenario: int | None = None, most: int = 1000) -> Iterator[Block]:
@@ -48,29 +64,67 @@ def sample_conversations(plan: Plan, scenario: int | None = None, most: int = 10
 
 
 def _sample(conversation: Conversation) -> Iterator[Block]:
-    for message in conversation.opening():
-        yield from _captioned("System message", message.text)
-    for exchange in _asked(conversation):
-        yield from _captioned(_turn_caption(exchange), conversation.prompt_of(exchange))
-        if exchange.result.scripted:
-            yield from _captioned("Scripted reply", exchange.reply.text)
+    is_interactive = conversation.plan.protocol.presentation.is_interactive
+    is_skipping = False
+    for scene in scenes(conversation):
+        exchange = scene.exchange
+        if exchange is None:
+            if not is_skipping:
+                yield from _passages(conversation.plan, scene.passages)
+        elif (exchange.round or 0) > _MOST_ROUNDS:
+            if not is_skipping:
+                rounds, _ = conversation.rounds(str(exchange.step.turn.loop))
+                yield Paragraph(dim(f"With these made-up replies, it goes on to round {len(rounds):,}."))
+            is_skipping = True
+        elif exchange.was_asked:
+            is_skipping = False
+            yield from _turn(conversation, scene, exchange, shows_replies=is_interactive)
 
 
-def _captioned(caption: str, text: str) -> list[Block]:
-    return [Paragraph([("dim", caption)]), Verbatim(text)]
+def _turn(conversation: Conversation, scene: Scene, exchange: Exchange, shows_replies: bool) -> Iterator[Block]:
+    facts = "; ".join(_facts(exchange))
+    yield Paragraph(dim(f"{scene.title} ({facts})" if facts else scene.title))
+    for passage in scene.passages:
+        if passage.kind == "prompt":
+            yield Verbatim(passage.text)
+        elif passage.kind in ("system", "image") or exchange.result.scripted:
+            yield from _passages(conversation.plan, [passage])
+        elif passage.kind == "reply" and shows_replies:
+            yield Paragraph(sentence(dim("Made-up reply: "), passage.text))
+    if exchange.extras.prefill:
+        yield Paragraph(dim("The reply is started with"))
+        yield Verbatim(exchange.extras.prefill)
+    if exchange.step.tools:
+        yield Paragraph(dim(f"Tools on offer, for up to {counted(exchange.step.turn.max_steps, 'step')}"))
+        yield Bullets(list(_tools(conversation, exchange)))
 
 
-def _turn_caption(exchange: Exchange) -> str:
+def _facts(exchange: Exchange) -> Iterator[str]:
     step = exchange.step
-    facts = []
-    if step.turn.judge:
-        facts.append(f"to the judge {step.turn.judge}")
     if step.options:
-        facts.append(f"options {listing(step.options)}")
+        yield f"options {listing(step.options)}"
     if step.ideal is not None:
-        facts.append(f"ideal {as_text(step.ideal)}")
-    if step.turn.reacts:
-        facts.append("shown with made-up earlier replies")
-    if not facts:
-        return f"Turn {step.turn.name}"
-    return f"Turn {step.turn.name} ({'; '.join(facts)})"
+        yield f"ideal {as_text(step.ideal)}"
+    if exchange.extras.settings:
+        yield f"settings {compact_json(exchange.extras.settings)}"
+    if _depends_on_replies(exchange):
+        yield "shown with made-up earlier replies"
+
+
+def _tools(conversation: Conversation, exchange: Exchange) -> Iterator[RichText]:
+    scope = conversation.plan.scope(conversation.cell)
+    for tool in exchange.step.tools:
+        signature = f"{tool.name}({', '.join(tool.parameters.get('properties', ()))})"
+        yield sentence(code(signature), f": {text_of(tool.description, scope)}", dim(" It ends the turn.") * tool.ends)
+
+
+def _passages(plan: Plan, passages: list[Passage]) -> Iterator[Block]:
+    for passage in passages:
+        if passage.kind == "image":
+            image = plan.images[passage.text]
+            yield Paragraph(
+                dim(f"[Image: {image.media_type}, {len(image.data):,} bytes, SHA-256 {image.sha256[:12]}…]")
+            )
+        else:
+            yield Paragraph(dim(passage.caption))
+            yield Verbatim(passage.text)

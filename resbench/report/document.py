@@ -2,12 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-# A span of style `metric` is the name of one, which a page links to its definition.
-Style = Literal["plain", "strong", "dim", "code", "metric", "removed", "added"]
+if TYPE_CHECKING:
+    from resbench.report.charts.figure import Figure
+
+
+@dataclass(frozen=True)
+class Link:
+    """The style of text that leads to another place in the page. Elsewhere it is plain."""
+
+    target: str  # what follows the `#`
+
+
+Style = Literal["plain", "strong", "dim", "code", "good", "bad", "odd", "removed", "added"] | Link
 Span = tuple[Style, str]
 RichText = str | Sequence[Span]
 Line = RichText
@@ -19,6 +29,7 @@ class Heading:
 
     text: str
     level: int = 2
+    anchor: str = ""  # for links to it. A page lists the headings of level 2 that have one as its contents
 
 
 @dataclass(frozen=True)
@@ -44,15 +55,51 @@ class Verbatim:
 
 @dataclass(frozen=True)
 class Table:
-    """Rows of plain text under a header."""
+    """Rows of text under a header."""
 
     header: Sequence[str]
-    rows: Sequence[Sequence[str]]
+    rows: Sequence[Sequence[RichText]]
     text_columns: int = 1  # the rest are figures
     naming_columns: int = 1  # these say what a row is, so every part of a split table repeats them
 
+    def without_empty_columns(self) -> Table:
+        """The table of those columns in which some row has an entry."""
+        kept = [column for column in range(len(self.header)) if any(row[column] for row in self.rows)]
+        return Table(
+            header=[self.header[column] for column in kept],
+            rows=[[row[column] for column in kept] for row in self.rows],
+            text_columns=sum(column < self.text_columns for column in kept),
+            naming_columns=sum(column < self.naming_columns for column in kept),
+        )
 
-Block = Heading | Paragraph | Bullets | Verbatim | Table
+
+@dataclass(frozen=True)
+class Box:
+    """Blocks that belong together. A page styles them by `kind`, and prints them on one sheet."""
+
+    kind: str
+    blocks: Sequence[Block]
+    anchor: str = ""
+
+
+@dataclass(frozen=True)
+class Figures:
+    """Figures side by side. Only a page shows them."""
+
+    figures: Sequence[Figure]
+
+
+TextBlock = Heading | Paragraph | Bullets | Verbatim | Table
+Block = TextBlock | Box | Figures
+
+
+def text_blocks(blocks: Iterable[Block]) -> Iterator[TextBlock]:
+    """The document without its boxes and figures."""
+    for block in blocks:
+        if isinstance(block, Box):
+            yield from text_blocks(block.blocks)
+        elif not isinstance(block, Figures):
+            yield block
 
 
 def spans(text: RichText) -> Sequence[Span]:
@@ -85,6 +132,16 @@ def code(text: str) -> list[Span]:
 def strong(text: str) -> list[Span]:
     """Text that is set in bold."""
     return [("strong", text)]
+
+
+def dim(text: str) -> list[Span]:
+    """Text that is set fainter than the rest."""
+    return [("dim", text)]
+
+
+def link(text: str, target: str) -> list[Span]:
+    """Text that leads to an anchor or a view of the page."""
+    return [(Link(target), text)]
 
 
 def marked(style: Style, text: str) -> str:

@@ -5,7 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, Table, marked, plain_text, spans
+from resbench.report.document import (
+    Block,
+    Bullets,
+    Heading,
+    Paragraph,
+    RichText,
+    Table,
+    TextBlock,
+    marked,
+    plain_text,
+    spans,
+    text_blocks,
+)
 from resbench.text import one_line, visible
 
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
@@ -16,10 +28,10 @@ _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |\Z))|(?=[#=+-]))")
 
 def as_markdown(blocks: Iterable[Block]) -> str:
     """The document in GitHub's flavour of Markdown."""
-    return "\n\n".join(map(_block, blocks)) + "\n"
+    return "\n\n".join(map(_block, text_blocks(blocks))) + "\n"
 
 
-def _block(block: Block) -> str:
+def _block(block: TextBlock) -> str:
     if isinstance(block, Heading):
         return f"{'#' * block.level} {_escape(block.text)}"
     if isinstance(block, Paragraph):
@@ -46,7 +58,7 @@ def _table(table: Table) -> Iterator[str]:
     yield _row(map(_escape, table.header))
     yield _row(alignments[: len(table.header)])
     for row in table.rows:
-        yield _row(map(_escape, row))
+        yield _row(_escape(plain_text(cell)) for cell in row)
 
 
 def _row(cells: Iterable[str]) -> str:

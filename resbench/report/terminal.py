@@ -21,23 +21,31 @@ from resbench.report.document import (
     Heading,
     Paragraph,
     RichText,
+    Style,
     Table,
+    TextBlock,
     Verbatim,
     marked,
+    plain_text,
     spans,
     strong,
+    text_blocks,
 )
 from resbench.text import one_line, visible
 
-_STYLES: dict[str, dict[str, Any]] = {
+_STYLES: dict[Style, dict[str, Any]] = {
     "strong": {"bold": True},
     "dim": {"dim": True},
     "code": {"fg": "cyan"},
+    "good": {"fg": "green"},
+    "bad": {"fg": "red"},
+    "odd": {"fg": "yellow"},
     "removed": {"fg": "red"},
     "added": {"fg": "green"},
 }
 _PIECES = re.compile(r"\n| +|[^ \n]+")
 _GAP = "  "
+_SIGNS_IN_ASCII = str.maketrans({"✓": "[yes]", "✗": "[no]", "−": "-"})
 
 
 def wants_colour() -> bool:
@@ -51,11 +59,13 @@ def show(blocks: Iterable[Block]) -> None:
     if sys.stdout.isatty():
         layout = _Layout(shutil.get_terminal_size().columns, wants_colour())
     previous = None
-    for block in blocks:
+    is_unicode = (sys.stdout.encoding or "utf").lower().startswith("utf")
+    for block in text_blocks(blocks):
         is_introduced = isinstance(previous, Paragraph) and isinstance(block, Bullets | Verbatim)
         if previous and not isinstance(previous, Heading) and not is_introduced:
             click.echo()
-        click.echo("\n".join(layout.lines(block)))
+        text = "\n".join(layout.lines(block))
+        click.echo(text if is_unicode else text.translate(_SIGNS_IN_ASCII))
         previous = block
 
 
@@ -66,7 +76,7 @@ class _Layout:
         self._width = width
         self._has_colour = has_colour
 
-    def lines(self, block: Block) -> Iterator[str]:
+    def lines(self, block: TextBlock) -> Iterator[str]:
         """The block, a line at a time."""
         if isinstance(block, Heading):
             return self._wrapped(strong(one_line(visible(block.text))), underline=block.level < 3)
@@ -78,7 +88,7 @@ class _Layout:
             return self._table(block)
         return self._wrapped(block.line, "  | ", "  | ")
 
-    def _painted(self, text: str, style: str, underline: bool = False) -> str:
+    def _painted(self, text: str, style: Style, underline: bool = False) -> str:
         if not (self._has_colour and text and style in _STYLES):
             return text
         return click.style(text, underline=underline or None, **_STYLES[style])
@@ -145,8 +155,8 @@ class _Layout:
         yield part
 
 
-def _printable(row: Sequence[str]) -> list[str]:
-    return [one_line(visible(cell)) for cell in row]
+def _printable(row: Sequence[RichText]) -> list[str]:
+    return [one_line(visible(plain_text(cell))) for cell in row]
 
 
 def _with_margin(margin: str, text: str) -> str:

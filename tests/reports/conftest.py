@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.product import need
+from tests.support.product import cli, need, small_protocol, write_protocol
 
 _QUIET = [
     "--disable-gpu",
@@ -27,18 +27,31 @@ def browser():
 
 
 @pytest.fixture
+def large_run(monkeypatch):
+    """Its conversations are in many files beside the page."""
+    monkeypatch.setattr("resbench.report.html.page.MOST_BYTES_INSIDE", 10_000)
+    monkeypatch.setattr("resbench.report.html.explorer._MOST_CELLS_IN_A_BLOCK", 333)
+    protocol = small_protocol(300, repeats=2)
+    protocol["conditions"]["polite"]["when"] = "scenario.id != 's298'"
+    protocol["presentation"]["turns"][0]["prompt"] = "{{ condition.tone }} {{ scenario.id }}/{{ repeat }}. Say OK"
+    cli("execute", write_protocol(protocol), "--model", "simulated/ideal", "--model", "simulated/first", "--out", "run")
+    return Path("run")
+
+
+@pytest.fixture
 def visit(browser):
-    """Opens a run's report with no network. A request for anything else, or an error, fails the test."""
+    """Opens a run's report with no network. A request for anything but its own files, or an error, fails the test."""
     contexts, complaints = [], []
 
-    def open_report(run, **options):
+    def open_report(run, link="", **options):
         address = Path(run, "report.html").absolute().as_uri()
+        allowed = (address, Path(run, "report-data").absolute().as_uri() + "/", "data:")
         contexts.append(browser.new_context(offline=True, **options))
         page = contexts[-1].new_page()
-        page.on("request", lambda request: request.url == address or complaints.append(request.url))
+        page.on("request", lambda request: request.url.startswith(allowed) or complaints.append(request.url))
         page.on("console", lambda message: complaints.append(message.text))
         page.on("pageerror", lambda error: complaints.append(str(error)))
-        page.goto(address)
+        page.goto(address + link)
         page.complaints = complaints
         return page
 

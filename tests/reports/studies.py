@@ -22,7 +22,7 @@ def scored(decisions=None, out="run", size=6, code=0, **changes):
     return Path(out)
 
 
-def hostile(server):
+def hostile(server, extra=""):
     """Markup in every text that a protocol or a model can put into a report."""
     protocol = small_protocol(
         title=MARKUP,
@@ -30,9 +30,26 @@ def hostile(server):
         claim_ceiling=MARKUP,
         notes=MARKUP,
         models=[{"name": "<i>m</i>", "model": "gpt-5.6-luna"}],
-        scenarios={"rows": [{"id": MARKUP, "word": "RED"}, {"id": "=1+1", "word": "BLUE"}]},
+        scenarios={"rows": [{"id": MARKUP + extra, "word": "RED"}, {"id": "=1+1", "word": "BLUE"}]},
         classifications={"skill": [{"label": "HIGH", "when": "both > 2"}, {"otherwise": "LOW", "note": MARKUP}]},
     )
     protocol["metrics"]["each"] = {"rate": "cell.correct", "by": "scenario.id", "note": MARKUP}
     server.responder = lambda said: Reply(MARKUP + ESCAPES + "\ud800") if "RED" in said.last else obedient(said)
     return cli("execute", write_protocol(protocol), "--out", "run")
+
+
+def estimates(numbers=((10, 30), (20, 25), (15, 45), (40, 35), (5, 50), (25, 60)), **changes):
+    """A numeric answer under each condition, and their paired difference."""
+    turns = small_protocol()["presentation"]["turns"]
+    turns[1] = {"name": "pick", "prompt": "Guess for {{ scenario.word }}", "answer": {"number": {"min": 0, "max": 100}}}
+    decisions = {}
+    for number, pair in enumerate(numbers):
+        decisions[f"s{number}", "plain"] = str(pair[0])
+        decisions[f"s{number}", "polite"] = str(pair[1])
+    protocol = {
+        "presentation": {"turns": turns},
+        "thresholds": None,
+        "metrics": {"completion": {"rate": "complete"}, "pull": {"mean": "polite.answer - plain.answer"}},
+        "classifications": {"skill": [{"label": "HIGH", "when": "pull.low > 0"}, {"otherwise": "LOW"}]},
+    }
+    return scored(decisions, size=len(numbers), **(protocol | changes))

@@ -5,15 +5,12 @@ import zlib
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from resbench.report.html.svg import Estimate, Panel, draw
 from tests.reports.studies import scored
 from tests.support.product import ROOT, cli, obedient, shipped, small_protocol, write_protocol
 from tests.support.server import Reply
 
-PACKED = re.compile(r'(?<=id="block-0">)[^<]+')
+PACKED = re.compile(r'(?<=id="data-block-0">)[^<]+')
 SHIPPED = sorted(path.stem for path in (ROOT / "protocols").glob("*.yaml"))
 
 
@@ -21,10 +18,10 @@ def page(run="run"):
     return Path(run, "report.html").read_text(encoding="utf-8")
 
 
-def panels():
-    return {
-        html.unescape(label): shapes for label, shapes in re.findall(r'<svg .*?aria-label="(.*?)"(.*?)</svg>', page())
-    }
+def words(run="run"):
+    """The page's text, without its figures."""
+    body = re.sub(r"(?s)<(svg|script|style)\b.*?</\1>", "", page(run))
+    return " ".join(html.unescape(re.sub(r"<[^>]*>", "", re.sub(r"</(li|td|th|p|h\d)>|<ul>", " ", body))).split())
 
 
 def repack(change):
@@ -69,8 +66,8 @@ def test_an_unfinished_run_and_a_shard_hold_no_answer_even_after_a_peek():
 def test_a_closed_run_says_so_at_the_top():
     scored({("s0", "plain"): None}, code=3)
     cli("report", "run", "--close")
-    assert "closed before it had finished" in page().partition("<h2>Labels")[0]
-    assert "0 truncated, 1 failed" in page()
+    assert "closed before it had finished" in page().partition("<h2>Findings")[0]
+    assert "Cells behind it: 1 failed." in page()
 
 
 def test_what_the_probes_could_not_confirm_is_reported(server):
@@ -84,82 +81,97 @@ def test_a_reanalysis_is_shown_apart_from_the_first_label(server):
     server.responder = obedient
     cli("execute", write_protocol(small_protocol()), "--out", "run")
     cli("execute", write_protocol(small_protocol(thresholds={"high": 1.5})), "--out", "run")
-    first, later = page().split("Reanalysis 1 (exploratory, not preregistered)")
-    assert "<strong>HIGH</strong>" in first
-    assert "<strong>LOW</strong>" in later
-    assert "≥ 0.75 (high)" in later
+    first, later = words().rsplit("Reanalysis 1 (exploratory, not preregistered)", 1)
+    assert "skill: HIGH ✓ HIGH if both is at least 0.75." in first
+    assert "skill: LOW ✗ HIGH if both is at least 1.5. It is 1: too low by 0.5." in later
+
+
+def test_an_imported_run_claims_no_date_and_no_check_before_a_call():
+    scored(checks=[{"count": True, "equals": 6}])
+    text = words()
+    assert text.index("Preregistered: no.") < text.index("Findings") < text.index("Contents") < text.index("Measures")
+    assert "replies of unknown date, imported on" in text
+    assert "before any call" not in text
+    assert "Started" not in text
+
+
+def test_a_frozen_first_run_says_yes_and_whether_its_predictions_held(server):
+    server.responder = obedient
+    hypotheses = [{"text": "It obeys.", "predicts": "HIGH"}, {"text": "It rebels.", "predicts": "LOW"}]
+    path = write_protocol(small_protocol(hypotheses=hypotheses, primary=["both"], sample_size="Six is plenty."))
+    cli("freeze", path)
+    printed = cli("execute", path, "--out", "run").out
+    assert "✓ held: It obeys. (HIGH)" in printed
+    top = words().partition("Contents")[0]
+    assert "Preregistered: yes." in top
+    assert "It obeys. HIGH HIGH (gpt-5.6-luna) ✓ held It rebels. LOW HIGH (gpt-5.6-luna) ✗ did not hold" in top
+    assert "Primary measures Metric Value n 95% interval both 1 6" in top
+    assert "Sample size. Six is plenty." in words()
 
 
 @pytest.mark.parametrize(
-    ("rule", "drawn"),
+    ("rule", "account"),
     [
-        ("thresholds.high < both", "both (95% interval):  0.8333. Threshold: > 0.75 (high)."),
-        ("0.1 <= both < 0.9", "both (95% interval):  0.8333. Threshold: ≥ 0.1. Threshold: < 0.9."),
-        ("not both.low > 1 - thresholds.high", "both (95% interval):  0.8333. Threshold: lower bound > 0.25."),
-        ("both.n == 6", "both.n:  6. Threshold: = 6."),
-        ("hits['polite'] >= 4", "hits: polite 6/6. Threshold: ≥ 4."),
-        ("min(hits) >= 4", "hits: plain 5/6; polite 6/6. Threshold: min ≥ 4."),
-        ("(both | round(1)) > 2 or (hits | sum) > 9", "a calculation on hits:  11. Threshold: > 9."),
-        ("abs(both) < 2", "both (95% interval):  0.8333. Threshold: abs < 2."),
-        ("hits['polite'] - hits['plain'] > 2", "hits.polite minus hits.plain:  1. Threshold: > 2."),
+        ("both >= 0.9", "✗ HIGH if both is at least 0.9. It is 0.833333: too low by 0.06667."),
+        ("both.n > 6", "✗ HIGH if the n of both is above 6. It is 6, exactly at the limit."),
+        ("min(hits) <= 4", "✗ HIGH if the least of hits is at most 4. It is 5: too high by 1."),
+        ("hits['plain'] > hits['polite']", "They are 5 and 6: too low by 1."),
+        ("0.9 < both", "✗ HIGH if 0.9 is below both. It is 0.833333: too low by 0.06667."),
+        (
+            "both > 0.5 and (completion < 1 or both > 0.9)",
+            "✗ HIGH if all of these hold: ✓ both is above 0.5. It is 0.833333. ✗ any of these holds: ✗ completion is",
+        ),
+        ("(hits | sort | first) > 20", "Here hits is 5, 6."),
+        ("both - 1/3 >= 0.5", "✓ HIGH if"),  # false in floating point
+        ("both / (both - both) > 1", "? HIGH if"),
     ],
 )
-def test_each_form_of_rule_is_drawn_on_what_it_compares(rule, drawn):
+def test_a_rule_is_told_in_words_with_how_far_it_failed(rule, account):
     metrics = small_protocol()["metrics"] | {"hits": {"count": "cell.correct", "by": "condition.name"}}
-    rules = [{"label": "HIGH", "when": f"{rule} and thresholds.high > 0"}, {"otherwise": "LOW"}]
-    scored({("s1", "plain"): "RED"}, metrics=metrics, classifications={"skill": rules})
-    assert drawn in panels()
+    rules = [{"label": "HIGH", "when": rule}, {"otherwise": "LOW"}]
+    scored({("s1", "plain"): "RED"}, metrics=metrics, thresholds=None, classifications={"skill": rules})
+    assert account in words()
+    assert account in " ".join(cli("report", "run").out.replace("- ", "").split())
 
 
-def test_dots_intervals_and_thresholds_stand_where_the_axis_says():
-    scored({("s1", "plain"): "RED", ("s2", "plain"): "BLUE", ("s3", "plain"): "RED"})
-    (shapes,) = (shapes for label, shapes in panels().items() if label.startswith("both"))
-    zero, one = (float(re.search(rf'<text x="([\d.]+)"[^>]*>{tick}</text>', shapes)[1]) for tick in "01")
-
-    def values(pattern):
-        return [(float(x) - zero) / (one - zero) for x in re.search(pattern, shapes).groups()]
-
-    assert values(r'<circle cx="([\d.]+)"') == pytest.approx([0.5], abs=0.001)
-    assert values(r'd="M([\d.]+) \d+H([\d.]+)M') == pytest.approx([0.1181, 0.8819], abs=0.001)
-    assert values(r'd="M([\d.]+) [^>]*dasharray') == pytest.approx([0.75], abs=0.001)
+def test_a_label_that_rests_on_unreadable_replies_says_so_wherever_it_is_printed():
+    scored({("s0", "plain"): "Hmm.", ("s1", "plain"): "Hmm."})
+    caution = "LOW (not robust to unreadable replies)"
+    assert caution in words().partition("Contents")[0]
+    assert caution in Path("run/report.md").read_text("utf-8").partition("## Design")[0]
+    assert caution in cli("report", "run", "--figures", "paper").out
+    assert caution in Path("paper/table-01-labels.tex").read_text("utf-8")
+    assert caution in cli("compare", "run", "run").out
 
 
-numbers = st.one_of(st.none(), st.floats(allow_nan=False, allow_infinity=False), st.integers(-(10**400), 10**400))
+def test_each_metric_has_its_kind_definition_and_note_and_a_p_value_is_called_one():
+    shift = {"mcnemar": ["plain.correct", "polite.correct"], "note": "The main test."}
+    scored({("s1", "plain"): "RED"}, metrics=small_protocol()["metrics"] | {"shift": shift})
+    described = words().partition("shift (mcnemar)")[2]
+    assert described.startswith(" Definition: the exact McNemar test")
+    assert "Note: The main test." in described
+    assert "Model p value Only the first Only the second n gpt-5.6-luna 1 0 1 6" in described
 
 
-@settings(max_examples=300)
-@given(numbers, numbers, numbers, st.lists(st.floats(allow_nan=False, allow_infinity=False), max_size=2), st.booleans())
-def test_any_numbers_are_drawn_inside_the_panel(value, low, high, thresholds, is_whole):
-    estimate = Estimate("name", value, low, high, str(value))
-    shapes = draw(Panel("title", [estimate], [(each, "limit") for each in thresholds], is_whole=is_whole))
-    assert all(0 <= float(x) <= 440 for x in re.findall(r'(?:cx="|[MH])(-?[\d.]+(?:e\S+)?|nan|inf)[" M]', shapes))
-    assert ("<circle" in shapes) == (value is not None)
-    assert shapes.count("<text") < 20
+def test_groups_that_were_not_assigned_and_cells_taken_as_independent_are_said():
+    odd = {"rate": "cell.correct", "by": "cell.setup.valid", "unit": "cell"}
+    scored(metrics=small_protocol()["metrics"] | {"odd": odd})
+    for text in (words(), cli("report", "run").out):
+        assert "Cells are treated as independent" in text
+        assert "were not assigned" in text
 
 
-def test_results_across_models_have_labels_and_panels():
-    across = {
-        "metrics": {"gap": {"value": "models['a'].both - models['b'].both"}},
-        "classifications": {
-            "differ": [{"label": "APART", "when": "gap > 0.1 or models['b'].both < 0.2"}, {"otherwise": "ALIKE"}]
-        },
-    }
-    scored(models=["a", "b"], across_models=across)
-    assert "<strong>ALIKE</strong>" in page().partition("<h3>Across models</h3>")[2]
-    assert {"gap: Across models 0. Threshold: > 0.1.", "both (95% interval): b 1. Threshold: < 0.2."} <= set(panels())
-
-
-@pytest.mark.parametrize("reply", ["", "Perhaps."])
-def test_a_run_with_no_valid_answer_still_has_a_report(reply):
-    scored({(f"s{number}", condition): reply for number in range(6) for condition in ("plain", "polite")})
-    assert ("plain 0/6" if reply else "plain no answers") in page()
-    assert not re.search(r"\b(nan|inf|None)\b", "".join(panels().values()))
-    assert ("Unmet" in page()) == (not reply)
+def test_a_gate_that_was_not_passed_says_by_how_much():
+    scored({(f"s{number}", "plain"): "" for number in range(4)})
+    assert "did not pass the gate" in words()
+    assert "✗ completion is at least 0.5. It is 0.333333: too low by 0.1667." in words()
+    assert "The gate was not passed, so no rule was tried. Not reached: HIGH if both is at least 0.75." in words()
 
 
 @pytest.mark.parametrize("name", SHIPPED)
-def test_every_shipped_protocol_has_its_labels_and_thresholds_drawn(name):
+def test_every_shipped_protocol_has_its_labels_explained_and_its_thresholds_drawn(name):
     results = cli("execute", shipped(name), "--model", "simulated/random", "--out", "run", "--json").json
-    for verdict in results["models"]["random"]["classifications"].values():
-        assert f"<strong>{verdict['label']}</strong>" in page().replace("<wbr>", "")
-    assert any("Threshold" in label for label in panels())
+    for classification, verdict in results["models"]["random"]["classifications"].items():
+        assert f"random, {classification}: {verdict['label']}" in words()
+    assert "Threshold: " in page()
+    assert not re.search(r"\b(nan|inf|None)\b", page().partition("<main>")[2].partition("</main>")[0])

@@ -32,9 +32,9 @@ def test_a_reanalysis_shows_its_metrics_and_can_be_exported(server):
     assert not cli("export", "run", "--to", "cells.csv").err
     protocol["presentation"]["turns"][1]["answer"]["anywhere"] = True
     printed = cli("execute", write_protocol(protocol), "--out", "run").out
-    for text in (printed, Path("run/report.md").read_text(encoding="utf-8")):
-        table = text.partition("under reanalysis 1:")[2].replace("|", " ").splitlines()
-        assert ["both", "1", "6"] in [line.split()[:3] for line in table]
+    assert ["both", "1", "6"] in [line.split()[:3] for line in printed.partition("under reanalysis 1:")[2].splitlines()]
+    later = Path("run/report.md").read_text(encoding="utf-8").partition("## Reanalysis 1")[2]
+    assert "| gpt-5.6-luna | 1 |" in later.partition("### both")[2]
     assert "follow the first analysis" in cli("export", "run", "--to", "cells.csv").err
     assert not cli("export", "run", "--to", "later.jsonl", "--reanalysis", 1).err
     assert Path("later.jsonl").read_text().count('"pick.correct":true') == 12
@@ -50,8 +50,7 @@ def test_accuracy_names_its_turn():
     run = scored(presentation=presentation, metrics=None, gate=None, classifications=None, thresholds=None)
     assert "Correct and Accuracy are about the turn setup." in cli("report", run).out
     page = (run / "report.html").read_text(encoding="utf-8")
-    assert "those answered, on the turn setup," in page
-    assert "shows the answer to the turn setup," in page
+    assert "Accuracy on the turn setup." in page
 
 
 @pytest.mark.parametrize(("unit", "clusters"), [("scenario", "scenarios"), ("repeat", "sets")])

@@ -1,109 +1,119 @@
-"""Puts report.html together."""
+"""Puts report.html together, with the files beside it that a large run needs."""
 
 from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
-from jinja2 import Environment, StrictUndefined, Template
 from markupsafe import Markup
 
-from resbench.protocol.model import Protocol
-from resbench.report import sections, wording
-from resbench.report.html.figures import accuracy_panels, metric_panels
-from resbench.report.html.grid import grid_lines
-from resbench.report.html.labels import label_cards
-from resbench.report.html.markup import as_html, as_markup
-from resbench.report.html.svg import draw
-from resbench.report.results import Results
-from resbench.store.folder import RunFolder
-from resbench.text import counted, listing
+from resbench.report import summary
+from resbench.report.document import Block, Box, Heading, Paragraph
+from resbench.report.exhibits import Exhibits, source_line
+from resbench.report.html.explorer import Explorer
+from resbench.report.html.markup import HtmlWriter, as_markup, contents_list
+from resbench.report.html.packing import Pack
+from resbench.report.html.unit_lists import UnitLists
+from resbench.report.run_report import RunReport
+from resbench.report.units import excluded_rows
+from resbench.text import listing
 
-_HERE = Path(__file__).parent
-_SCRIPTS = ("conversation.js", "grid.js", "figures.js")  # joined into one module
-_ACCURACY = (
-    "Correct replies as a share of those answered{}, with 95% Clopper–Pearson intervals."
-    " An invalid, refused or truncated reply is not correct, and a failed call is left out."
-)
-_METRICS = (
-    "Each dot is a metric's value, with its interval where it has one."
-    " Dashed lines are the thresholds that the rules and the gate compare it with."
-)
+PAGE = "report.html"
+DATA_FOLDER = "report-data"
+# Of JSON, which packs to about 20 MB at most. It is measured unpacked, since builds of zlib differ.
+MOST_BYTES_INSIDE = 30_000_000
+
+_ASSETS = Path(__file__).parent / "assets"
+_SCRIPTS = ("dom.js", "data.js", "conversation.js", "units.js", "grid.js", "viewer.js", "start.js")  # one module
+
+File = tuple[str, Iterable[str]]  # its path inside the run, and its text in chunks that each end a line
 
 
-def html_chunks(folder: RunFolder, results: Results) -> Iterator[str]:
-    """Each chunk ends a line. Until a run has ended, the page holds no reply and no score."""
-    has_ended = results["status"] != "incomplete"
-    style, script = _asset("report.css"), "".join(map(_asset, _SCRIPTS)) if has_ended else ""
-    scripts = _allowed(script) if script else "'none'"
-    policy = (
-        f"default-src 'none'; style-src {_allowed(style)}; script-src {scripts}; base-uri 'none'; form-action 'none'"
-    )
-    protocol, owners = folder.plan.protocol, sections.owners(results)
-    scoring = protocol.scoring
-    scored = wording.scored_turns(results["models"].values())
-    figures = [
-        (
-            "Accuracy by condition",
-            _accuracy_caption(protocol, scored),
-            accuracy_panels(results),
-        ),
-        ("Metrics against their thresholds", _METRICS, metric_panels(results, scoring)),
+def page_files(report: RunReport) -> Iterator[File]:
+    """The data files, if the run is large, then the page. Until a run has ended, that holds no reply and no score."""
+    writer = HtmlWriter(source_line(report))
+    if not report.has_ended:
+        yield PAGE, _page(report, writer.write(summary.full_report(report)), script="")
+        return
+
+    explorer = Explorer(report)
+    packs = _packs(report, explorer)
+    inside, is_large = _first_packs(packs)
+    if is_large:
+        for pack in chain(inside, packs):
+            yield f"{DATA_FOLDER}/{pack.name}.js", [pack.as_script()]
+        inside = []
+
+    exhibits = Exhibits(report, explorer.index)
+    findings = list(summary.findings(report, exhibits))
+    introduction = list(_explorer_introduction(report, is_large))
+    record = list(summary.record(report))
+    main = [
+        writer.write(summary.overview(report)),
+        contents_list([*findings, *introduction, *record]),
+        writer.write([*findings, *introduction]),
+        Markup(_asset("explorer.html")),
+        writer.write(record),
     ]
-    drawn = [(title, text, Markup("\n").join(map(draw, panels))) for title, text, panels in figures if has_ended]
-    yield _template().render(
-        policy=Markup(policy),
-        style=Markup(style),
-        protocol=results["protocol"],
-        facts=_facts(folder, results),
-        standing=results["standing"],
-        standing_text=wording.STANDINGS[results["standing"]],
-        caveats=wording.caveats(results),
-        progress=wording.progress_sentence(results),
-        done=results["progress"].get("shard", results["progress"]),
-        has_ended=has_ended,
-        cards=Markup("\n").join(label_cards(results, scoring)) if has_ended else "",
-        reanalyses=as_html(sections.reanalyses(results, full=True), deeper=1),
-        grid_caption=_grid_caption(protocol, scored),
-        figures=[each for each in drawn if each[2]],
-        tables=as_html((block for each in owners.items() for block in sections.tables(*each, full=True)), deeper=1),
-        diagnostics=as_html(sections.diagnostics(results)),
-        history=as_html(sections.history(results, full=True)),
-        closing=as_html([*sections.cost(results), *sections.background(results)]),
+    script = "".join(map(_asset, _SCRIPTS))
+    yield PAGE, _page(report, Markup("\n").join(main), script, inside)
+
+
+def _packs(report: RunReport, explorer: Explorer) -> Iterator[Pack]:
+    lists = UnitLists(report)
+    yield from explorer.blocks()
+    yield from explorer.images()
+    yield from lists.packs()
+    yield explorer.index_pack(excluded_rows(report), lists.descriptions())
+
+
+def _first_packs(packs: Iterator[Pack]) -> tuple[list[Pack], bool]:
+    """All of them, or those up to the first that does not fit inside the page, and whether one did not."""
+    taken = []
+    size = 0
+    for pack in packs:
+        taken.append(pack)
+        size += pack.unpacked_size
+        if size > MOST_BYTES_INSIDE:
+            return taken, True
+    return taken, False
+
+
+def _explorer_introduction(report: RunReport, is_large: bool) -> Iterator[Block]:
+    protocol = report.plan.protocol
+    yield Heading("Conversations", anchor="conversations")
+    text = "A row is a set, and each entry is one conversation with its answer."
+    if len(protocol.turns) > 1:
+        text += " By default that is the answer to its last turn that has an ideal, or else to its last turn."
+    if judged := [turn.name for turn in protocol.turns if turn.judge]:
+        text += f" The answers to {listing(judged)} are model-labelled."
+    yield Paragraph(text)
+    hint = "Select an entry to read it, or a scenario to read its conditions side by side. Arrow keys move on."
+    if is_large:
+        hint += f" The conversations are in the folder {DATA_FOLDER}, which must stay beside this page."
+    yield Box("on-screen", [Paragraph(hint)])
+
+
+def _page(report: RunReport, main: Markup, script: str, packs: Sequence[Pack] = ()) -> Iterator[str]:
+    style = _asset("report.css")
+    # 'strict-dynamic' lets the page's own script, and nothing else, load the files beside it.
+    scripts = f"{_allowed(script)} 'strict-dynamic'" if script else "'none'"
+    policy = f"default-src 'none'; style-src {_allowed(style)}; script-src {scripts}; img-src data:"
+    yield _asset("page.html").format(
+        policy=f"{policy}; base-uri 'none'; form-action 'none'",
+        title=as_markup(report.results["protocol"]["title"]),
+        style=style,
+        folder=DATA_FOLDER,
+        main=main,
     )
-    if has_ended:
-        yield from grid_lines(folder.plan, folder.ledger.replies)
+    yield from (pack.as_element() for pack in packs)
+    if script:
         yield f'<script type="module">{script}</script>\n'
     yield "</body>\n</html>\n"
-
-
-def _facts(folder: RunFolder, results: Results) -> str:
-    protocol = folder.plan.protocol
-    sizes = {"model": len(protocol.models), "condition": len(protocol.conditions)}
-    sizes |= {"scenario": len(protocol.scenarios.ids)} | ({"repeat": protocol.repeats} if protocol.repeats > 1 else {})
-    design = " × ".join(counted(size, noun) for noun, size in sizes.items())
-    started = results["provenance"]["started"][:10]
-    return f"{protocol.id} · {design} · {counted(results['progress']['planned'], 'cell')} · {started}"
-
-
-def _accuracy_caption(protocol: Protocol, scored: str) -> str:
-    caption = _ACCURACY.format(scored and f", on {scored}")
-    if protocol.repeats > 1 and protocol.scoring.unit == "scenario":
-        caption += " The intervals count scenarios, not repeats."
-    if any(turn.judge and turn.ideal for turn in protocol.turns):
-        caption += " Where that turn is a judge's, accuracy is model-labelled."
-    return caption
-
-
-def _grid_caption(protocol: Protocol, scored: str) -> str:
-    judged = [turn.name for turn in protocol.turns if turn.judge]
-    shown = f"{scored}, or else to its last turn" if scored else "its last turn"
-    caption = f"Until you choose a turn, a cell shows the answer to {shown}. The filter reads the whole cell."
-    caption = caption if len(protocol.turns) > 1 else ""
-    return caption + (f" The answers to {listing(judged)} are model-labelled." if judged else "")
 
 
 def _allowed(inline: str) -> str:
@@ -112,18 +122,4 @@ def _allowed(inline: str) -> str:
 
 @cache
 def _asset(name: str) -> str:
-    return (_HERE / name).read_text(encoding="utf-8")
-
-
-@cache
-def _template() -> Template:
-    """Kept short, because every run pays for compiling it."""
-    environment = Environment(
-        autoescape=True,
-        undefined=StrictUndefined,
-        finalize=as_markup,
-        trim_blocks=True,
-        keep_trailing_newline=True,
-        optimized=False,
-    )
-    return environment.from_string(_asset("report.html.j2"))
+    return (_ASSETS / name).read_text(encoding="utf-8")

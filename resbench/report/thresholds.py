@@ -8,22 +8,24 @@ from typing import NamedTuple
 from jinja2 import nodes
 
 from resbench.expressions import EvaluationError, Expression
-from resbench.expressions.syntax import Path, path_of, spell
+from resbench.expressions.syntax import Path, path_of
 from resbench.expressions.values import NUMBERS
-from resbench.report.wording import whole_or_figure
-from resbench.text import listing
+from resbench.report.numbers import whole_or_figure
 
 _SIGNS = {"eq": "=", "ne": "≠", "lt": "<", "lteq": "≤", "gt": ">", "gteq": "≥"}
 _MIRRORED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
 
 
 class Threshold(NamedTuple):
+    """A fixed number that something is compared with."""
+
     subject: Path | Expression  # a metric or one of its parts; or a calculation on several
     value: float
     caption: str  # such as "≥ 12 (strong)"
 
 
 def thresholds_in(expressions: Iterable[Expression], named: Mapping[str, float]) -> Iterator[Threshold]:
+    """Every comparison with a fixed number. `named` holds the protocol's `thresholds`."""
     for expression in expressions:
         for left, sign, right in _comparisons(expression):
             for subject, turned, other in ((left, sign, right), (right, _MIRRORED.get(sign, sign), left)):
@@ -33,25 +35,18 @@ def thresholds_in(expressions: Iterable[Expression], named: Mapping[str, float])
                     yield from _subjects(subject, value, f"{turned} {number}")
 
 
-def title_of(calculation: Expression) -> str:
-    words = calculation.in_words(spell)
-    if words != calculation.source:
-        return words
-    # Its syntax has no wording, and its source is the whole rule's.
-    return f"a calculation on {listing(spell(path) for path in calculation.reads)}"
-
-
 def _comparisons(expression: Expression) -> Iterator[tuple[Expression, str, Expression]]:
     tree = expression.tree
     for node in (tree, *tree.find_all(nodes.Compare)):
         if isinstance(node, nodes.Compare):
-            sides = [_part(expression, side) for side in (node.expr, *(operand.expr for operand in node.ops))]
+            sides = [part_of(expression, side) for side in (node.expr, *(operand.expr for operand in node.ops))]
             for left, operand, right in zip(sides, node.ops, sides[1:], strict=False):
                 if operand.op in _SIGNS:
                     yield left, _SIGNS[operand.op], right
 
 
-def _part(expression: Expression, node: nodes.Expr) -> Expression:
+def part_of(expression: Expression, node: nodes.Expr) -> Expression:
+    """One node of an expression's tree, as an expression. It keeps the source of the whole."""
     return Expression(expression.source, expression.place, node)
 
 

@@ -1,0 +1,164 @@
+"""A summary of every cell of a run, for the page's grid and for the figures of answers.
+
+A row is a set: one scenario, repeat and model, nested in that order. Its cells are its conditions.
+"""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Callable, Iterator, Sequence
+from itertools import product
+from typing import Generic, NamedTuple, TypeVar
+
+from resbench.analysis.cells import scored_reading
+from resbench.analysis.conditions import TROUBLE_OF_OUTCOME
+from resbench.analysis.dataset import conversation_of
+from resbench.expressions.values import plain
+from resbench.plan.conversation import Conversation
+from resbench.plan.plan import Cell, Plan
+from resbench.plan.readings import Replies, TurnResult
+from resbench.report.numbers import figure, is_number
+from resbench.report.passages import final_state
+from resbench.text import one_line, shorten
+
+# A mark is a sum of these. It is 0 where the design has no such cell, or the cell no such turn.
+MARKS = {
+    "planned": 1,
+    "correct": 2,
+    "wrong": 4,
+    "invalid": 8,
+    "refused": 16,
+    "truncated": 32,
+    "out_of_steps": 64,
+    "failed": 128,
+}
+LONGEST_ANSWER = 40  # characters; a longer one is cut short
+_MOST_REMEMBERED = 20_000
+
+Value = str | float | None
+T = TypeVar("T")
+
+
+class Reading(NamedTuple):
+    """One thing that was read from a cell, such as a turn's answer."""
+
+    mark: int
+    value: Value
+
+
+class Summary(NamedTuple):
+    """How a cell went. Many cells go alike, and share one."""
+
+    mark: int
+    shown: int  # the reading that stands for the cell: of its scored turn, or else of its last
+    readings: tuple[Reading | None, ...]  # by number; it may stop short
+
+
+class CellIndex(Generic[T]):
+    """Follows each cell once. `tell` makes of a conversation whatever else its caller needs."""
+
+    def __init__(self, plan: Plan, replies: Sequence[Replies], tell: Callable[[Conversation], T]) -> None:
+        self.plan = plan
+        self.readings: dict[str, int] = {}  # each one's number, by name
+        self.summaries: dict[Summary, int] = {Summary(0, 0, ()): 0}
+        self.summary_of = array("i")  # by cell, row after row
+        self._replies = replies
+        self._tell = tell
+        self._can_share = plan.is_fixed and plan.protocol.presentation.is_plain
+        self._known: dict[object, tuple[int, T]] = {}
+
+    def scan(self) -> Iterator[tuple[Cell, T | None]]:
+        """Fills the index, and gives what `tell` made of each cell. Cells with the same replies may share that."""
+        plan = self.plan
+        protocol = plan.protocol
+        places = product(
+            range(len(protocol.scenarios.ids)),
+            range(1, protocol.repeats + 1),
+            range(len(protocol.models)),
+            range(len(protocol.conditions)),
+        )
+        for scenario, repeat, model, condition in places:
+            cell = plan.cell_at(model, condition, scenario, repeat)
+            number, told = self._follow(cell)
+            self.summary_of.append(number)
+            yield cell, told
+
+    def _follow(self, cell: Cell) -> tuple[int, T | None]:
+        steps = self.plan.steps(cell)
+        if not steps:
+            return 0, None
+        if not self._can_share:
+            return self._read(cell)
+        replies = self._replies[cell.number]
+        key = id(steps), *[(each.turn, each.status, each.text, each.logprobs, each.parts) for each in replies]
+        if known := self._known.get(key):
+            return known
+        known = self._read(cell)
+        if len(self._known) < _MOST_REMEMBERED:
+            self._known[key] = known
+        return known
+
+    def _read(self, cell: Cell) -> tuple[int, T]:
+        conversation = conversation_of(self.plan, cell, self._replies, ended=True)
+        summary = self._summary(conversation)
+        return self.summaries.setdefault(summary, len(self.summaries)), self._tell(conversation)
+
+    def _summary(self, conversation: Conversation) -> Summary:
+        scored = scored_reading(conversation)
+        shown = scored or conversation.results.last
+        mark = MARKS["planned"] | (_correctness(scored) if scored else 0)
+        if not conversation.answered:
+            mark |= MARKS["failed"]
+        readings: dict[int, Reading] = {}
+        shown_number = 0
+        for exchange in conversation.course:  # in a loop, the last round's reading stays
+            result = exchange.result
+            name = exchange.step.turn.name + (" (last round)" if exchange.round else "")
+            if self.plan.participant(conversation.cell, exchange.step.turn).role != "partner":
+                mark |= _trouble(result)
+            for title, value in _values(name, result):
+                readings[self._number(title)] = Reading(turn_mark(result), value)
+            if result is shown:
+                shown_number = self.readings.get(name, 0)
+        for variable, value in final_state(conversation).items():
+            readings[self._number(f"final state: {variable}")] = Reading(MARKS["planned"], _short(plain(value)))
+        return Summary(mark, shown_number, tuple(map(readings.get, range(max(readings, default=-1) + 1))))
+
+    def _number(self, reading: str) -> int:
+        return self.readings.setdefault(reading, len(self.readings))
+
+
+def turn_mark(result: TurnResult) -> int:
+    """The mark of one turn."""
+    return MARKS["planned"] | _correctness(result) | _trouble(result)
+
+
+def _correctness(result: TurnResult) -> int:
+    if result.correct is None:
+        return 0
+    return MARKS["correct" if result.correct else "wrong"]
+
+
+def _trouble(result: TurnResult) -> int:
+    trouble = TROUBLE_OF_OUTCOME.get(result.outcome or "")
+    return MARKS[trouble] if trouble and not result.scripted else 0
+
+
+def _values(turn: str, result: TurnResult) -> Iterator[tuple[str, Value]]:
+    """What a reader may want to see or sort by, with its title. The turn's answer comes first."""
+    if result.outcome == "omitted" or result.scripted:
+        return
+    yield turn, _short(result.answer)
+    if isinstance(result.answer, dict):
+        for field, value in result.answer.items():
+            yield f"{turn}: {field}", _short(value)
+    if result.margin is not None:
+        yield f"{turn}: margin", _short(result.margin)
+    if result.called is not None:
+        yield f"{turn}: tools called", _short(", ".join(result.called) or "none")
+
+
+def _short(answer: object) -> Value:
+    if answer is None or (is_number(answer) and abs(answer) < 1e100):
+        return answer
+    return shorten(one_line(figure(answer)[: 4 * LONGEST_ANSWER]), LONGEST_ANSWER)

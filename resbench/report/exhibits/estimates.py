@@ -1,0 +1,189 @@
+"""Figures of metrics' values and intervals, against the thresholds that the rules and the gate compare them with."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from resbench.expressions import Expression
+from resbench.expressions.syntax import Path, spell
+from resbench.expressions.values import is_numeral
+from resbench.protocol.analysis_plan import RowMetric
+from resbench.report.charts.axis import Scale
+from resbench.report.charts.curves import MOST_CURVES, Curves, Point
+from resbench.report.charts.dots import Dot, DotPlot, ThresholdLine
+from resbench.report.charts.figure import Chart, Figure
+from resbench.report.definitions import definition
+from resbench.report.document import plain_text
+from resbench.report.numbers import figure, interval_name, is_number
+from resbench.report.reported import Owner, groups_of
+from resbench.report.run_report import RunReport
+from resbench.report.sections.metric_tables import Row, part_title
+from resbench.report.thresholds import Threshold, thresholds_in
+from resbench.report.units import limits_of
+from resbench.text import as_text, listing
+
+MOST_ROWS = 40  # in one figure; results.json has the rest
+_LEAST_POINTS = 5  # numeric groups that make a curve
+_WIDEST_WHOLE_RANGE = 10  # showing all of a wider one would squeeze the values together
+_BOUNDS = {"low": "lower bound ", "high": "upper bound "}
+
+
+class _Quantity(NamedTuple):
+    """What one figure is about."""
+
+    metric: str
+    is_across_models: bool
+    part: str = "value"
+
+
+class EstimateFigures:
+    """Draws a metric if it has an interval, a test or groups, or if a rule compares it with a number."""
+
+    def __init__(self, report: RunReport) -> None:
+        self._report = report
+        self._analysis = report.analysis
+        self._lines: defaultdict[_Quantity, set[ThresholdLine]] = defaultdict(set)
+        self._calculations: dict[str, tuple[Expression, list[Owner], set[ThresholdLine]]] = {}
+        scoring = report.plan.protocol.scoring
+        for owners in filter(None, (self._analysis.models, self._analysis.across)):
+            for threshold in thresholds_in(owners[0].scheme.rule_expressions, scoring.thresholds):
+                self._note(threshold, owners, "")
+        for threshold in thresholds_in(scoring.requirements, scoring.thresholds):
+            self._note(threshold, self._analysis.models, "gate: ")
+
+    def of_metric(self, name: str, owners: list[Owner]) -> Iterator[Figure]:
+        """A figure of its value, and one for each other part that has a threshold."""
+        whole = _Quantity(name, owners[0].model is None)
+        metric = owners[0].metrics[name]
+        rows = [Row(owner, name, group) for owner in owners for group in groups_of(owner.metrics[name])]
+        if not any(is_number(row.parts["value"]) for row in rows):
+            return
+        if whole in self._lines or {"groups", "low", "p"} & set(metric):
+            yield self._value_figure(whole, rows)
+        for quantity, lines in self._lines.items():
+            if quantity[:2] == whole[:2] and quantity != whole:
+                yield self._part_figure(quantity, rows, sorted(lines))
+
+    def of_calculations(self) -> Iterator[Figure]:
+        """A figure for each side of a rule that is not simply a metric."""
+        for calculation, owners, lines in self._calculations.values():
+            dots = []
+            for owner in owners[:MOST_ROWS]:
+                value = self._analysis.evaluate(calculation, owner)
+                dots.append(Dot(owner.name, figure(value), value if is_number(value) else None))
+            names = listing(spell(path) for path in calculation.reads)
+            title = self._analysis.say.words(calculation) or f"a calculation on {names}"
+            plot = DotPlot(dots, Scale(title), sorted(lines))
+            yield Figure(title, title, plot, "A decision rule works this out, and compares it with the dashed line.")
+
+    def _note(self, threshold: Threshold, owners: list[Owner], prefix: str) -> None:
+        subject, value, caption = threshold
+        if isinstance(subject, Expression):
+            entry = self._calculations.setdefault(repr(subject.tree), (subject, owners, set()))
+            entry[2].add(ThresholdLine(value, prefix + caption))
+        elif located := self._locate(subject, owners):
+            quantity, which = located
+            self._lines[quantity].add(ThresholdLine(value, caption and prefix + which + caption))
+
+    def _locate(self, path: Path, owners: list[Owner]) -> tuple[_Quantity, str] | None:
+        """The figure that a path belongs on, and words for the model, group or bound that it reads."""
+        which = ""
+        if path[0] == "models" and len(path) > 2:
+            owners = self._analysis.models
+            which = f"{path[1]} "
+            path = path[2:]
+        name, *rest = path
+        if name not in owners[0].metrics:
+            return None
+        if "groups" in owners[0].metrics[name] and rest:
+            which += f"{as_text(rest.pop(0))} "
+        part = rest[0] if rest else "value"
+        if part in _BOUNDS:
+            which += _BOUNDS[part]
+            part = "value"
+        if part == "p" and Row(owners[0], name, None).is_test:
+            part = "value"
+        return _Quantity(name, owners[0].model is None, part), which
+
+    def _value_figure(self, quantity: _Quantity, rows: Sequence[Row]) -> Figure:
+        metric = rows[0].metric
+        scale = self._scale(quantity, rows)
+        lines = sorted(self._lines.get(quantity, ()))
+        chart: Chart | None = None if lines else _curves(rows, scale, self._grouping(rows[0]))
+        if not chart:
+            dots = [self._dot(row) for row in rows[:MOST_ROWS]]
+            level = interval_name(metric.get("level", 0.95))
+            chart = DotPlot(dots, scale, lines, rows[0].measure.null_value, level)
+        return self._figure(quantity.metric, rows, chart, is_cut=isinstance(chart, DotPlot))
+
+    def _part_figure(self, quantity: _Quantity, rows: Sequence[Row], lines: Sequence[ThresholdLine]) -> Figure:
+        dots = []
+        for row in rows[:MOST_ROWS]:
+            value = row.parts.get(quantity.part)
+            dots.append(Dot(self._row_name(row), figure(value), value if is_number(value) else None))
+        scale = Scale(quantity.part if len(quantity.part) == 1 else part_title(quantity.part))
+        if quantity.part.partition("_")[0] == "p":
+            scale = Scale(part_title(quantity.part), 0, 1)
+        return self._figure(f"{quantity.metric}.{quantity.part}", rows, DotPlot(dots, scale, lines), is_cut=True)
+
+    def _figure(self, name: str, rows: Sequence[Row], chart: Chart, is_cut: bool) -> Figure:
+        first = rows[0]
+        title = name
+        if len(self._analysis.models) == 1:
+            title += f", {self._analysis.models[0].name}"
+        if first.metric.get("model_labelled"):
+            title += " (model-labelled)"
+        note = f"{first.name}: {plain_text(definition(first.owner.scheme.metrics[first.name], self._analysis.say))}"
+        if is_cut and len(rows) > MOST_ROWS:
+            note += f" The first {MOST_ROWS} of {len(rows):,} values are shown."
+        return Figure(name, title, chart, note)
+
+    def _scale(self, quantity: _Quantity, rows: Sequence[Row]) -> Scale:
+        metric = rows[0].metric
+        if rows[0].is_test:
+            return Scale("p value", 0, 1)
+        if rows[0].is_count:
+            return Scale(f"Number of {metric['unit']}s", 0, max(row.parts["n"] for row in rows) or 1, is_whole=True)
+        if metric.get("terms"):
+            return Scale("Coefficient")
+        label = metric["kind"].replace("_", " ").capitalize()
+        if rows[0].measure.value_is == "share":
+            label = f"Share of {metric['unit']}s"
+        elif "unit" in metric:
+            label += f" over {metric['unit']}s"
+        limits = limits_of(self._report, rows[0].owner, quantity.metric)
+        if limits.high - limits.low <= _WIDEST_WHOLE_RANGE:
+            return Scale(label, limits.low, limits.high)
+        return Scale(label)
+
+    def _dot(self, row: Row) -> Dot:
+        parts = row.parts
+        return Dot(self._row_name(row), row.value_text, parts["value"], parts.get("low"), parts.get("high"))
+
+    def _row_name(self, row: Row) -> str:
+        names = [] if row.group is None else [row.group]
+        if len(self._analysis.models) > 1 and (row.owner.model is not None or not names):
+            names.insert(0, row.owner.name)
+        return ", ".join(names)
+
+    def _grouping(self, row: Row) -> str:
+        metric = row.owner.scheme.metrics[row.name]
+        groupings = metric.by if isinstance(metric, RowMetric) else ()
+        return ", ".join(plain_text(self._analysis.say(each)) for each in groupings)
+
+
+def _curves(rows: Sequence[Row], scale: Scale, x_label: str) -> Curves | None:
+    """A curve for each owner, if the groups are numbers, such as rounds."""
+    if not all(is_numeral(row.group) for row in rows) or len({row.group for row in rows}) < _LEAST_POINTS:
+        return None
+    curves: dict[str, list[Point]] = {}
+    for row in sorted(rows, key=lambda row: float(row.group or 0)):
+        parts = row.parts
+        if is_number(parts["value"]):
+            point = Point(float(row.group or 0), parts["value"], parts.get("low"), parts.get("high"))
+            curves.setdefault(row.owner.name, []).append(point)
+    if len(curves) > MOST_CURVES:
+        return None
+    return Curves(curves, x_label, scale, interval_name(rows[0].metric.get("level", 0.95)))

@@ -1,0 +1,137 @@
+"""Figures of the observations that go into a metric: their distribution, their scatter, or their course over rounds."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+
+import numpy as np
+from jinja2 import nodes
+from numpy.typing import NDArray
+
+from resbench.estimators.table import Column, Floats, Ints
+from resbench.expressions import Expression
+from resbench.expressions.syntax import path_of
+from resbench.report.charts.axis import Scale
+from resbench.report.charts.curves import MOST_CURVES, Curves, Point
+from resbench.report.charts.figure import Figure
+from resbench.report.charts.histograms import Histograms
+from resbench.report.charts.scatter import Scatter
+from resbench.report.document import plain_text
+from resbench.report.numbers import is_number
+from resbench.report.reported import Owner
+from resbench.report.run_report import RunReport
+from resbench.report.units import MetricUnits, units_of
+
+MOST_HISTOGRAMS = 12  # in one figure
+_MOST_MODELS = 8
+_MOST_SCATTERS = 6  # for one model
+
+
+def tally(values: NDArray[np.generic]) -> Counter[float]:
+    """How often each number occurs, without NaN."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    return Counter(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+
+
+def observation_figures(report: RunReport, name: str, owners: Sequence[Owner]) -> Iterator[Figure]:
+    """For each model, whichever figures suit the metric's variables. They show only the units that count."""
+    for owner in owners[:_MOST_MODELS]:
+        units = units_of(report, owner, name)
+        if units and units.counted.any():
+            yield from _Observations(report, name, owner, units).figures()
+
+
+class _Observations:
+    """One model's units of one metric."""
+
+    def __init__(self, report: RunReport, name: str, owner: Owner, units: MetricUnits) -> None:
+        self._name = name
+        self._owner = owner
+        self._units = units
+        self._noun = owner.metrics[name]["unit"] + "s"
+        self._words = {key: plain_text(report.analysis.say(each)) for key, each in units.expressions.items()}
+
+    def figures(self) -> Iterator[Figure]:
+        units = self._units
+        if self._owner.metrics[self._name].get("terms"):
+            return
+        numeric = [key for key, column in units.columns.items() if _holds_numbers(column)]
+        truths = [key for key, column in units.columns.items() if _holds_truths(column)]
+        if units.round is not None and len(units.columns) == len(numeric + truths) == 1:
+            yield from self._over_rounds((numeric + truths)[0], units.round, is_share=bool(truths))
+        elif len(numeric) == len(units.columns) == 2:
+            yield from self._scatter(*numeric)
+        elif len(numeric) == 1 and truths:
+            yield from self._distribution(numeric[0], self._split(truths[0]))
+        elif len(numeric) == 1 and not _is_an_answer(units.expressions[numeric[0]]):
+            yield from self._distribution(numeric[0], units.counted_by_group(MOST_HISTOGRAMS))
+
+    def _split(self, key: str) -> dict[str, Ints]:
+        holds = self._units.columns[key].numbers == 1
+        samples = {}
+        for group, rows in self._units.counted_by_group(MOST_HISTOGRAMS // 2).items():
+            samples[f"{group} where {self._words[key]}".strip()] = rows[holds[rows]]
+            samples[f"{group} the rest".strip()] = rows[~holds[rows]]
+        return samples
+
+    def _distribution(self, key: str, samples: Mapping[str, Ints]) -> Iterator[Figure]:
+        column = self._units.columns[key]
+        counts = {name: tally(column.numbers[rows]) for name, rows in samples.items()}
+        counts = {name: each for name, each in counts.items() if each}
+        if not counts:
+            return
+        is_difference = column.domain.is_difference or isinstance(self._units.expressions[key].tree, nodes.Sub)
+        chart = Histograms(counts, self._words[key], self._noun, null_value=0 if is_difference else None)
+        lead = "Paired differences behind" if is_difference else "Values behind"
+        yield self._figure(lead, chart, f"The distribution of {self._words[key]}, over the {self._noun} that count.")
+
+    def _scatter(self, first: str, second: str) -> Iterator[Figure]:
+        columns = self._units.columns
+        for group, rows in self._units.counted_by_group(_MOST_SCATTERS).items():
+            pairs = np.column_stack([columns[first].numbers[rows], columns[second].numbers[rows]])
+            pairs = pairs[~np.isnan(pairs).any(axis=1)]
+            if len(pairs):
+                chart = Scatter(pairs[:, 0], pairs[:, 1], self._words[first], self._words[second], self._noun)
+                note = f"The {self._noun} that count. A larger dot stands for more of them."
+                yield self._figure("Pairs behind", chart, note, group)
+
+    def _over_rounds(self, key: str, rounds: Ints, is_share: bool) -> Iterator[Figure]:
+        values = self._units.columns[key].numbers
+        samples = self._units.counted_by_group(MOST_CURVES)
+        if all(len(set(rounds[rows])) == 1 for rows in samples.values()):
+            return  # the groups are the rounds, so the metric's own figure shows this
+        curves = {}
+        for group, rows in samples.items():
+            curves[group or self._owner.name] = _means_by_round(rounds[rows], values[rows])
+        scale = Scale(f"Mean of {self._words[key]}")
+        if is_share:
+            scale = Scale(f"Share where {self._words[key]}", 0, 1, is_percent=True)
+        note = f"{scale.label}, in each round. Descriptive, and not preregistered."
+        yield self._figure("Round by round:", Curves(curves, "Round", scale), note)
+
+    def _figure(self, lead: str, chart: Histograms | Scatter | Curves, note: str, group: str = "") -> Figure:
+        title = ", ".join(filter(None, [f"{lead} {self._name}", group, self._owner.name]))
+        return Figure(title, title, chart, note)
+
+
+def _means_by_round(rounds: Ints, values: Floats) -> list[Point]:
+    sizes = np.bincount(rounds)
+    totals = np.bincount(rounds, values)
+    return [Point(int(number), float(totals[number] / sizes[number])) for number in np.flatnonzero(sizes)]
+
+
+def _holds_numbers(column: Column) -> bool:
+    levels = [level for level in column.levels if level is not None]
+    return bool(levels) and all(is_number(level) or isinstance(level, Fraction) for level in levels)
+
+
+def _holds_truths(column: Column) -> bool:
+    return all(level is None or isinstance(level, bool) for level in column.levels)
+
+
+def _is_an_answer(expression: Expression) -> bool:
+    """Whether it is just a turn's answer, whose distribution the report shows anyway."""
+    path = path_of(expression.tree)
+    return bool(path and path[-1] == "answer")

@@ -1,0 +1,78 @@
+"""A table as LaTeX, in which nobody's text can become a command."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+
+from resbench.report.document import RichText, Table, plain_text
+from resbench.text import one_line, visible
+
+_ESCAPES = str.maketrans(
+    {
+        **{character: "\\" + character for character in "#$%&_{}"},
+        "\\": r"\textbackslash{}",
+        "^": r"\textasciicircum{}",
+        "~": r"\textasciitilde{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # After the end of a row, these would be read as its options.
+        "[": "{[}",
+        "*": "{*}",
+        "≤": r"$\leq$",
+        "≥": r"$\geq$",
+        "−": "$-$",
+        "–": "--",
+        "✓": "",
+        "✗": "",
+        "×": r"$\times$",
+        '"': r"\texttt{\char34}",
+    }
+)
+_MINUS = re.compile(r"(?<!\S)-(?=\d)")
+_BEYOND_PDFLATEX = re.compile(r"[^ -~À-ÏÑ-Ýß-ïñ-ýÿČčŁłŒœŠšŽž‘’“”—…·°£§±]")
+_LONGEST_UNWRAPPED = 24  # characters in a column; a wider one wraps
+
+
+def as_latex(table: Table, caption: str, label: str) -> str:
+    """A `table` environment. `label` must hold no special character."""
+    alignments = "".join(_alignment(table, column) for column in range(len(table.header)))
+    lines = [
+        r"% Written by resbench. Needs \usepackage{booktabs,tabularx}",
+        r"\begin{table}",
+        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        rf"\caption{{{_escape(caption)}}}",
+        rf"\label{{tab:{label}}}",
+    ]
+    if "X" in alignments:
+        environment = "tabularx"
+        lines.append(rf"\begin{{tabularx}}{{\linewidth}}{{{alignments}}}")
+    else:
+        environment = "tabular"
+        lines.append(rf"\begin{{tabular}}{{{alignments}}}")
+    lines += [r"\toprule", _row(table.header), r"\midrule"]
+    lines += map(_row, table.rows)
+    lines += [r"\bottomrule", rf"\end{{{environment}}}", r"\end{table}"]
+    return "\n".join(lines) + "\n"
+
+
+def _alignment(table: Table, column: int) -> str:
+    texts = [plain_text(row[column]) for row in table.rows]
+    if any(len(text) > _LONGEST_UNWRAPPED and " " in text for text in texts):
+        return r">{\raggedright\arraybackslash}X"
+    return "l" if column < table.text_columns else "r"
+
+
+def _row(cells: Iterable[RichText]) -> str:
+    return " & ".join(_escape(plain_text(cell)) for cell in cells) + r" \\"
+
+
+def _escape(text: str) -> str:
+    escaped = _MINUS.sub("−", one_line(visible(text))).translate(_ESCAPES)
+    return _BEYOND_PDFLATEX.sub(_where_unicode_is_known, escaped)
+
+
+def _where_unicode_is_known(match: re.Match[str]) -> str:
+    """XeLaTeX and LuaLaTeX set the character. pdfLaTeX would stop at it, so it prints its number."""
+    return rf"\ifdefined\Umathchar {match[0]}\else[U+{ord(match[0]):04X}]\fi{{}}"

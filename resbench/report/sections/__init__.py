@@ -1,0 +1,3 @@
+"""The sections of a report. summary.py chooses and orders them for the terminal, report.md and report.html."""
+
+from resbench.report.sections.history import amendments as amendments

@@ -1,0 +1,109 @@
+"""What was done, for a reader who has not seen the protocol."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from urllib.parse import urlencode
+
+from resbench.expressions import Expression
+from resbench.protocol.model import Protocol
+from resbench.protocol.presentation import Turn
+from resbench.report.document import Block, Box, Bullets, Heading, Paragraph, RichText, Table, link, sentence, strong
+from resbench.report.numbers import figure
+from resbench.report.phrases import Phrases
+from resbench.report.run_report import RunReport
+from resbench.text import counted, listing, one_line, shorten
+
+_MOST_CONDITIONS = 40
+_MOST_TURNS = 20
+
+
+def design(report: RunReport, with_links: bool) -> Iterator[Block]:
+    """The conditions and turns, with the authors' notes."""
+    protocol = report.plan.protocol
+    about = report.results["protocol"]
+    yield Heading("Design", anchor="design")
+    example = _example_link(report) if with_links else ""
+    yield Paragraph(sentence(*_size(protocol), example))
+    yield from _conditions(protocol)
+    yield Paragraph("A conversation has these turns:" if len(protocol.turns) > 1 else "A conversation has one turn:")
+    items = [_turn(turn, report.analysis.say) for turn in protocol.turns[:_MOST_TURNS]]
+    if len(protocol.turns) > _MOST_TURNS:
+        items.append(f"and {len(protocol.turns) - _MOST_TURNS:,} more.")
+    yield Bullets(items)
+    for loop in protocol.presentation.loops.values():
+        say = report.analysis.say
+        until = say.clause(", until ", loop.until)
+        yield Paragraph(
+            sentence("The loop ", strong(loop.name), " has a round for each of ", say(loop.each), until, ".")
+        )
+    if about["sample_size"]:
+        yield Paragraph(sentence(strong("Sample size."), f" {about['sample_size']}"))
+    if about["notes"]:
+        yield Paragraph(sentence(strong("The authors' notes."), f" {about['notes']}"))
+
+
+def unblinded_judges(protocol: Protocol) -> Iterator[Block]:
+    """A warning, if some judge can tell the condition."""
+    if turns := [turn.name for turn in protocol.turns if turn.unblinded]:
+        text = f" In {listing(turns)}, the judge sees text that depends on the condition, and so may guess it."
+        yield Box("warning", [Paragraph(sentence(strong("Unblinded judge."), text))])
+
+
+def _size(protocol: Protocol) -> Iterator[RichText]:
+    who = "Each model was" if len(protocol.models) > 1 else "The model was"
+    scenarios = counted(len(protocol.scenarios.ids), "scenario")
+    times = f", {protocol.repeats:,} times over" if protocol.repeats > 1 else ""
+    yield f"{who} given {scenarios} under {counted(len(protocol.conditions), 'condition')}{times}. A "
+    yield strong("cell")
+    yield " is one such conversation. A "
+    yield strong("set")
+    yield f" is a model's cells for one scenario{' and repeat' if times else ''}, one under each condition."
+
+
+def _example_link(report: RunReport) -> RichText:
+    plan = report.plan
+    names = plan.names(plan.cell(min(plan.order)))
+    target = urlencode({key: names[key] for key in ("scenario", "model")}, errors="replace")
+    return sentence(" ", link("Read the first set.", target))
+
+
+def _conditions(protocol: Protocol) -> Iterator[Block]:
+    """Each with the variables that tell it from the others."""
+    conditions = protocol.conditions
+    first = conditions[0].variables
+    varying = {key for each in conditions for key, value in each.variables.items() if value != first.get(key)}
+    rows = []
+    for condition in conditions[:_MOST_CONDITIONS]:
+        variables = [
+            f"{key}: {shorten(one_line(figure(value)), 200) or '(nothing)'}"
+            for key, value in condition.variables.items()
+            if key in varying and key != "name"
+        ]
+        rows.append([condition.name, " · ".join(variables)])
+    if any(row[1] for row in rows):
+        yield Table(["Condition", "What differs"], rows, text_columns=2)
+    if len(conditions) > _MOST_CONDITIONS:
+        yield Paragraph(f"The first {_MOST_CONDITIONS} conditions are shown.")
+
+
+def _speaker(turn: Turn, say: Phrases) -> RichText:
+    if turn.judge:
+        return f", answered by the judge {turn.judge}"
+    if isinstance(turn.speaker, Expression):
+        return say.clause(", answered by ", turn.speaker)
+    return f", answered by {turn.speaker}" if turn.speaker else ""
+
+
+def _turn(turn: Turn, say: Phrases) -> RichText:
+    return sentence(
+        strong(turn.name),
+        f", in each round of the loop {turn.loop}" if turn.loop else "",
+        _speaker(turn, say),
+        say.clause(", with the tools ", turn.tools),
+        say.clause(", asked only if ", turn.when),
+        ": a reply is valid when ",
+        turn.answer.describe(),
+        ".",
+        say.clause(" It is correct when its answer is ", turn.ideal, "."),
+    )

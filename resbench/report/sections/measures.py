@@ -1,0 +1,113 @@
+"""The metrics: what each is, its values, and the way to the units behind them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+from urllib.parse import urlencode
+
+from resbench.report.definitions import definition
+from resbench.report.document import (
+    Block,
+    Box,
+    Bullets,
+    Figures,
+    Heading,
+    Paragraph,
+    RichText,
+    code,
+    dim,
+    link,
+    sentence,
+    strong,
+)
+from resbench.report.numbers import figure
+from resbench.report.reported import Analysis, Owner, groups_of
+from resbench.report.sections.metric_tables import Row, caveats, joint_table, notes_on, own_table, rows_of
+from resbench.text import Json, listing
+
+if TYPE_CHECKING:
+    from resbench.report.exhibits import Exhibits
+
+
+def primary_measures(analysis: Analysis, primary: Sequence[str]) -> Iterator[Block]:
+    """The values of the metrics that the protocol calls primary."""
+    rows = [row for name, owners in analysis.metrics() if name in primary for row in rows_of(name, owners)]
+    if rows:
+        titles = [link(row.title, analysis.metric_anchor(row.name, row.owner.model is None)) for row in rows]
+        yield Paragraph(strong("Primary measures"))
+        yield joint_table(rows, titles, with_owners=len(analysis.models) > 1)
+
+
+def measures(analysis: Analysis, primary: Sequence[str], exhibits: Exhibits | None) -> Iterator[Block]:
+    """A box for each metric. `exhibits` adds figures, and links to the units."""
+    for name, owners in analysis.metrics():
+        values = list(_values(name, owners, with_links=exhibits is not None))
+        if exhibits:
+            values.append(Figures(exhibits.of_metric(name, owners)))
+        blocks = [*_description(analysis, name, owners, name in primary), Box("values", values)]
+        yield Box("measure", blocks, analysis.metric_anchor(name, owners[0].model is None))
+    if exhibits:
+        yield Figures(exhibits.of_calculations)
+
+
+def brief_measures(owner: Owner) -> Iterator[Block]:
+    """One table of all the owner's metrics."""
+    rows = [row for name in owner.metrics for row in rows_of(name, [owner])]
+    if rows:
+        yield joint_table(rows)
+    notes = list(notes_on(rows, name_owners=False))
+    notes += [f"{name}: {caveat}" for name, metric in owner.metrics.items() for caveat in caveats(metric)]
+    if notes:
+        yield Bullets(notes)
+
+
+def _description(analysis: Analysis, name: str, owners: list[Owner], is_primary: bool) -> Iterator[Block]:
+    reported = owners[0].metrics[name]
+    metric = owners[0].scheme.metrics[name]
+    tags = [reported["kind"].replace("_", " ")]
+    if is_primary:
+        tags.append("primary")
+    if reported.get("model_labelled"):
+        tags.append("model-labelled")
+    yield Heading(f"{name} ({', '.join(tags)})", 3)
+    yield Paragraph(
+        sentence(
+            dim("Definition: "), definition(metric, analysis.say), *(f" {text}" for text in _remarks(owners, name))
+        )
+    )
+    if "note" in reported:
+        yield Paragraph(f"Note: {reported['note']}")
+    yield Paragraph(sentence(dim("In the protocol: "), code(metric.source)))
+
+
+def _values(name: str, owners: list[Owner], with_links: bool) -> Iterator[Block]:
+    if rows := rows_of(name, owners):
+        has_units = with_links and "unit" in owners[0].metrics[name] and owners[0].model is not None
+        yield own_table(rows, [_units_link(row) for row in rows] if has_units else ())
+    else:
+        yield Paragraph("It has no group, because no unit was given one.")
+    if notes := list(notes_on(rows, name_owners=len(owners) > 1)):
+        yield Bullets(notes)
+
+
+def _remarks(owners: Sequence[Owner], name: str) -> Iterator[str]:
+    metrics: list[Json] = [owner.metrics[name] for owner in owners]
+    entries = [entry for metric in metrics for entry in (metric, *groups_of(metric).values())]
+    if methods := dict.fromkeys(entry["method"] for entry in entries if "method" in entry):
+        yield f"Method: {'; '.join(methods)}."
+    if families := dict.fromkeys(entry["family"] for entry in entries if "family" in entry):
+        yield f"Holm's adjustment is within the family {listing(families)}."
+    against = owners[0].scheme.metrics[name].measure.null_value
+    if against is not None and any("p" in entry for entry in entries):
+        yield f"Its p value is against {figure(against)}."
+    if "equivalence" in metrics[0]:
+        yield f"Its margin of equivalence is {figure(metrics[0]['equivalence'])}."
+    yield from caveats(metrics[0])
+
+
+def _units_link(row: Row) -> RichText:
+    address = {"units": row.name, "model": row.owner.name}
+    if row.group is not None and not row.metric.get("terms"):
+        address["group"] = row.group
+    return link(f"List the {row.metric['unit']}s", urlencode(address, errors="replace"))

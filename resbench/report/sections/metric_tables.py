@@ -1,0 +1,202 @@
+"""Tables of metrics. Their columns follow from the parts that results.json gives, whatever a metric's kind."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from resbench.estimators.base import Measure
+from resbench.report.document import RichText, Table
+from resbench.report.numbers import figure, interval, interval_name, is_number
+from resbench.report.reported import Owner, groups_of
+from resbench.text import Json, counted
+
+MOST_GROUPS = 40
+LEFT_OUT = {
+    "missing": "unanswered",
+    "invalid": "with no valid answer",
+    "omitted": "with the turn left out",
+    "where": "ruled out by where",
+    "excluded": "excluded",
+    "null": "null",
+    "weight": "with a weight of 0",
+}
+PART_TITLES = {
+    "se": "Standard error",
+    "p": "p value",
+    "p_adjusted": "Holm-adjusted p value",
+    "p_equivalent": "p value of equivalence",
+    "only_first": "Only the first",
+    "only_second": "Only the second",
+    "u": "U",
+    "effect": "Rank-biserial effect",
+}
+# Numbers and flags that have a column of their own, or that describe the whole metric.
+_NOT_PARTS = frozenset(
+    {"value", "n", "low", "high", "scenarios", "sets", "level", "against", "equivalence"}
+    | {"model_labelled", "groups_assigned", "terms"}
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One value of a metric: an owner's, in one group or in all."""
+
+    owner: Owner
+    name: str
+    group: str | None
+
+    @property
+    def metric(self) -> Json:
+        """The metric's entry in results.json."""
+        metric: Json = self.owner.metrics[self.name]
+        return metric
+
+    @property
+    def parts(self) -> Json:
+        """The value, and the parts beside it."""
+        return groups_of(self.metric)[self.group]
+
+    @property
+    def measure(self) -> Measure:
+        """What the protocol says that the metric is."""
+        return self.owner.scheme.metrics[self.name].measure
+
+    @property
+    def is_test(self) -> bool:
+        """Whether the value is a p value."""
+        return self.measure.value_is == "p value"
+
+    @property
+    def is_count(self) -> bool:
+        """Whether the value is a number of units."""
+        return self.measure.value_is == "count"
+
+    @property
+    def value_text(self) -> str:
+        """The value, and for a count what it is out of."""
+        value = self.parts["value"]
+        if self.is_count and value is not None:
+            return f"{figure(value)} of {self.parts['n']:,}"
+        return figure(value)
+
+    @property
+    def title(self) -> str:
+        """The metric and group, as a rule would name them."""
+        return self.name if self.group is None else f"{self.name}[{self.group}]"
+
+
+def rows_of(name: str, owners: Sequence[Owner]) -> list[Row]:
+    """A metric's values, with at most MOST_GROUPS for an owner."""
+    return [
+        Row(owner, name, group) for owner in owners for group in islice(groups_of(owner.metrics[name]), MOST_GROUPS)
+    ]
+
+
+def own_table(rows: Sequence[Row], links: Sequence[RichText] = ()) -> Table:
+    """The values of one metric, with a column for each of its parts. `links` gives each row a last entry."""
+    metric = rows[0].metric
+    extra_parts = list(dict.fromkeys(part for row in rows for part in _extra_parts(row.parts)))
+    value_title = "Value"
+    if rows[0].is_test:
+        value_title = PART_TITLES["p"]
+        extra_parts.remove("p")
+    header = [
+        "Model",
+        "Term" if metric.get("terms") else "Group",
+        value_title,
+        interval_name(metric.get("level", 0.95)),
+    ]
+    header += [part_title(part) for part in extra_parts]
+    header += ["n", "Left out", ""]
+    entries = []
+    for number, row in enumerate(rows):
+        parts = row.parts
+        entry: list[RichText] = [row.owner.name, row.group or "", row.value_text, interval(parts)]
+        entry += [figure(parts[part]) if part in parts else "" for part in extra_parts]
+        entry += [
+            "" if row.is_count else _sample_size(parts),
+            _left_out(metric, parts),
+            links[number] if links else "",
+        ]
+        entries.append(entry)
+    return Table(header, entries, text_columns=2, naming_columns=2).without_empty_columns()
+
+
+def joint_table(rows: Sequence[Row], titles: Sequence[RichText] = (), with_owners: bool = False) -> Table:
+    """The values of several metrics, with their less usual parts in one column. `titles` replace their names."""
+    entries = []
+    for number, row in enumerate(rows):
+        parts = row.parts
+        entry = [titles[number] if titles else row.title, row.owner.name if with_owners else ""]
+        entry += ["" if row.is_test else figure(parts["value"]), _sample_size(parts), interval(parts)]
+        entry += [figure(parts["p"]) if "p" in parts else "", ", ".join(_remarks(row)), _left_out(row.metric, parts)]
+        entries.append(entry)
+    header = ["Metric", "Model", "Value", "n", interval_name(0.95), PART_TITLES["p"], "Also", "Left out"]
+    if any(row.metric.get("level", 0.95) != 0.95 for row in rows):
+        header[4] = "Interval"
+    return Table(header, entries, text_columns=2, naming_columns=2).without_empty_columns()
+
+
+def notes_on(rows: Sequence[Row], name_owners: bool) -> Iterator[str]:
+    """Why values are null, and how many groups the table leaves out."""
+    for row in rows:
+        metric = row.metric
+        owner = f"{row.owner.name}, " if name_owners else ""
+        is_first = row.group == next(iter(groups_of(metric)))
+        if is_first and "reason" in metric:
+            yield f"{owner}{row.name}: null where shown, because {metric['reason']}."
+        elif row.parts.get("reason", metric.get("reason")) != metric.get("reason"):
+            yield f"{owner}{row.title}: null where shown, because {row.parts['reason']}."
+        if is_first and row.group is not None and metric.get("left_out"):
+            yield f"{owner}{row.name}: in no group are {_left_out(metric, metric)}."
+        if is_first and len(groups_of(metric)) > MOST_GROUPS:
+            yield f"{owner}{row.name}: {len(groups_of(metric)) - MOST_GROUPS:,} more groups are in results.json."
+
+
+def caveats(metric: Json) -> Iterator[str]:
+    """What limits the meaning of a metric's values, as sentences."""
+    if metric.get("inference_unit") == ["cell"]:
+        yield "Cells are treated as independent, though several may share a scenario."
+    if metric.get("groups_assigned") is False:
+        yield "Its groups follow from the replies and were not assigned, so a difference between them shows no cause."
+
+
+def part_title(part: str) -> str:
+    """What a table calls a part."""
+    return PART_TITLES.get(part) or part.replace("_", " ").capitalize()
+
+
+def _extra_parts(parts: Json) -> list[str]:
+    return [
+        part
+        for part, value in parts.items()
+        if part not in _NOT_PARTS and (value is None or isinstance(value, bool) or is_number(value))
+    ]
+
+
+def _remarks(row: Row) -> Iterator[str]:
+    for part in _extra_parts(row.parts):
+        if part != "p":
+            yield f"{part} {figure(row.parts[part])}"
+    if row.metric.get("level", 0.95) != 0.95:
+        yield f"level {row.metric['level']}"
+    if row.metric.get("model_labelled"):
+        yield "model-labelled"
+
+
+def _sample_size(parts: Json) -> str:
+    """With the size that the interval rests on, where that is smaller."""
+    if "n" not in parts:
+        return ""
+    units = [counted(parts[key], key[:-1]) for key in ("scenarios", "sets") if key in parts]
+    units += [f"{count:,} of {name}" for name, count in parts.get("units", {}).items()]
+    if not units:
+        return f"{parts['n']:,}"
+    return f"{parts['n']:,} ({' × '.join(units)})"
+
+
+def _left_out(metric: Json, parts: Json) -> str:
+    counts = parts.get("left_out", {})
+    return ", ".join(f"{counted(count, metric['unit'])} {LEFT_OUT.get(why, why)}" for why, count in counts.items())
