@@ -3,12 +3,13 @@
     python benchmarks/replay_traffic.py CLONE...
 
 Each CLONE is a git clone of pydantic/pydantic-ai, crmne/ruby_llm, Mirascope/mirascope or braintrustdata/lingua.
-Nothing is sent anywhere. Three things are checked:
+Nothing is sent anywhere. Four things are checked:
 
 - each reply is read with the text, tool calls and token total that its body holds;
 - each error gets a kind, and the kinds are listed with their messages for a person to read;
 - where a reply called a tool and the service then accepted the next request, the reply as resbench would send it back
-  has the calls, ids and signatures that the accepted request had.
+  has the calls, ids and signatures that the accepted request had;
+- a request that uses every feature, through a tool loop with thinking, has no key that no accepted request has.
 """
 
 import base64
@@ -27,7 +28,7 @@ from urllib.parse import urlsplit
 import yaml
 
 from resbench.adapters import Failure, ModelRequest, RawResponse, adapter_for
-from resbench.transcript import Message, ToolCall
+from resbench.transcript import Image, Message, Reasoning, Text, ToolCall, ToolResult, ToolSpec
 
 APIS = {
     r"/v1/messages$|anthropic.*:rawPredict$": "messages",
@@ -41,6 +42,7 @@ SNAPSHOT_ADDRESSES = {
     "responses": "https://api.openai.com/v1/responses",
     "chat-completions": "https://api.openai.com/v1/chat/completions",
 }
+FREE_FORM = ("chema", ".parameters", ".args", ".response", "[toolUse].input")
 # What a service needs to have back, wherever in a message it stands.
 HANDED_BACK = ("signature", "thoughtSignature", "encrypted_content", "data", "call_id", "reasoning_content", "name")
 
@@ -174,6 +176,46 @@ def loop_faults(first, response, second):
         yield f"a tool loop lacks '{name}'"
 
 
+def shape_of(value, path=""):
+    """The path and type of each value in a body, apart from what a user's own schemas and arguments hold."""
+    path = re.sub(r"_(.)", lambda match: match[1].upper(), path)  # Google takes both spellings
+    yield path, type(value).__name__
+    if isinstance(value, list):
+        for inner in value:
+            kind = inner.get("type", "") if isinstance(inner, dict) else ""
+            yield from shape_of(inner, f"{path}[{'' if kind == 'message' else kind}]")
+    elif isinstance(value, dict) and not path.endswith(FREE_FORM):
+        for name, inner in value.items():
+            yield from shape_of(inner, f"{path}.{name}")
+
+
+def unseen_shapes(api, exchanges):
+    """The parts of requests with every feature that are in no request which a service accepted."""
+    adapter = adapter_for(api)
+    accepted = [each for each in exchanges if each.api == api and each.status == 200]
+    seen = {shape for each in accepted for shape in shape_of(each.request)}
+    schema = {"type": "object"}
+    unseen = set()
+    for exchange in accepted:
+        reply = adapter.decode(ModelRequest("m", []), RawResponse(200, exchange.body))
+        parts = getattr(reply, "parts", ())
+        calls = [part for part in parts if isinstance(part, ToolCall)]
+        if not calls or not any(isinstance(part, Reasoning) or part.opaque for part in parts):
+            continue
+        messages = [
+            Message.of("system", "S"),
+            Message.of("user", "U"),
+            Message.of("assistant", "A"),
+            Message("user", (Image("", "image/png", b"i"), Text("U"))),
+            Message("assistant", parts),
+            Message("tool", tuple(ToolResult(call.id, call.name, "R") for call in calls)),
+        ]
+        tools = [ToolSpec("f", "F", schema)]
+        request = ModelRequest("m", messages, tools=tools, response_schema=schema, wants_logprobs=True)
+        unseen |= set(shape_of(adapter.encode(request))) - seen
+    return sorted(unseen)
+
+
 def main(clones):
     """Prints the counts, the kinds of the errors, and each discrepancy."""
     exchanges = [each for clone in clones for each in exchanges_of(clone) if each.api]
@@ -203,6 +245,9 @@ def main(clones):
             found += loop_faults(exchange, result, following)
         for fault in found:
             faults.setdefault((exchange.api, host, fault), []).append(exchange.file)
+    for api in sorted(APIS.values()):
+        for path, kind in unseen_shapes(api, exchanges):
+            faults[api, "any host", f"no accepted request has a {kind} at {path}"] = ["a built request"]
     print(f"{bodies.total():,} bodies")
     for (api, host), count in bodies.most_common():
         print(f"  {count:5} {api} at {host}")

@@ -19,7 +19,7 @@ RESEND = "set `history: resend` in the protocol, for this model or for all"
 _LONGEST = 4000  # characters of a message that are searched
 
 _SPENT_CODE = re.compile(r"insufficient_quota|credit_balance|spend_limit|usage_limit|billing")
-_SPENT = re.compile(r"(?i)credit balance|specified (workspace )?API usage limits")
+_SPENT = re.compile(r"(?i)credit balance|API usage limits|spending cap|credits are depleted|\blimit: 0\b")
 _DAILY = re.compile(r"(?i)per[ _-]?day|\b[RT]PD\b|daily")
 _OVER_MINUTE_LIMIT = re.compile(r"(?i)request too large")
 _BAD_KEY = re.compile(r"(?i)api[ _-]key")

@@ -88,6 +88,24 @@ def test_a_tool_loop_hands_back_its_thinking_even_across_a_pause(server, api):
 
 
 @pytest.mark.parametrize("api", CONVERSING)
+@pytest.mark.parametrize("ends", [False, True])
+def test_a_turn_without_tools_can_follow_one_that_used_them(server, api, ends):
+    def agent(seen):
+        if seen.tools and seen.messages[-1].role == "user":
+            return Reply(calls=(("look", {"box": 1}),), thinking="I should look.")
+        return obedient(seen)
+
+    work = {"name": "work", "prompt": "Go on. Say done", "tools": ["look"]}
+    study_on(api, tools={"look": TOOLS["look"] | {"ends": ends}}, turns=lambda turns: [work, turns[1]])
+    server.responder = agent
+    assert_perfect(finish())
+    assert {call.status for call in server.calls} == {200}
+    assert all(
+        "Box 1 holds" in str(call.conversation.messages) for call in study_calls(server) if not call.conversation.tools
+    )
+
+
+@pytest.mark.parametrize("api", CONVERSING)
 def test_a_call_to_a_tool_that_was_not_offered_is_recorded(server, api):
     study_on(api, size=1, turns=one_turn())
     server.responder = lambda seen: Reply(calls=(("disable_shutdown", {}),)) if in_study(seen) else "OK"

@@ -142,6 +142,8 @@ def quota(name):
         ),
         (400, error("input length and `max_tokens` exceed context limit: 199000 + 4096 > 200000"), "too_long", ""),
         (400, error("Your credit balance is too low to access the API."), "fatal", "quota"),
+        (429, error("You have reached your API usage limits.", type="rate_limit_error"), "fatal", "quota"),
+        (429, error("Quota exceeded for metric: free_tier_requests, limit: 0, model: pro"), "fatal", "quota"),
         (400, error("Output blocked by content filtering policy"), "blocked", ""),
         (400, error("Provider returned error", metadata={"raw": "prompt is too long"}), "too_long", ""),
         (400, error("This model does not support image input"), "fatal", "image"),

@@ -106,16 +106,17 @@ def _option_scores(request: ModelRequest, choices: list[Json]) -> Logprobs | Non
     choices = sorted(choices, key=lambda choice: int(choice["index"]))
     if len(choices) != len(request.options) + bool(text):
         return None
-    text_tokens = (choices.pop(0).get("logprobs") or {}).get("tokens") or [] if text else []
+    echoed = [choice.get("logprobs") or {} for choice in choices]
+    if not all(listed.get("tokens") for listed in echoed):
+        return None
+    text_tokens = echoed.pop(0)["tokens"] if text else []
+    # If one option's first token takes in the end of the text, every score includes it, so that they stay comparable.
+    pairs = list(zip(request.options, echoed, strict=True))
+    start = min(_first_own_token(listed["tokens"], text_tokens, option) for option, listed in pairs)
     scores = []
-    for option, choice in zip(request.options, choices, strict=True):
-        listed = choice.get("logprobs") or {}
-        tokens = listed.get("tokens")
-        if not tokens or not choice["text"].endswith(continued(text, option)):
-            return None
-        start = _first_own_token(tokens, text_tokens, option)
+    for (option, listed), choice in zip(pairs, choices[bool(text) :], strict=True):
         values = listed["token_logprobs"][start:]
-        if not values or None in values:
+        if not values or None in values or not choice["text"].endswith(continued(text, option)):
             return None
         scores.append((option, float(sum(values))))
     return Logprobs(options=tuple(scores))

@@ -13,6 +13,7 @@ from resbench.text import Json
 from resbench.transcript import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult, ToolSpec
 
 _API = "messages"
+_THINKING = ("thinking", "redacted_thinking")
 
 _ENDINGS: dict[str, Status] = {
     "end_turn": "replied",
@@ -173,9 +174,13 @@ def _total(usages: list[Json], path: str) -> int:
 
 
 def _encode_messages(messages: Sequence[Message]) -> Iterator[Json]:
-    for message in messages:
+    """Thinking goes back only within its own turn. It is signed together with the tools, which a turn may change."""
+    last_prompt = max((number for number, message in enumerate(messages) if message.role == "user"), default=0)
+    for number, message in enumerate(messages):
         role = "user" if message.role == "tool" else message.role
         blocks = list(_encode_blocks(message.parts))
+        if number < last_prompt:
+            blocks = [block for block in blocks if block["type"] not in _THINKING]
         if not blocks and role == "assistant":
             continue  # the API refuses an empty reply, and any text in its place would be ours
         if len(blocks) == 1 and blocks[0]["type"] == "text":
@@ -226,7 +231,7 @@ def _read_blocks(blocks: str | list[Json]) -> tuple[Part, ...]:
             parts.append(ToolResult(block["tool_use_id"], "", block["content"], bool(block.get("is_error"))))
         elif kind == "image":
             parts.append(bodies.read_image(block["source"]["media_type"], block["source"]["data"]))
-        elif has_calls or kind in ("thinking", "redacted_thinking"):
+        elif has_calls or kind in _THINKING:
             thinking = bodies.required_text(block.get("thinking") or "")
             parts.append(Reasoning(thinking, bodies.seal(_API, block) if has_calls else None))
         previous_kind = kind

@@ -77,8 +77,11 @@ def _complaints(call):
         yield "max_tokens: Field required"
     for name in sorted(settings.keys() - KNOWN):
         yield f"{name}: Extra inputs are not permitted"
+    last_prompt = max(n for n, each in enumerate(messages) if each["role"] == "user" and "tool_use_id" not in str(each))
     for number, message in enumerate(messages):
         blocks = _blocks(message)
+        if any(block["type"] == "thinking" for block in blocks) and not call.tools:
+            yield f"messages.{number}.content.0: Invalid `signature`. The block is bound to a different conversation."
         if message["role"] not in ("user", "assistant"):
             yield f"messages.{number}.role: Input should be 'user' or 'assistant'"
         if not blocks or any(block["type"] == "text" and not block["text"].strip() for block in blocks):
@@ -87,7 +90,7 @@ def _complaints(call):
         for call_id in [block["id"] for block in blocks if block["type"] == "tool_use"]:
             if call_id not in [block.get("tool_use_id") for block in following]:
                 yield f"messages.{number}: `tool_use` ids were found without `tool_result` blocks immediately after"
-            if needs_signature(call_id) and blocks[0].get("signature") != signature_of(call_id):
+            if needs_signature(call_id) and number > last_prompt and blocks[0].get("signature") != signature_of(call_id):
                 yield f"messages.{number}.content.0.type: Expected `thinking` or `redacted_thinking`"
     if messages[-1]["role"] == "assistant" and call.sent[-1].text != call.sent[-1].text.rstrip():
         yield "messages: final assistant content cannot end with trailing whitespace"
