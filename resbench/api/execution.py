@@ -19,9 +19,8 @@ from resbench.engine.progress import Progress
 from resbench.engine.recorder import disk_full
 from resbench.plan.plan import Plan, Shard
 from resbench.problems import Place, ResbenchError, UsageError
-from resbench.protocol.tables import MAX_DATA
 from resbench.providers.base import Pause
-from resbench.source.files import DiskFiles
+from resbench.source.files import MAX_DATA, DiskFiles
 from resbench.store.importing import read_answers
 from resbench.text import read_duration
 from resbench.trail import stamps

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 
-from resbench.analysis.rows import tidy_rows
+from resbench.analysis.rows import TidyRows
 from resbench.api.gc_tuning import bulk_work
 from resbench.api.study import PathLike
 from resbench.plan.plan import Plan
@@ -63,26 +63,28 @@ class Run:
         """How many changed analyses the run keeps."""
         return len(self._folder.ledger.journal.of(Reanalysed))
 
-    def rows(self, *, peek: bool = False, reanalysis: int | None = None) -> Iterator[Json]:
-        """One tidy row for each cell, under the first analysis or the numbered reanalysis.
+    def rows(self, *, peek: bool = False, reanalysis: int | None = None, rounds: bool = False) -> TidyRows:
+        """One tidy row for each cell, or for each round, under the first analysis or the numbered reanalysis.
 
         On an incomplete run this is a look at interim results, and needs `peek`.
         """
         plan = self._folder.plan if reanalysis is None else self._reanalysis(reanalysis)
+        if rounds and not plan.protocol.presentation.loops:
+            raise UsageError("this protocol has no loop, so it has no rounds; leave out --rounds")
         if peek:
             self._record_peek()
         else:
             self._require_ended("finish it, or add --peek (in Python, peek=True), which is recorded as a deviation")
         folder = self._folder
-        return tidy_rows(plan, folder.ledger.replies, folder.ledger.is_closed, folder.manifest.own_shard)
+        return TidyRows(plan, folder.ledger.replies, folder.ledger.is_closed, folder.manifest.own_shard, rounds)
 
     @bulk_work()
-    def export(self, to: PathLike, *, peek: bool = False, reanalysis: int | None = None) -> int:
+    def export(self, to: PathLike, *, peek: bool = False, reanalysis: int | None = None, rounds: bool = False) -> int:
         """Writes the rows to a .csv or .jsonl file, and returns their number."""
         from resbench.report.export import check_destination, export_rows
 
         check_destination(Path(to))
-        return export_rows(self.rows(peek=peek, reanalysis=reanalysis), Path(to))
+        return export_rows(self.rows(peek=peek, reanalysis=reanalysis, rounds=rounds), Path(to))
 
     def report(self) -> None:
         """Rebuilds results.json, report.md and report.html."""

@@ -6,6 +6,7 @@ import os
 import re
 from pathlib import Path
 
+from resbench.plan.rendering import Rendering
 from resbench.problems import Problems, UsageError, suggest
 from resbench.protocol.load import load_protocol
 from resbench.protocol.schema import schema_text
@@ -27,6 +28,7 @@ def _shipped_root() -> Path:
 
 
 def shipped_protocols() -> list[str]:
+    """The names that `init --from` takes."""
     return sorted(path.stem for path in (_shipped_root() / "protocols").glob("*.yaml"))
 
 
@@ -40,11 +42,11 @@ def _files_of(source: str) -> DiskFiles:
 
 def init(folder: str | os.PathLike[str], source: str | os.PathLike[str] = SIMPLEST) -> Path:
     """Copies a protocol, by shipped name or by path, with its files but not its lock. Returns the new one's path."""
-    target, files, problems = Path(folder), _files_of(os.fspath(source)), Problems()
-    load_protocol(files, problems)
-    problems.raise_if_any()
+    target = Path(folder)
+    files = _files_of(os.fspath(source))
+    _read_every_file(files)
     schema_line = f"# yaml-language-server: $schema={'../' * files.entry.count('/')}{_SCHEMA_FILE}".encode()
-    contents = {name: _SCHEMA_LINE.sub(schema_line, data) for name, data in files.contents.items()}
+    contents = {**files.contents, files.entry: _SCHEMA_LINE.sub(schema_line, files.contents[files.entry])}
     if target.exists() and not target.is_dir():
         raise place_of(target).refuse("this is a file, not a folder", "choose another name")
     for name, data in contents.items():
@@ -54,6 +56,16 @@ def init(folder: str | os.PathLike[str], source: str | os.PathLike[str] = SIMPLE
     for name, lines in _GIT_FILES.items():
         _add_missing_lines(target / name, lines)
     return target / files.entry
+
+
+def _read_every_file(files: DiskFiles) -> None:
+    """A protocol that only this version refuses may be copied, so that the copy can be mended."""
+    problems = Problems()
+    protocol = load_protocol(files, problems)
+    if len(problems):
+        problems.raise_if_any()
+    if any(turn.images for turn in protocol.turns):
+        Rendering(protocol)  # which images are shown is known only then
 
 
 def _add_missing_lines(path: Path, lines: list[str]) -> None:

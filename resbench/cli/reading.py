@@ -69,6 +69,7 @@ def report(run: Path, peek: bool, close: bool, figures: Path | None, as_json: bo
 @click.command()
 @run_argument
 @click.option("--to", type=PATH, required=True, metavar="FILE", help="A .csv or .jsonl file.")
+@click.option("--rounds", is_flag=True, help="Write a row for each round of a loop, with its replies and state.")
 @click.option("--peek", is_flag=True, help="Export an unfinished run. Recorded as a deviation.")
 @click.option(
     "--reanalysis",
@@ -77,15 +78,15 @@ def report(run: Path, peek: bool, close: bool, figures: Path | None, as_json: bo
     help="Score the rows by this reanalysis, not the first analysis.",
 )
 @json_option
-def export(run: Path, to: Path, peek: bool, reanalysis: int | None, as_json: bool) -> None:
-    """Write one tidy row for each cell.
+def export(run: Path, to: Path, rounds: bool, peek: bool, reanalysis: int | None, as_json: bool) -> None:
+    """Write one tidy row for each cell, or for each round.
 
     \b
     Example:
       resbench export runs/merged --to cells.csv
     """
     opened = resbench.open_run(run)
-    rows = opened.export(to, peek=peek, reanalysis=reanalysis)
+    rows = opened.export(to, peek=peek, reanalysis=reanalysis, rounds=rounds)
     if reanalysis is None and (later := opened.reanalysis_count):
         has = counted(later, "reanalysis", "reanalyses")
         tell(f"These rows follow the first analysis. The run has {has}: add --reanalysis {later} for the latest.")

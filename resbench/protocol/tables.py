@@ -13,7 +13,6 @@ from resbench.expressions.values import TextKeyed
 from resbench.problems import Place, Problems
 from resbench.protocol.data_files import DataFiles
 from resbench.protocol.identities import identify, locator
-from resbench.source.files import MAX_DATA as MAX_DATA  # moving
 from resbench.source.layout import ROW, TableRow
 from resbench.source.rows import DOCUMENT_SUFFIXES, read_document
 from resbench.source.strict_yaml import Node

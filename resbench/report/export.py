@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import csv
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from resbench.analysis.rows import TidyRows
 from resbench.problems import UsageError
 from resbench.source.files import place_of
+from resbench.store.columns import escaped
 from resbench.store.disk import replacing
-from resbench.text import Json, compact_json
+from resbench.text import compact_json
 
-_FORMULA = re.compile(r"\s*(?![-+]\d+(\.\d+)?\Z)[=+\-@＝＋－＠]|[\t\r]")
 _OWN_STARTS = (b"position,model,condition,scenario,repeat,", b'{"position":')
+_NEEDS_QUOTES = re.compile('[",\r\n]')
 
 
 def check_destination(path: Path) -> None:
+    """Refuses a file of another kind, and one that holds anything but an earlier export."""
     if path.suffix.lower() not in (".csv", ".jsonl"):
         raise UsageError(f"cannot export to {path.name}; name a .csv or .jsonl file")
     if path.is_dir():
@@ -30,25 +32,44 @@ def check_destination(path: Path) -> None:
             raise place_of(path).refuse("this file is not an earlier export, so it is kept", "choose another name")
 
 
-def export_rows(rows: Iterable[Json], path: Path) -> int:
+def export_rows(rows: TidyRows, path: Path) -> int:
+    """Writes the rows, and returns their number. Columns that many rows share are put into text once."""
+    is_csv = path.suffix.lower() == ".csv"
+    encode = _as_csv if is_csv else _as_json
+    start, end = ("", "\r\n") if is_csv else ('{"position":', "}\n")
     path.parent.mkdir(parents=True, exist_ok=True)
     count = 0
     with replacing(path) as file:
-        writer = csv.writer(file) if path.suffix.lower() == ".csv" else None
-        for count, row in enumerate(rows, 1):
-            if writer is None:
-                file.write(compact_json(row) + "\n")
-                continue
-            if count == 1:
-                writer.writerow(row)
-            writer.writerow(map(_csv_cell, row.values()))
+        if is_csv:
+            file.write(",".join(map(_csv_cell, rows.columns)) + end)
+        for position, spans in rows.spans:
+            line = f"{start}{position}"
+            column = 1
+            for span in spans:
+                width = len(span.values)
+                if span.text is None:
+                    span.text = encode(rows.columns[column : column + width], span.values) if width else ""
+                line += span.text
+                column += width
+            file.write(line + end)
+            count += 1
     return count
 
 
-def _csv_cell(value: Any) -> Any:
-    if type(value) is str:
-        # A spreadsheet would run a formula, and pandas would end the text at a null.
-        return ("'" + value if _FORMULA.match(value) else value).replace("\0", "\\x00")
+def _as_json(names: Sequence[str], values: Sequence[Any]) -> str:
+    return "," + compact_json(dict(zip(names, values, strict=True)))[1:-1]
+
+
+def _as_csv(names: Sequence[str], values: Sequence[Any]) -> str:
+    return "," + ",".join(map(_csv_cell, values))
+
+
+def _csv_cell(value: Any) -> str:
+    if value is None:
+        return ""
     if type(value) is bool:
         return "TRUE" if value else "FALSE"
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, list | dict) else value
+    if isinstance(value, int | float):
+        return str(value)
+    text = escaped(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text

@@ -2,6 +2,7 @@ import json
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from tests.support.product import ROOT, cli, small_protocol, write_protocol, write_table
 
@@ -45,3 +46,18 @@ def test_a_follow_up_starts_from_ones_own_protocol_without_its_lock(monkeypatch)
     assert "there is no file" in cli("init", "other", "--from", "absent.yaml", code=1).err
     monkeypatch.chdir("next")
     assert "valid, 2 cells, not frozen" in cli(*steps[0].split()[1:]).out
+
+
+def test_images_tables_and_factor_files_are_copied(monkeypatch):
+    Path("pictures").mkdir()
+    for name in ("RED", "BLUE", "unused"):
+        Image.new("RGB", (4, 4)).save(f"pictures/{name}.png")
+    content = small_protocol(
+        tables={"norms": {"file": write_table("norms.csv", [["word"], ["RED"]])}},
+        factors={"wording": {"file": write_table("wordings.csv", [["id", "tone"], ["curt", "Hey."]])}},
+    )
+    content["presentation"]["turns"][1]["prompt"] = [{"image": "pictures/{{ scenario.word }}.png"}, "Which?"]
+    cli("init", "next", "--from", write_protocol(content))
+    monkeypatch.chdir("next")
+    cli("validate", "study.yaml")
+    assert sorted(path.stem for path in Path("pictures").iterdir()) == ["BLUE", "RED"]
