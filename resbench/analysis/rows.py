@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -53,7 +53,7 @@ class TidyRows(Iterator[Json]):
         self._fields = [name for name in protocol.scenarios.fields() if name != protocol.scenarios.id_field]
         self._scorer = Scorer(plan, protocol, [])
         self._exclusions: dict[tuple[int, int, int], str | None] = {}
-        self._outcomes: dict[Hashable, list[Span]] = {}
+        self._outcomes: dict[object, list[Span]] = {}
         self.columns = ["position", "model", "condition", "scenario", "repeat", *self._outcome_columns()]
         self.columns += [f"condition.{name}" for name in self._variables]
         self.columns += [f"scenario.{name}" for name in self._fields]
@@ -155,7 +155,7 @@ class TidyRows(Iterator[Json]):
 
         if not self._by_round:
             counts = [len(conversation.rounds(name)[0]) for name in loops]
-            state = conversation.results["state"] if self._state else None
+            state: Any = conversation.results["state"] if self._state else None
             yield Span([*summary, *turn_values(), *counts, *self._state_values(state)])
             return
         rounds = [(name, played) for name in loops for played in conversation.rounds(name)[0]]

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import itertools
 from array import array
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from resbench.expressions import Shape
+from resbench.expressions.checker import SINCE
 from resbench.problems import Place, Problems
 from resbench.protocol.data_files import DataFiles
 from resbench.protocol.derive import Derivation, fields_read
@@ -14,6 +16,7 @@ from resbench.protocol.design import MAX_CELLS, Scenarios, Selection, shape_of_s
 from resbench.protocol.generate import generate_rows
 from resbench.protocol.identities import identify
 from resbench.protocol.sampling import sample_numbers
+from resbench.protocol.stray_rows import stray_row
 from resbench.protocol.tables import Tables
 from resbench.source.layout import FILE, ROW, Layout, Row, Rows, TableRow
 from resbench.source.nodes import optional_expression
@@ -36,8 +39,13 @@ def load_scenarios(node: Node, data: DataFiles, tables: Tables, seed: int, reads
     for name, formula in derivation.formulas.items():
         if scenarios.key(name) == scenarios.id_field and scenarios.id_field in scenarios.rows[0]:
             raise formula.place.refuse(f"'{name}' is the scenarios' id", "give the derived field another name")
+    columns = [name for name in scenarios.rows[0] if name not in (ROW, FILE)]
     if where:
         scenarios = _subset(scenarios, derivation.passing(scenarios, where))
+    for start, end in _spans_of_files(scenarios.files):
+        if stray := stray_row(scenarios.rows[start:end], columns, has_header=not node.get("columns")):
+            fix = "remove it, or leave it out with `where`"
+            data.problems.add(scenarios.place(start + stray.number), stray.message, fix, SINCE)
     derivation.compute(scenarios, [scenarios.id_field, *balance])
     scenarios = replace(scenarios, ids=identify(scenarios.rows, scenarios.id_field, "scenario", "id", scenarios.locate))
     if selection.sample:
@@ -45,6 +53,14 @@ def load_scenarios(node: Node, data: DataFiles, tables: Tables, seed: int, reads
     derivation.compute(scenarios)
     copies = node["generate"].value_of("copies", 1) if node.get("generate") else 1
     return replace(scenarios, selection=selection, copies=int(copies))
+
+
+def _spans_of_files(files: Sequence[str]) -> Iterator[tuple[int, int]]:
+    start = 0
+    for _, rows in itertools.groupby(files):
+        end = start + len(list(rows))
+        yield start, end
+        start = end
 
 
 def _read(node: Node, data: DataFiles, seed: int, reads: Collection[str], derived: Collection[str]) -> Scenarios:

@@ -13,6 +13,7 @@ from resbench.expressions.values import TextKeyed
 from resbench.problems import Place, Problems
 from resbench.protocol.data_files import DataFiles
 from resbench.protocol.identities import identify, locator
+from resbench.protocol.stray_rows import stray_row
 from resbench.source.layout import ROW, TableRow
 from resbench.source.rows import DOCUMENT_SUFFIXES, read_document
 from resbench.source.strict_yaml import Node
@@ -100,6 +101,8 @@ def read_named_rows(node: Node, key: str, column: str | None, data: DataFiles) -
             fields[ROW] = len(rows)
     if not rows:
         raise node["file"].place.refuse(f"{file} has no rows", "add at least one")
+    if stray := stray_row(rows, [name for name in rows[0] if name != ROW], has_header=not node.get("columns")):
+        raise Place(file, lines[stray.number]).refuse(stray.message, "remove it")
     if column is None:
         return rows, [], file
     column = field_key(column) if isinstance(rows[0], TableRow) else column

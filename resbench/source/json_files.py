@@ -135,7 +135,9 @@ class JsonFile:
         """Stops before each value of the list or object at the cursor, for the caller to read."""
         closing = {"[": "]", "{": "}"}.get(self._next())
         if closing is None:
-            raise self._refuse(f"{name} is not a JSON list or object", "write [{…}, {…}], or correct `path`")
+            start = self._text[self._at : self._at + 20].partition("\n")[0]
+            message = f"{name} is not a JSON list or object: it starts with {start!r}"
+            raise self._refuse(message, "remove anything around the JSON, or correct `path`")
         self._move_to(self._at + 1)
         keys: set[str] = set()
         number = 0

@@ -124,7 +124,8 @@ def _text_lines(data: bytes, file: str, layout: Layout) -> Iterator[Line]:
     separator = max(headers, key=lambda each: headers[each].fit)
     line, header = tops[separator][headers[separator].row]
     quoted = not (separator == "\t" and _has_bare_quotes(text, file, line))
-    return _Dialect(separator, _is_spaced(header), quoted).split(text, file, line)
+    spaced = _are_spaced(tops[separator]) if layout.columns else _is_spaced(header)
+    return _Dialect(separator, spaced, quoted).split(text, file, line)
 
 
 def _is_spaced(header: list[str]) -> bool:
@@ -132,6 +133,12 @@ def _is_spaced(header: list[str]) -> bool:
     if len(header) < 2 or header[0].startswith(" "):
         return False
     return all(re.fullmatch(r" \S(.*\S)?", cell) for cell in header[1:])
+
+
+def _are_spaced(top: list[Line]) -> bool:
+    """The same for a table with no header, in which every row must show it."""
+    rows = [cells for _, cells in top if cells]
+    return all(len(cells) > 1 and all(cell[:1] in (" ", "") for cell in cells[1:]) for cells in rows)
 
 
 def _has_bare_quotes(text: str, file: str, first: int) -> bool:

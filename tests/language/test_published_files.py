@@ -36,6 +36,7 @@ FILES = {
     "pairs.jsonl": ('[1, "one"]\n[0, "two"]', {"columns": ["label", "text"]}),
     "headerless.tsv": ("a, b, c\t\tone\nd, e, f\t*\ttwo\n", {"columns": ["source", "note", "text"]}),
     "headerless.csv": ("1;one\n0;two", {"columns": ["label", "text"]}),
+    "spaced.csv": ('"a, b", one\nc, two', {"columns": ["label", "text"]}),
     "has-that-header.csv": ("Label,Text\n1,one\n0,two", {"columns": ["label", "text"]}),
     "words.txt": ("one\n\ntwo\n", {"columns": ["text"]}),
     "one-column.csv": ("text\none\ntwo\n", {}),
@@ -111,6 +112,10 @@ def test_a_balanced_sample_after_where(size):
         ("a.csv", "cat\ndog\ntext\nbird\n", {"id": "_row"}, "a.csv:"),
         ("a.tsv", "a\t1\tb\n", {"id": "_row", "columns": ["n", "text"]}, "has 3 columns, but `columns` names 2"),
         ("a.csv", "kind,text\n1,b\n", {"id": "_row", "columns": ["label", "text"]}, "looks like a header"),
+        ("a.csv", "id,text,n\na,x,1\nb,y,2\nTotal,,3\n", {}, "a.csv:4: this row looks like a row of totals"),
+        ("a.csv", "text,n\nx,1\ny,2\nSum,3\n", {"id": "_row"}, "a.csv:4: this row looks like a row of totals"),
+        ("a.csv", "text,n\n,kg\nx,1\ny,2\n", {"id": "_row"}, "a.csv:2: this row looks like a row of units"),
+        ("a.csv", "Items,\nx,1\ny,2\n", {"id": "_row", "columns": ["text", "n"]}, "looks like a title"),
         ("a.json", {"canary": "x", "examples": ITEMS}, {}, "add `path: examples`"),
         ("a.json", {"examples": ITEMS}, {"path": "example"}, "did you mean 'examples'"),
         ("a.json", '[{"id": 1}, {"id": 2}, {"id": 3,}]', {}, "in item 3, at column 33"),
@@ -127,6 +132,13 @@ def test_a_balanced_sample_after_where(size):
 )
 def test_a_refusal_says_what_to_write(name, content, keys, words):
     assert words in refusal(reading(file=saved(name, content), **keys))
+
+
+def test_a_word_that_happens_to_be_total_is_a_scenario_and_a_real_total_can_be_left_out():
+    assert prompts(reading(file=saved("a.csv", "text,n\nx,1\ny,2\ntotal,7\n"), id="_row"))[-1] == "total"
+    assert prompts(
+        reading(file=saved("a.csv", "text,n\nx,1\ny,2\nTotal,3\n"), id="_row", where="scenario._row < 3")
+    ) == ["x", "y"]
 
 
 def with_tables(prompt, **changes):
