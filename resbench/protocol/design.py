@@ -10,7 +10,7 @@ from typing import Literal
 from resbench.expressions import Expression, Shape
 from resbench.expressions.shapes import shape_of_rows
 from resbench.problems import Place
-from resbench.protocol.identities import shares_line
+from resbench.protocol.gathering import Origins
 from resbench.source.layout import TableRow
 from resbench.text import Json, field_key
 
@@ -29,17 +29,24 @@ class Selection:
 
 @dataclass(frozen=True)
 class Scenarios:
-    """The study's material. Each sequence has one entry for each scenario."""
+    """The study's material. `rows` and `ids` have one entry for each scenario."""
 
     rows: list[Json]
     ids: list[str]
     id_field: str
-    files: Sequence[str] = ()
-    lines: Sequence[int] = ()
-    items: Sequence[int] = ()  # its number in its file, from 1; 0 if it was generated
+    origins: Origins = field(default_factory=Origins)
     derived: dict[str, str] = field(default_factory=dict)  # each computed field's formula
     selection: Selection = Selection()
     copies: int = 1  # of each generated combination
+
+    @property
+    def files(self) -> Sequence[str]:
+        """The file of each scenario."""
+        return self.origins.files
+
+    @property
+    def lines(self) -> Sequence[int]:  # moving
+        return self.origins.lines
 
     @property
     def file(self) -> str:
@@ -66,17 +73,12 @@ class Scenarios:
 
     def place(self, number: int) -> Place:
         """Where a scenario is written."""
-        return Place(self.files[number], self.lines[number])
-
-    def locate(self, number: int) -> tuple[Place, str]:
-        """Its place, and its item where the line alone would not find it."""
-        is_unclear = self.items[number] and self.files[number].lower().endswith(".json")
-        item = f"item {self.items[number]:,}" if is_unclear and shares_line(self.lines, number) else ""
-        return self.place(number), item
+        return self.origins.place(number)
 
     def describe(self, number: int) -> str:
         """A scenario as a message names it, even before it has an id."""
-        place, item = self.locate(number)
+        place = self.place(number)
+        item = self.origins.item(number)
         where = f"{place.file}:{place.line}{item and f', {item}'}"
         return f"scenario '{self.ids[number]}' ({where})" if self.ids else f"the row at {where}"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from resbench.expressions import Expression
 from resbench.problems import Problems
-from resbench.protocol.data_files import DataFiles
+from resbench.protocol.data_files import DataFiles, is_one_file
 from resbench.protocol.derive import fields_read
 from resbench.protocol.design import MAX_CELLS, Check, Scenarios
 from resbench.protocol.generate import generated_count
@@ -82,15 +82,16 @@ def _other_scenarios(path: Node, claim: Expression, data: DataFiles, id_field: s
     """The scenarios of another protocol, or the rows of a file."""
     reads = fields_read([claim])
     name = data.files.locate(path.value, data.beside, path.place)
-    if name.lower().endswith((".yaml", ".yml")):
+    if is_one_file(path) and name.lower().endswith((".yaml", ".yml")):
         other = read_yaml(data.files.text(name, path.place), data.files.display(name), data.problems)
         if other.get("resbench"):
             return _scenarios_of(other, replace(data, beside=name), reads)
     column = reads[0] if reads else id_field
-    rows, file = data.rows(path, Layout(needs=[column], keeps_survey_headers=data.conventions.hash_format == 1))
-    found = [row.fields for row in rows]
+    layout = Layout(needs=[column], keeps_survey_headers=data.conventions.hash_format == 1)
+    found = [row.fields for rows, _ in data.rows(path, layout) for row in rows]
     if not found:
-        raise path.place.refuse(f"{file} has no scenarios, so this check is over nothing", "check the path")
+        message = f"{data.files.display(name)} has no scenarios, so this check is over nothing"
+        raise path.place.refuse(message, "check the path")
     return found
 
 

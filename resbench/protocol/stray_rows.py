@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
 
 from resbench.expressions.values import is_numeral
-from resbench.source.layout import TableRow
+from resbench.problems import Place
+from resbench.protocol.gathering import Origins
+from resbench.source.layout import FILE, ROW, TableRow
 from resbench.text import Json
 
 _TOTAL = re.compile(
@@ -17,29 +18,38 @@ _TOTAL = re.compile(
 _LEAST_ROWS = 3
 
 
-class StrayRow(NamedTuple):
-    """A row that would silently become a scenario or a level."""
+def stray_rows(
+    rows: Sequence[Json], origins: Origins, columns: Sequence[str], has_header: bool
+) -> Iterator[tuple[Place, str]]:
+    """Each file's first or last row, with what it looks like, if in these columns it is unlike all the others."""
+    columns = [name for name in columns if name not in (ROW, FILE)]
+    for span in origins.spans() if isinstance(rows[0], TableRow) else ():
+        if span.stop - span.start < _LEAST_ROWS:
+            continue
+        first, *between, last = rows[span]
+        if kind := _kind_of_first(first, [*between, last], columns, has_header):
+            yield origins.place(span.start), f"this row looks like {kind}"
+        if _is_total(last, [first, *between], columns):
+            yield origins.place(span.stop - 1), "this row looks like a row of totals"
 
-    number: int
-    message: str
 
-
-def stray_row(rows: Sequence[Json], columns: Sequence[str], has_header: bool) -> StrayRow | None:
-    """The first or the last row, if its cells in these columns are unlike those of all the others."""
-    if len(rows) < _LEAST_ROWS or not isinstance(rows[0], TableRow):
+def _kind_of_first(row: Json, others: Sequence[Json], columns: list[str], has_header: bool) -> str | None:
+    gaps = _own_gaps(row, others, columns)
+    filled = [name for name in columns if _text(row, name)]
+    if not gaps or not filled:
         return None
-    first, *below = rows
-    *above, last = rows
-    filled = [name for name in columns if _text(first, name)]
-    if gaps := _own_gaps(first, below, columns):
-        if not has_header and filled == list(columns[:1]) and len(gaps) * 2 >= len(columns):
-            return StrayRow(0, "this row looks like a title")
-        if filled and all(_is_numeric(below, name) and not is_numeral(first[name]) for name in filled):
-            return StrayRow(0, "this row looks like a row of units")
-    label = next((text for name in columns if (text := _text(last, name))), "")
-    if _TOTAL.fullmatch(label) and (_own_gaps(last, above, columns) or _has_a_sum(last, above, columns)):
-        return StrayRow(len(above), "this row looks like a row of totals")
+    if not has_header and filled == columns[:1] and len(gaps) * 2 >= len(columns):
+        return "a title"
+    if all(_is_numeric(others, name) and not is_numeral(row[name]) for name in filled):
+        return "a row of units"
     return None
+
+
+def _is_total(row: Json, others: Sequence[Json], columns: list[str]) -> bool:
+    label = next((text for name in columns if (text := _text(row, name))), "")
+    if not _TOTAL.fullmatch(label):
+        return False
+    return bool(_own_gaps(row, others, columns)) or _has_a_sum(row, others, columns)
 
 
 def _text(row: Json, name: str) -> str:

@@ -11,13 +11,14 @@ from resbench.expressions import Expression, Shape, Template
 from resbench.expressions.shapes import ANYTHING, shape_of_rows, shape_of_values
 from resbench.expressions.values import TextKeyed
 from resbench.problems import Place, Problems
-from resbench.protocol.data_files import DataFiles
-from resbench.protocol.identities import identify, locator
-from resbench.protocol.stray_rows import stray_row
+from resbench.protocol.data_files import DataFiles, is_one_file
+from resbench.protocol.gathering import gather
+from resbench.protocol.identities import identify
+from resbench.protocol.stray_rows import stray_rows
 from resbench.source.layout import ROW, TableRow
 from resbench.source.rows import DOCUMENT_SUFFIXES, read_document
 from resbench.source.strict_yaml import Node
-from resbench.text import Json, compact_json, field_key, sha256
+from resbench.text import Json, compact_json, field_key, listing, sha256
 
 TABLES = "tables"
 
@@ -77,8 +78,9 @@ def load_tables(root: Node, data: DataFiles, unreadable: Problems) -> Tables:
 def _table(name: str, node: Node, data: DataFiles) -> Table:
     origin = f"{TABLES}.{name}"
     key = node.value_of("key")
-    if node["file"].value.lower().endswith(DOCUMENT_SUFFIXES) and not (key or node.get("columns")):
-        content, file = data.read(node["file"])
+    path = node["file"]
+    if is_one_file(path) and path.value.lower().endswith(DOCUMENT_SUFFIXES) and not (key or node.get("columns")):
+        content, file = data.read(path.value, path.place)
         value = read_document(content, file, node.value_of("path"), data.problems)
         return Table(name, file, value, shape_of_values(lambda: [value], origin, typos_only=True), node.place)
     rows, keys, file = read_named_rows(node, "key", key, data)
@@ -90,20 +92,13 @@ def _table(name: str, node: Node, data: DataFiles) -> Table:
 
 
 def read_named_rows(node: Node, key: str, column: str | None, data: DataFiles) -> tuple[list[Json], list[str], str]:
-    """The rows of the file that a node names, their values in the column (if any), and the file's name."""
-    found, file = data.rows(node["file"], data.layout(node, key, column))
-    lines = []
-    rows = []
-    for line, fields in found:
-        lines.append(line)
-        rows.append(fields)
-        if column == ROW:
-            fields[ROW] = len(rows)
-    if not rows:
-        raise node["file"].place.refuse(f"{file} has no rows", "add at least one")
-    if stray := stray_row(rows, [name for name in rows[0] if name != ROW], has_header=not node.get("columns")):
-        raise Place(file, lines[stray.number]).refuse(stray.message, "remove it")
+    """The rows of the files that a node names, their values in the column (if any), and the files' names."""
+    sources = data.rows(node["file"], data.layout(node, key, column))
+    rows, origins = gather(sources, "rows", is_numbered=column == ROW)
+    for place, message in stray_rows(rows, origins, list(rows[0]), has_header=not node.get("columns")):
+        raise place.refuse(message, "remove it")
+    file = listing(dict.fromkeys(origins.files), 3)
     if column is None:
         return rows, [], file
     column = field_key(column) if isinstance(rows[0], TableRow) else column
-    return rows, identify(rows, column, "row", key, locator(file, lines)), file
+    return rows, identify(rows, origins, column, "row", key), file

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import glob
 import os
 import posixpath
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path, PurePosixPath
 
 from resbench.problems import Place, closest
@@ -12,15 +15,21 @@ from resbench.problems import Place, closest
 MB = 1_000_000
 MAX_DATA = 500 * MB  # of a file of scenarios, a table or replies
 
+_UNLISTED = re.compile(r"(^|/)(\.|~\$)")  # hidden, or the lock file of an open workbook
+
 
 class Files:
     """A study's files, named from its root. It keeps what was read, so a copy is exactly what was validated."""
 
-    def __init__(self, entry: str, label: str, fetch: Callable[[str], bytes | None]) -> None:
+    def __init__(
+        self, entry: str, label: str, fetch: Callable[[str], bytes | None], names: Callable[[], Iterable[str]] = tuple
+    ) -> None:
+        """`fetch` gives a file's bytes, and `names` the names of them all. `label` goes before a name in messages."""
         self.entry = entry  # the protocol itself
         self.contents: dict[str, bytes] = {}
         self._label = label
         self._fetch = fetch
+        self._names = names
 
     def display(self, name: str) -> str:
         """A file's name as a message gives it."""
@@ -33,6 +42,21 @@ class Files:
         name = posixpath.normpath(posixpath.join(posixpath.dirname(beside), reference))
         _confine(PurePosixPath(name), reference, place)
         return name
+
+    def matching(self, pattern: str, beside: str, place: Place) -> list[str]:
+        """The paths from `beside` that fit a pattern, in which * is any part of a name. File 2 comes before 10."""
+        whole = self.locate(pattern, beside, place)
+        wildcards = "*".join(map(glob.escape, re.split(r"\*+", whole)))
+        names = [name for name in self._candidates(wildcards) if _fits(name, wildcards)]
+        paths = [posixpath.relpath(name, posixpath.dirname(beside) or ".") for name in names if name != self.entry]
+        if not paths:
+            raise place.refuse(
+                f"no file fits {self.display(whole)}", "check the path, which is relative to the protocol"
+            )
+        return sorted(paths, key=_natural_order)
+
+    def _candidates(self, wildcards: str) -> Iterable[str]:
+        return self._names()
 
     def read(self, name: str, place: Place, limit: int) -> bytes:
         """A file's bytes. `place` is where the protocol names it."""
@@ -67,6 +91,9 @@ class DiskFiles(Files):
         """A file's path from the working folder."""
         return display_path(self.root / name)
 
+    def _candidates(self, wildcards: str) -> Iterable[str]:
+        return [path.relative_to(self.root).as_posix() for path in self.root.glob(wildcards) if path.is_file()]
+
     def _load(self, name: str, place: Place, limit: int) -> bytes:
         path = self.root / name
         try:
@@ -83,6 +110,14 @@ class DiskFiles(Files):
             return path.read_bytes()
         except OSError as error:
             raise place.refuse(f"{self.display(name)} cannot be read ({error.strerror})", "check the file") from None
+
+
+def _fits(name: str, wildcards: str) -> bool:
+    return name.count("/") == wildcards.count("/") and fnmatchcase(name, wildcards) and not _UNLISTED.search(name)
+
+
+def _natural_order(path: str) -> tuple[list[str], str]:
+    return [part.zfill(40) if part.isdecimal() else part for part in re.split(r"(\d+)", path)], path
 
 
 def _confine(path: PurePosixPath, reference: str, place: Place) -> None:

@@ -77,6 +77,17 @@ def test_several_files_with_a_derived_id():
     assert "mix tables" in refusal(reading(file=[files[0], saved("b.json", ITEMS)], id="_row"))
 
 
+def test_a_pattern_of_files_for_scenarios_and_for_a_table():
+    Path("parts").mkdir()
+    for name in ("p10", "p2", ".hidden", "~$open"):
+        saved(f"parts/{name}.csv", f"id,text\n{name},x\n")
+    prompt = "{{ scenario._file }} {{ tables.t | map(attribute='id') | join }}"
+    content = reading(prompt, file="parts/*.csv") | {"tables": {"t": {"file": ["parts/p1*", "parts/p2.csv"]}}}
+    assert prompts(content) == ["parts/p2.csv p10p2", "parts/p10.csv p10p2"]
+    assert "no file fits parts/*.tsv" in refusal(reading(file="parts/*.tsv"))
+    assert "would be read twice" in refusal(reading(file=["parts/*.csv", "./parts/p2.csv"]))
+
+
 def test_where_comes_after_the_rows_are_numbered_and_before_fields_that_it_does_not_read():
     file = saved("items.csv", "label,n\n0,n/a\n1,4\n1,5\n")
     derive = {"good": "scenario.label == '1'", "text": "scenario.n | int * 2"}
