@@ -6,9 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from resbench.analysis.conditions import scored_reading
-from resbench.analysis.dataset import conversation_of
-from resbench.analysis.units import Scorer
+from resbench.analysis.cells import conversation_of, scored_reading
+from resbench.analysis.scorer import Scorer
 from resbench.expressions.values import floats
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan, Shard
@@ -117,17 +116,20 @@ class TidyRows(Iterator[Json]):
         key = None if plan.has_live_parts else (id(plan.steps(cell)), replies, excluded)
         if key and (known := self._outcomes.get(key)):
             return known
-        spans = list(self._spans_of(conversation_of(plan, cell, self._replies, self._ended), excluded))
+        spans = list(self._spans_of(self._conversation(cell), excluded))
         if key and len(self._outcomes) < _MOST_KEPT and sum(len(reply.text) for reply in replies) < 200:
             self._outcomes[key] = spans
         return spans
+
+    def _conversation(self, cell: Cell) -> Conversation:
+        return conversation_of(self._plan, cell, self._replies[cell.number], self._ended)
 
     def _excluded(self, cell: Cell) -> str | None:
         key = (cell.model, cell.scenario, cell.repeat)
         if key not in self._exclusions:
             cells = self._plan.set_of(*key)
-            conversations = [conversation_of(self._plan, each, self._replies, self._ended) for each in cells]
-            verdicts = self._scorer.row(conversations)[-1]
+            conversations = [self._conversation(each) for each in cells]
+            verdicts = self._scorer.score(conversations).exclusions
             self._exclusions[key] = " ".join(str(name) for name, verdict in verdicts if verdict is True) or None
         return self._exclusions[key]
 
@@ -135,7 +137,7 @@ class TidyRows(Iterator[Json]):
         protocol = self._plan.protocol
         loops = protocol.presentation.loops
         scored = scored_reading(conversation)
-        summary = [conversation.answered, scored and scored["correct"]]
+        summary = [conversation.answered, scored and scored.correct]
         if protocol.scoring.exclude:
             summary.append(excluded)
         exchanges = {(each.step.turn, each.round): each for each in conversation.course}

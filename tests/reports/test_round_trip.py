@@ -76,7 +76,7 @@ def export(run, name, *options):
 
 
 def metrics(run):
-    return [model["metrics"] for model in results(run)["models"]]
+    return [model["metrics"] for model in results(run)["models"].values()]
 
 
 @pytest.mark.parametrize("suffix", ["csv", "jsonl"])
@@ -86,9 +86,8 @@ def test_a_simulated_run(content, options, suffix):
     first = export("run", f"first.{suffix}", *options)
     cli("score", "study.yaml", f"first.{suffix}", "--out", "scored")
     assert export("scored", f"second.{suffix}", *options) == first
-    assert metrics("scored") == metrics("run") and "null" not in json.dumps(
-        metrics("run")[0][next(iter(content["metrics"]))]["value"]
-    )
+    assert metrics("scored") == metrics("run")
+    assert None not in [metric["value"] for metric in metrics("run")[0].values()]
     cli("verify", "scored")
 
 
