@@ -15,6 +15,7 @@ from resbench.plan.plan import Plan
 from resbench.problems import InputError, Place, UsageError
 from resbench.report.files import write_reports
 from resbench.report.results import Results, Scored, Status, labels_of
+from resbench.report.versions import changed_methods
 from resbench.source.files import display_path, place_of
 from resbench.store.events import Closed, Peeked, Reanalysed, Stamped
 from resbench.store.folder import RunFolder, holding
@@ -62,6 +63,13 @@ class Run:
     def reanalysis_count(self) -> int:
         """How many changed analyses the run keeps."""
         return len(self._folder.ledger.journal.of(Reanalysed))
+
+    @property
+    def is_read_differently_today(self) -> bool:
+        """Whether an earlier version labelled it, and today's methods, which `rows` follows, give other values."""
+        if not changed_methods(self._folder):
+            return False
+        return any(each.get("cause") == "version" for each in self.results["reanalyses"])
 
     def rows(self, *, peek: bool = False, reanalysis: int | None = None, rounds: bool = False) -> TidyRows:
         """One tidy row for each cell, or for each round, under the first analysis or the numbered reanalysis.

@@ -90,6 +90,8 @@ def export(run: Path, to: Path, rounds: bool, peek: bool, reanalysis: int | None
     if reanalysis is None and (later := opened.reanalysis_count):
         has = counted(later, "reanalysis", "reanalyses")
         tell(f"These rows follow the first analysis. The run has {has}: add --reanalysis {later} for the latest.")
+    if opened.is_read_differently_today:
+        tell("These rows follow today's parsers. The run's labels were given by an earlier version: see its report.")
     if as_json:
         print_json({"file": str(to), "rows": rows})
     else:

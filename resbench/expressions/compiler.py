@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections import Counter
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -20,24 +19,21 @@ from resbench.expressions.values import (
     compare,
     floats,
     plain,
+    read,
     show,
     truth,
 )
-from resbench.expressions.values import read as read  # moving
 from resbench.problems import Place
 from resbench.text import as_text
 
 Evaluator = Callable[[Scope], Any]
 
-_FLOAT_OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}  # moving
-
 
 class Compiler:
     """Compiles one expression. It numbers the draws and shuffles that it meets, so it serves only once."""
 
-    def __init__(self, place: Place, exactly: bool = True) -> None:
+    def __init__(self, place: Place) -> None:
         self._place = place
-        self._exactly = exactly  # moving
         self._sites: Counter[str] = Counter()
 
     def compile(self, node: nodes.Node | None) -> Evaluator:
@@ -90,7 +86,6 @@ class Compiler:
         left = self.compile(node.left)
         right = self.compile(node.right)
         symbol = node.operator
-        quick = None if self._exactly else _FLOAT_OPERATORS.get(symbol)  # moving
 
         def evaluate(scope: Scope) -> Any:
             first = left(scope)
@@ -98,8 +93,6 @@ class Compiler:
             if first is None or second is None:
                 return None
             try:
-                if quick:  # moving
-                    return quick(first, second)
                 return guards.calculate_exactly(symbol, first, second)
             except ZeroDivisionError:
                 return None

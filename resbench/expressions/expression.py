@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 from jinja2 import TemplateError, TemplateSyntaxError, nodes
@@ -11,7 +10,7 @@ from jinja2.parser import Parser
 
 from resbench.expressions import syntax, words
 from resbench.expressions.checker import Checker
-from resbench.expressions.compiler import Compiler, Evaluator
+from resbench.expressions.compiler import Compiler
 from resbench.expressions.sandbox import ENVIRONMENT
 from resbench.expressions.shapes import Shape
 from resbench.expressions.values import PYTHON_ERRORS, EvaluationError, Scope, truth
@@ -45,15 +44,6 @@ class Expression:
     def holds(self, scope: Scope) -> bool | None:
         """Its value as true, false or null."""
         return truth(self(scope))
-
-    @cached_property
-    def approximately(self) -> Evaluator:  # moving
-        """The same expression in floating point, for the thousands of draws of a bootstrap."""
-        return Compiler(self.place, exactly=False).compile(self.tree)
-
-    @property
-    def meaning(self) -> Any:  # moving
-        return syntax.meaning(self.tree)
 
     def in_words(self, name: Callable[[syntax.Path], str]) -> str:
         """As a sentence, or as written where it has no plain wording. `name` words each path."""

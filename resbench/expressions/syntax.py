@@ -87,20 +87,3 @@ def spell(path: Path) -> str:
     """A path as a protocol would write it."""
     steps = (f".{key}" if isinstance(key, str) and key.isidentifier() else f"[{key!r}]" for key in path[1:])
     return str(path[0]) + "".join(steps)
-
-
-def meaning(node: Any) -> Any:  # moving
-    """The tree as JSON, without line numbers and without the breaks that comments leave in text."""
-    if isinstance(node, nodes.TemplateData):
-        return node.data
-    if isinstance(node, nodes.Node):
-        return [type(node).__name__, *(meaning(value) for _, value in node.iter_fields())]
-    if not isinstance(node, list):
-        return node
-    merged: list[Any] = []
-    for item in node:
-        if isinstance(item, nodes.TemplateData) and merged and isinstance(merged[-1], str):
-            merged[-1] += item.data
-        else:
-            merged.append(meaning(item))
-    return merged

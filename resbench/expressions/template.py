@@ -68,10 +68,6 @@ class Template:
         except (RecursionError, SyntaxError):
             raise self.place.refuse("the template is nested too deeply", "simplify it") from None
 
-    @property
-    def meaning(self) -> Any:  # moving
-        return syntax.meaning(self._tree)
-
     def check(self, scope: Shape) -> list[Problem]:
         """Its slips, given what it can read."""
         return list(dict.fromkeys(self.inspect(scope).problems))

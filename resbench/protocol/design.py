@@ -45,10 +45,6 @@ class Scenarios:
         return self.origins.files
 
     @property
-    def lines(self) -> Sequence[int]:  # moving
-        return self.origins.lines
-
-    @property
     def file(self) -> str:
         """The first file that holds scenarios."""
         return self.files[0] if self.files else ""

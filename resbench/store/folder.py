@@ -11,12 +11,11 @@ from resbench.plan.readings import Reply
 from resbench.source.files import place_of
 from resbench.store.chain import Chain
 from resbench.store.disk import copy_files, locked
-from resbench.store.encoding import encode_line
 from resbench.store.events import Deviation, Event, decode_event
 from resbench.store.ledger import Ledger
 from resbench.store.manifest import MANIFEST, Manifest
 from resbench.store.records import Record, decode_record
-from resbench.text import Json, counted, shorten
+from resbench.text import counted, shorten
 
 LOCK_FILE = ".lock"
 PROTOCOL_COPY = "protocol"
@@ -87,10 +86,8 @@ class RunFolder:
             if lost > 0:
                 yield chain, f"{counted(lost, 'line')} that had been recorded went missing from the end of {name}"
 
-    def record(self, cell: Cell, record: Record | Json) -> Reply | None:
+    def record(self, cell: Cell, record: Record) -> Reply | None:
         """Appends a record. Returns the reply that it adds to the cell, if it adds one."""
-        if isinstance(record, dict):  # moving
-            record = decode_record(encode_line({**self.plan.names(cell), **record}))
         self.records.append(record)
         return self.ledger.add(cell, record)
 
