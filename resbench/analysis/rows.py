@@ -137,7 +137,7 @@ class TidyRows(Iterator[Json]):
         protocol = self._plan.protocol
         loops = protocol.presentation.loops
         scored = scored_reading(conversation)
-        summary = [conversation.answered, scored and scored.correct]
+        summary: list[Any] = [conversation.answered, scored and scored.correct]
         if protocol.scoring.exclude:
             summary.append(excluded)
         exchanges = {(each.step.turn, each.round): each for each in conversation.course}

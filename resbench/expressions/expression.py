@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from jinja2 import TemplateError, TemplateSyntaxError, nodes
 from jinja2.parser import Parser
 
-from resbench.expressions import syntax, words
+from resbench.expressions import syntax
 from resbench.expressions.checker import Checker
 from resbench.expressions.compiler import Compiler
 from resbench.expressions.sandbox import ENVIRONMENT
@@ -44,13 +43,6 @@ class Expression:
     def holds(self, scope: Scope) -> bool | None:
         """Its value as true, false or null."""
         return truth(self(scope))
-
-    def in_words(self, name: Callable[[syntax.Path], str]) -> str:
-        """As a sentence, or as written where it has no plain wording. `name` words each path."""
-        try:
-            return words.in_words(self.tree, name)
-        except LookupError:
-            return self.source
 
     def conjuncts(self) -> list[Expression]:
         """The parts that a top-level `and` joins."""
