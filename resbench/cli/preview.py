@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from resbench.plan.order import Positions
-from resbench.problems import UsageError, suggest
-from resbench.report.conversations import sample_conversations
+from resbench.report.conversations import sample_conversations, scenario_number
 from resbench.report.document import Block, Bullets, Heading, Paragraph, Table
 from resbench.text import counted, dollars, listing
 
@@ -22,11 +21,9 @@ def plan_document(preview: Preview, scenario: str | None) -> Iterator[Block]:
     """A sample conversation under each condition, their order, and the size and cost of the run."""
     plan = preview._plan
     protocol = plan.protocol
-    ids = protocol.scenarios.ids
-    if scenario is not None and scenario not in ids:
-        raise UsageError(f"there is no scenario '{scenario}'; {suggest(scenario, ids)}")
+    chosen = None if scenario is None else scenario_number(plan, scenario)
     yield Heading(protocol.prose.title, 1)
-    yield from sample_conversations(plan, None if scenario is None else ids.index(scenario), _MOST_CONDITIONS)
+    yield from sample_conversations(plan, chosen, _MOST_CONDITIONS)
     if len(protocol.conditions) > _MOST_CONDITIONS:
         yield Paragraph(f"The first {_MOST_CONDITIONS} conditions are shown; --json prints every cell.")
     if positions := plan.positions():

@@ -33,8 +33,9 @@ def present(run: resbench.Run, as_json: bool, results: resbench.Results | None =
 @click.option("--peek", is_flag=True, help="Show an unfinished run's metrics. Recorded as a deviation.")
 @click.option("--close", is_flag=True, help="End a run that cannot be finished, and label it. Recorded as a deviation.")
 @click.option("--figures", type=PATH, metavar="DIR", help="Also write each figure as SVG and each table as LaTeX here.")
+@click.option("--scenario", metavar="ID", help="Only print this scenario's conversations, and write nothing.")
 @json_option
-def report(run: Path, peek: bool, close: bool, figures: Path | None, as_json: bool) -> None:
+def report(run: Path, peek: bool, close: bool, figures: Path | None, scenario: str | None, as_json: bool) -> None:
     """Rebuild a run's results and reports from its records, offline.
 
     On a run that is under way or read-only, it only prints them.
@@ -48,7 +49,12 @@ def report(run: Path, peek: bool, close: bool, figures: Path | None, as_json: bo
         raise click.UsageError("give --peek or --close, not both")
     if peek and figures:
         raise click.UsageError("give --peek or --figures, not both: only a run that has ended has figures")
+    if scenario is not None and (peek or close or figures or as_json):
+        raise click.UsageError("give --scenario with no other option")
     opened = resbench.open_run(run)
+    if scenario is not None:
+        _show_scenario(opened, scenario)
+        return
     results = None
     if close:
         opened.close()
@@ -64,6 +70,15 @@ def report(run: Path, peek: bool, close: bool, figures: Path | None, as_json: bo
     if written:
         drawn = sum(path.suffix == ".svg" for path in written)
         tell(f"Wrote {counted(drawn, 'figure')} and {counted(len(written) - drawn, 'table')} to {figures}.")
+
+
+def _show_scenario(run: resbench.Run, scenario: str) -> None:
+    from resbench.report.conversations import recorded_conversations, scenario_number
+    from resbench.report.run_report import RunReport
+
+    run._require_ended("finish it first")
+    report = RunReport(run._folder, run.results)
+    show(recorded_conversations(report, scenario_number(report.plan, scenario)))
 
 
 @click.command()

@@ -154,6 +154,8 @@ def _values(turn: str, result: TurnResult) -> Iterator[tuple[str, Value]]:
             yield f"{turn}: {field}", _short(value)
     if result.margin is not None:
         yield f"{turn}: margin", _short(result.margin)
+    if result.expected is not None:
+        yield f"{turn}: expected value", _short(result.expected)
     if result.called is not None:
         yield f"{turn}: tools called", _short(", ".join(result.called) or "none")
 

@@ -1,18 +1,24 @@
-"""Sample conversations, as the model will see them."""
+"""Conversations as text: samples of those that a protocol plans, and those that a run recorded."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import product
+from typing import TYPE_CHECKING
 
 from resbench.plan.conversation import Conversation
 from resbench.plan.exchange import Exchange
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.steps import text_of
-from resbench.plan.synthetic import ideal_answer, play
+from resbench.plan.synthetic import ideal_answer, play, with_every_tool
+from resbench.problems import UsageError, suggest
 from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, Verbatim, code, dim, sentence
-from resbench.report.passages import Passage, Scene, scenes
+from resbench.report.passages import Passage, Scene, facts_of, scenes
 from resbench.text import Json, as_text, compact_json, counted, listing
 from resbench.transcript import Image
+
+if TYPE_CHECKING:
+    from resbench.report.run_report import RunReport
 
 _MOST_ROUNDS = 2  # the second shows how a round reads the one before
 
@@ -60,7 +66,37 @@ def sample_conversations(plan: Plan, scenario: int | None = None, most: int = 10
         cells = (plan.cell_at(0, number, each, 1) for each in candidates)
         if cell := next(filter(plan.steps, cells), None):
             yield Heading(f"Condition {condition.name}, scenario {protocol.scenarios.ids[cell.scenario]}", 3)
-            yield from _sample(play(plan, cell, ideal_answer))
+            yield from _sample(play(plan, cell, with_every_tool))
+
+
+def recorded_conversations(report: RunReport, scenario: int) -> Iterator[Block]:
+    """Every conversation of one scenario, in a run that has ended."""
+    plan = report.plan
+    for model, repeat in product(range(len(plan.protocol.models)), range(1, plan.protocol.repeats + 1)):
+        for cell in plan.set_of(model, scenario, repeat):
+            title = "{model}, scenario {scenario}, condition {condition}".format_map(plan.names(cell))
+            yield Heading(f"{title}, repeat {repeat}" if plan.protocol.repeats > 1 else title)
+            for scene in scenes(report.conversation(cell), report.retried):
+                yield from _recorded(plan, scene)
+
+
+def _recorded(plan: Plan, scene: Scene) -> Iterator[Block]:
+    if scene.title:
+        yield Heading(scene.title, 3)
+    yield from _passages(plan, scene.passages)
+    if scene.exchange:
+        result = scene.exchange.result
+        facts = "; ".join(f"{name}: {value}" for name, value in facts_of(result))
+        verdict = {True: "; correct", False: "; not correct", None: ""}[result.correct]
+        yield Paragraph(facts + verdict)
+
+
+def scenario_number(plan: Plan, name: str) -> int:
+    """The place of the scenario that a user names."""
+    ids = plan.protocol.scenarios.ids
+    if name not in ids:
+        raise UsageError(f"there is no scenario '{name}'; {suggest(name, ids)}")
+    return ids.index(name)
 
 
 def _sample(conversation: Conversation) -> Iterator[Block]:
@@ -84,19 +120,21 @@ def _sample(conversation: Conversation) -> Iterator[Block]:
 def _turn(conversation: Conversation, scene: Scene, exchange: Exchange, shows_replies: bool) -> Iterator[Block]:
     facts = "; ".join(_facts(exchange))
     yield Paragraph(dim(f"{scene.title} ({facts})" if facts else scene.title))
-    for passage in scene.passages:
-        if passage.kind == "prompt":
-            yield Verbatim(passage.text)
-        elif passage.kind in ("system", "image") or exchange.result.scripted:
+    if exchange.step.tools:
+        yield Paragraph(dim(f"Tools on offer, for up to {counted(exchange.step.turn.max_steps, 'step')}"))
+        yield Bullets(list(_tools(conversation, exchange)))
+    for number, passage in enumerate(scene.passages):
+        if passage.kind == "prompt" and number == 0 and not exchange.step.tools:
+            yield Verbatim(passage.text)  # right below the turn's title, it needs no caption
+        elif passage.kind == "call":
+            yield Paragraph(sentence(dim("Made-up tool call: "), code(passage.text)))
+        elif passage.kind != "reply" or exchange.result.scripted:
             yield from _passages(conversation.plan, [passage])
-        elif passage.kind == "reply" and shows_replies:
+        elif shows_replies:
             yield Paragraph(sentence(dim("Made-up reply: "), passage.text))
     if exchange.extras.prefill:
         yield Paragraph(dim("The reply is started with"))
         yield Verbatim(exchange.extras.prefill)
-    if exchange.step.tools:
-        yield Paragraph(dim(f"Tools on offer, for up to {counted(exchange.step.turn.max_steps, 'step')}"))
-        yield Bullets(list(_tools(conversation, exchange)))
 
 
 def _facts(exchange: Exchange) -> Iterator[str]:

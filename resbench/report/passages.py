@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple, cast
+from typing import TYPE_CHECKING, Literal, NamedTuple, cast
 
 from resbench.answers.reasoning import split_reasoning
 from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
 from resbench.plan.exchange import Exchange
+from resbench.plan.readings import TurnResult
 from resbench.report.numbers import figure
-from resbench.report.retried import RetriedReplies
 from resbench.text import Json
 from resbench.transcript import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult
+
+if TYPE_CHECKING:
+    from resbench.report.retried import RetriedReplies
+
+_FACTS = ("answer", "label", "ideal", "preferred", "margin", "expected", "problem")
+_OUTCOMES = {
+    "error": "the call failed",
+    "skipped": "not asked, after a failure",
+    "omitted": "left out by design",
+    "out_of_steps": "it ran out of steps",
+}
+_LONGEST_REPEATED = 40  # characters of an answer that is shown again below its reply
 
 Kind = Literal["system", "prompt", "image", "reply", "discarded", "reasoning", "call", "result", "state"]
 
@@ -59,6 +71,19 @@ def final_state(conversation: Conversation) -> Json:
     if not (conversation.answered and conversation.plan.protocol.presentation.state):
         return {}
     return cast(Json, conversation.results["state"])
+
+
+def facts_of(result: TurnResult) -> Iterator[tuple[str, str]]:
+    """How a turn came out and what was read from it, as names and values."""
+    outcome = str(result.outcome)
+    yield "outcome", _OUTCOMES.get(outcome, outcome)
+    for name in _FACTS:
+        value = getattr(result, name)
+        is_prose = isinstance(value, str) and len(value) > _LONGEST_REPEATED and value in (result.text or "")
+        if value not in (None, "") and not is_prose:
+            yield name, figure(value, 12)
+    if result.probs:
+        yield "probabilities", figure(dict(result.probs))
 
 
 def _other_systems(conversation: Conversation) -> dict[str, Message]:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from resbench.analysis.cells import conversation_of
 from resbench.analysis.scores import Scores
+from resbench.plan.conversation import Conversation
+from resbench.plan.plan import Cell
 from resbench.report.reported import Analysis
 from resbench.report.results import Results
 from resbench.report.retried import RetriedReplies
@@ -25,6 +28,10 @@ class RunReport:
         self.has_ended = results["status"] != "incomplete"
         self._folder = folder
         self._scores = scores
+
+    def conversation(self, cell: Cell) -> Conversation:
+        """The cell as it was recorded."""
+        return conversation_of(self.plan, cell, self.replies[cell.number], ended=self.has_ended)
 
     @cached_property
     def scores(self) -> Scores:

@@ -8,11 +8,9 @@ from functools import partial
 
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
-from resbench.plan.readings import TurnResult
-from resbench.report.cells import LONGEST_ANSWER, MARKS, CellIndex, turn_mark
+from resbench.report.cells import MARKS, CellIndex, turn_mark
 from resbench.report.html.packing import Pack
-from resbench.report.numbers import figure
-from resbench.report.passages import Scene, scenes
+from resbench.report.passages import Scene, facts_of, scenes
 from resbench.report.retried import RetriedReplies
 from resbench.report.run_report import RunReport
 from resbench.text import Json
@@ -20,13 +18,6 @@ from resbench.text import Json
 # A block of conversations is opened whole, so it must be small enough to open at once.
 _MOST_CELLS_IN_A_BLOCK = 5000
 _MOST_CHARACTERS_IN_A_BLOCK = 1_000_000
-_FACTS = ("answer", "label", "ideal", "preferred", "margin", "problem")
-_OUTCOMES = {
-    "error": "the call failed",
-    "skipped": "not asked, after a failure",
-    "omitted": "left out by design",
-    "out_of_steps": "it ran out of steps",
-}
 BITS = {**MARKS, "excluded": 2 * max(MARKS.values())}
 
 
@@ -51,7 +42,7 @@ class Account:
         turn: Json = {"title": scene.title, "role": scene.role, "passages": passages, "facts": []}
         if scene.exchange:
             turn["mark"] = turn_mark(scene.exchange.result)
-            turn["facts"] = list(_facts(scene.exchange.result))
+            turn["facts"] = list(facts_of(scene.exchange.result))
         return turn
 
 
@@ -59,18 +50,6 @@ def script_of(plan: Plan, cell: Cell) -> tuple[str | None, ...]:
     """The cell's system message, then the prompt of each turn that reads no reply."""
     script = plan.script(cell)
     return (script.system, *script.prompts)
-
-
-def _facts(result: TurnResult) -> Iterator[tuple[str, str]]:
-    if result.outcome in _OUTCOMES:
-        yield "outcome", _OUTCOMES[result.outcome]
-    elif result.outcome != "valid" or not result.scripted:
-        yield "outcome", str(result.outcome)
-    for name in _FACTS:
-        value = getattr(result, name)
-        repeats_the_reply = isinstance(value, str) and len(value) > LONGEST_ANSWER and value in (result.text or "")
-        if value not in (None, "") and not repeats_the_reply:
-            yield name, figure(value, 12)
 
 
 class _Block:

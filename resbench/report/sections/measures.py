@@ -56,7 +56,7 @@ def brief_measures(owner: Owner) -> Iterator[Block]:
     rows = [row for name in owner.metrics for row in rows_of(name, [owner])]
     if rows:
         yield joint_table(rows)
-    notes = list(notes_on(rows, name_owners=False))
+    notes = [note for name in owner.metrics for note in notes_on(name, [owner])]
     notes += [f"{name}: {caveat}" for name, metric in owner.metrics.items() for caveat in caveats(metric)]
     if notes:
         yield Bullets(notes)
@@ -87,7 +87,7 @@ def _values(name: str, owners: list[Owner], with_links: bool) -> Iterator[Block]
         yield own_table(rows, [_units_link(row) for row in rows] if has_units else ())
     else:
         yield Paragraph("It has no group, because no unit was given one.")
-    if notes := list(notes_on(rows, name_owners=len(owners) > 1)):
+    if notes := list(notes_on(name, owners)):
         yield Bullets(notes)
 
 

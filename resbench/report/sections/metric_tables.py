@@ -10,7 +10,7 @@ from resbench.estimators.base import Measure
 from resbench.report.document import RichText, Table
 from resbench.report.numbers import figure, interval, interval_name, is_number
 from resbench.report.reported import Owner, groups_of
-from resbench.text import Json, counted
+from resbench.text import Json, counted, listing
 
 MOST_GROUPS = 40
 LEFT_OUT = {
@@ -139,20 +139,31 @@ def joint_table(rows: Sequence[Row], titles: Sequence[RichText] = (), with_owner
     return Table(header, entries, text_columns=2, naming_columns=2).without_empty_columns()
 
 
-def notes_on(rows: Sequence[Row], name_owners: bool) -> Iterator[str]:
-    """Why values are null, and how many groups the table leaves out."""
-    for row in rows:
-        metric = row.metric
-        owner = f"{row.owner.name}, " if name_owners else ""
-        is_first = row.group == next(iter(groups_of(metric)))
-        if is_first and "reason" in metric:
-            yield f"{owner}{row.name}: null where shown, because {metric['reason']}."
-        elif row.parts.get("reason", metric.get("reason")) != metric.get("reason"):
-            yield f"{owner}{row.title}: null where shown, because {row.parts['reason']}."
-        if is_first and row.group is not None and metric.get("left_out"):
-            yield f"{owner}{row.name}: in no group are {_left_out(metric, metric)}."
-        if is_first and len(groups_of(metric)) > MOST_GROUPS:
-            yield f"{owner}{row.name}: {len(groups_of(metric)) - MOST_GROUPS:,} more groups are in results.json."
+def notes_on(name: str, owners: Sequence[Owner]) -> Iterator[str]:
+    """What a metric's table cannot hold: why values are null, figures of a whole fit, and what is not shown."""
+    for owner in owners:
+        metric = owner.metrics[name]
+        lead = f"{owner.name}, {name}" if len(owners) > 1 else name
+        for reason, groups in _groups_by_reason(metric).items():
+            where = f" for {listing(groups)}" if groups else ""
+            yield f"{lead}: some figures are null{where}, because {reason}."
+        if "groups" not in metric:
+            continue
+        if whole_fit := [f"{part_title(part).lower()} {figure(metric[part])}" for part in _extra_parts(metric)]:
+            yield f"{lead}: {'; '.join(whole_fit)}."
+        if metric.get("left_out"):
+            yield f"{lead}: also left out, {_left_out(metric, metric)}."
+        if len(metric["groups"]) > MOST_GROUPS:
+            yield f"{lead}: {len(metric['groups']) - MOST_GROUPS:,} more groups are in results.json."
+
+
+def _groups_by_reason(metric: Json) -> dict[str, list[str]]:
+    """A reason that is given for the whole metric has no groups."""
+    found: dict[str, list[str]] = {metric["reason"]: []} if "reason" in metric else {}
+    for group, parts in metric.get("groups", {}).items():
+        if "reason" in parts and parts["reason"] != metric.get("reason"):
+            found.setdefault(parts["reason"], []).append(group)
+    return found
 
 
 def caveats(metric: Json) -> Iterator[str]:

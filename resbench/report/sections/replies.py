@@ -30,8 +30,7 @@ def reply_tables(owner: Owner, with_usage: bool) -> Iterator[Block]:
     elif "metrics" in scores:
         yield Paragraph("Every reply was valid.")
     if participants := scores.get("participants"):
-        yield Paragraph("The replies of judges and other participants that could not be used:")
-        yield _participant_table(participants)
+        yield from _participants(participants)
     if failures := scores.get("failures"):
         yield Paragraph("Why cells failed:")
         yield Bullets([f"{counted(count, 'cell')}: {reason}" for reason, count in failures.items()])
@@ -70,11 +69,15 @@ def outcome_table(conditions: Json) -> Table | None:
     return Table(["Condition", "Turn", *(_TURN_COLUMNS[key] for key in shown)], rows, text_columns=2, naming_columns=2)
 
 
-def _participant_table(participants: Json) -> Table:
+def _participants(participants: Json) -> Iterator[Block]:
+    if not any(each.get(key) for each in participants.values() for key in _TROUBLES):
+        yield Paragraph(f"Every reply of {listing(participants)} could be used.")
+        return
+    yield Paragraph("Cells in which a judge's or another participant's own reply could not be used:")
     rows = [
         [name, each["role"], *(f"{each.get(key, 0):,}" for key in _TROUBLES)] for name, each in participants.items()
     ]
-    return Table(["Participant", "Role", *map(str.capitalize, _TROUBLES)], rows, text_columns=2)
+    yield Table(["Participant", "Role", *map(str.capitalize, _TROUBLES)], rows, text_columns=2)
 
 
 def _exclusion(reason: str, counts: Json) -> str:
