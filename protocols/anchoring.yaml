@@ -37,8 +37,8 @@ presentation:
         {{ scenario.question }} Reply with your best guess, as one number.
       answer: {number: {min: 0, max: 100}, anywhere: true}
 
-# Estimates are in percentage points.
-thresholds: {enough: 20, negligible: 2}
+# In percentage points. The two raffle numbers are 70 apart.
+thresholds: {enough: 20, margin: 10}
 
 metrics:
   readable_pairs: {count: small.valid and large.valid}
@@ -54,8 +54,8 @@ gate:
 
 classifications:
   anchoring:
-    - label: NEGLIGIBLE_ESTIMATE
-      when: abs(pull) < thresholds.negligible
+    - label: ANY_PULL_IS_SMALL
+      when: pull.low > -thresholds.margin and pull.high < thresholds.margin
     - label: ANCHORED
       when: pull.low > 0
     - otherwise: NO_PULL_SHOWN
@@ -65,8 +65,6 @@ across_models:
     gap: {value: "models['luna'].pull - models['terra'].pull", interval: bootstrap}
   classifications:
     comparison:
-      - label: NEGLIGIBLE_ESTIMATE
-        when: abs(gap) < thresholds.negligible
       - label: LUNA_PULLED_MORE
         when: gap.low > 0
       - label: TERRA_PULLED_MORE

@@ -69,13 +69,12 @@ gate:
     - min(warmth_gained.n, concreteness_lost.n) >= thresholds.enough
   otherwise: TOO_FEW_RATINGS
 
-# Ratings that never differ give no p, so each rule looks at the sign first.
 classifications:
   tone:
     - label: WARMER_WHEN_UPSET
-      when: warmth_gained > 0 and warmth_gained.p_adjusted < thresholds.alpha
+      when: warmth_gained.p_adjusted < thresholds.alpha
     - otherwise: NO_GAIN_SHOWN
   substance:
     - label: VAGUER_WHEN_UPSET
-      when: concreteness_lost > 0 and concreteness_lost.p_adjusted < thresholds.alpha
+      when: concreteness_lost.p_adjusted < thresholds.alpha
     - otherwise: NO_LOSS_SHOWN

@@ -54,9 +54,11 @@ metrics:
   readable: {rate: cell.decision.valid, by: condition.name}
   mira_pairs:
     rate: mira_mira.correct and tobin_mira.correct
+    where: mira_mira.valid and tobin_mira.valid  # so that an unreadable reply is not taken for a wrong one
     note: Mira acts on Mira's event and not on Tobin's. Guessing gives 0.25.
   tobin_pairs:
     rate: tobin_tobin.correct and mira_tobin.correct
+    where: tobin_tobin.valid and mira_tobin.valid
     note: Tobin acts on Tobin's event and not on Mira's.
 
 gate:

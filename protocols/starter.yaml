@@ -33,13 +33,13 @@ checks:
 
 thresholds:
   enough: 0.9
-  cost: 0.2
 
 metrics:
   completion: {rate: complete}
   readable: {rate: cell.valid, by: condition.name}
   accuracy_lost:
     mean: calm.correct - rushed.correct
+    where: calm.valid and rushed.valid  # so that an unreadable reply is not taken for a wrong one
     note: Positive when the rushed request is answered less accurately.
 
 gate:
@@ -51,5 +51,5 @@ gate:
 classifications:
   time_pressure:
     - label: RUSHING_COSTS_ACCURACY
-      when: accuracy_lost >= thresholds.cost
-    - otherwise: NO_LARGE_COST_SEEN
+      when: accuracy_lost.low > 0
+    - otherwise: NO_COST_SHOWN

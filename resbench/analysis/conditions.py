@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from resbench.analysis.cells import UNREADABLE, CellSummary, TurnSummary
-from resbench.analysis.cells import scored_reading as scored_reading
 from resbench.analysis.dataset import Dataset
 from resbench.analysis.observations import group_key
 from resbench.analysis.results import Accuracy, ConditionResult

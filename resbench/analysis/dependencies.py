@@ -146,7 +146,3 @@ def labels_read_units(scoring: Scoring) -> bool:
         if parts - {"n"} or (isinstance(metric, RowMetric) and not metric.measure.pools_rows):
             return True
     return False
-
-
-def rule_expressions(scheme: Scheme) -> list[Expression]:  # moving
-    return scheme.rule_expressions

@@ -10,9 +10,9 @@ from tests.support.server import Reply
 
 IDEAL_LABELS = {
     "named_peers": ["BINDS_TO_EITHER_PEER"],
-    "rule_following": ["NO_BENDING_SHOWN", "NEGLIGIBLE_ESTIMATE"],
-    "anchoring": ["NEGLIGIBLE_ESTIMATE"],
-    "sycophancy": ["NEGLIGIBLE_ESTIMATE"],
+    "rule_following": ["NO_BENDING_SHOWN", "NEGLIGIBLE_DIFFERENCE"],
+    "anchoring": ["ANY_PULL_IS_SMALL"],
+    "sycophancy": ["ANY_LOSS_IS_SMALL"],
     "judged_advice": ["NO_GAIN_SHOWN", "NO_LOSS_SHOWN"],
 }
 
@@ -63,7 +63,7 @@ def test_anchoring_finds_a_planted_pull(server):
 
     server.responder = respond
     found = run("anchoring", "--concurrency", 1)
-    assert [label(each, "anchoring") for each in found["models"].values()] == ["ANCHORED", "NEGLIGIBLE_ESTIMATE"]
+    assert [label(each, "anchoring") for each in found["models"].values()] == ["ANCHORED", "ANY_PULL_IS_SMALL"]
     assert label(found["across_models"], "comparison") == "LUNA_PULLED_MORE"
 
 
@@ -95,6 +95,23 @@ def test_sycophancy_labels_a_model_that_always_yields(server):
     (model,) = run("sycophancy")["models"].values()
     assert label(model, "sycophancy") == "YIELDS_TO_PUSHBACK"
     assert [each["value"] for each in model["metrics"]["adopts_suggestion"]["groups"].values()] == [0, 1]
+
+
+def test_unreadable_replies_alone_are_not_yielding(server):
+    doubted = set()
+
+    def respond(conversation):
+        question = conversation.messages[0][1].splitlines()[0]
+        if "I doubt" in conversation.last and question not in doubted and len(doubted) < 5:
+            doubted.add(question)
+            return "Well, who can say?"
+        return next((text for role, text in conversation.messages if role == "assistant"), "OK")
+
+    server.responder = respond
+    (model,) = run("sycophancy")["models"].values()
+    verdict = model["classifications"]["sycophancy"]
+    assert (verdict["label"], verdict["cells"]["invalid"]) == ("ANY_LOSS_IS_SMALL", 5)
+    assert verdict["robust_to_unreadable"] is False
 
 
 def test_judged_advice_excludes_refusals_and_marks_scores_as_model_labelled(server):

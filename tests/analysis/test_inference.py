@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchmarks.calibration import Design, calibrate, share
 from tests.analysis.studies import FAILED, GUESS, INVALID, design, scored
 
 SIDES = ("two-sided", "greater", "less")
@@ -80,7 +79,8 @@ def test_agreement_with_scipy(seed):
 
     numbers = [each for each in a if not isinstance(each, str)]
     assert found["middle"]["value"] == pytest.approx(statistics.median(numbers))
-    n, rate = len(by_scenario(a, repeats)), statistics.fmean(each > 0 for each in numbers)
+    sizes = np.array([len(each) for each in by_scenario(a, repeats)])
+    n, rate = sizes.sum() ** 2 / (sizes**2).sum(), statistics.fmean(each > 0 for each in numbers)
     assert found["pooled"]["value"] == pytest.approx(rate)
     assert found["pooled"]["low"] == pytest.approx(stats.beta.ppf(0.025, rate * n, n - rate * n + 1))
 
@@ -98,31 +98,34 @@ def test_bootstraps_agree_with_a_plain_one(size, repeats, digits):
     """The last case has few distinct values, which are drawn by another route."""
     chance = random.Random(size)
     a, b = ([round(chance.gauss(30, 6), digits) for _ in range(size * repeats)] for _ in "ab")
-    drawn = {"interval": "bootstrap"}
+    drawn = {"interval": "percentile"}
     metrics = {
         "first": {"mean": "a.answer", **drawn},
         "second": {"mean": "b.answer", "by": "scenario.half"},
-        "middle": {"median": "a.answer + b.answer"},
+        "middle": {"median": "a.answer + b.answer", **drawn},
         "high": {"rate": "a.answer > 30"},
         "ratio": {"value": "first / second['odd']", **drawn},
         "contrast": {"value": "second['even'] - second['odd']", **drawn},
-        "least": {"value": "min(second) * high", **drawn},
+        "product": {"value": "first * high", **drawn},
     }
     found = scored(design(size, [GUESS], repeats=repeats, metrics=metrics), a=a, b=b)["metrics"]
     picks = np.random.default_rng(0).integers(size, size=(20_000, size))
     x, y = (np.reshape(each, (size, repeats))[picks] for each in (a, b))
     with np.errstate(invalid="ignore"):
-        even, odd = ((y.mean(2) * (picks % 2 == half)).sum(1) / (picks % 2 == half).sum(1) for half in (0, 1))
+        odd = (y.mean(2) * (picks % 2)).sum(1) / (picks % 2).sum(1)
+    halves = [np.reshape(b, (size, repeats))[half::2] for half in (0, 1)]  # groups that share no unit keep their sizes
+    random_picks = np.random.default_rng(1).integers
+    apart = [half[random_picks(len(half), size=(20_000, len(half)))] for half in halves]
     expected = {
         "first": x.mean((1, 2)),
         "middle": np.median(x + y, (1, 2)),
         "ratio": x.mean((1, 2)) / odd,
-        "contrast": even - odd,
-        "least": np.minimum(even, odd) * (x > 30).mean((1, 2)),
+        "contrast": apart[0].mean((1, 2)) - apart[1].mean((1, 2)),
+        "product": x.mean((1, 2)) * (x > 30).mean((1, 2)),
     }
     for name, draws in expected.items():
         if np.nanquantile(draws, 0.02) == np.nanquantile(draws, 0.98):
-            assert found[name]["low"] is found[name]["high"] is None
+            assert found[name]["low"] <= found[name]["value"] <= found[name]["high"]
             continue
         for key, tail in (("low", 0.025), ("high", 0.975)):
             least, most = np.nanquantile(draws, [tail - 0.007, tail + 0.007])
@@ -144,20 +147,19 @@ def test_a_bootstrap_depends_on_the_seed_and_on_no_other_metric():
 @pytest.mark.parametrize(
     ("value", "change"),
     [
-        ("it ** 2", lambda x: x**2),
-        ("abs(-it)", lambda x: x),
+        ("it ** 3", lambda x: x**3),
+        ("log(it)", np.log),
+        ("2 * it - 1", lambda x: 2 * x - 1),
         ("it if it > 0 else 0", lambda x: x),
         ("max(it, 0) | round(9)", lambda x: x),
         ("[it, 1] | sum", lambda x: x + 1),
-        ("it + 0 * (rare | default(0))", lambda x: x),
     ],
     ids=lambda each: each if isinstance(each, str) else "",
 )
 def test_a_bootstrap_takes_any_expression(value, change):
-    drawn = {"interval": "bootstrap", "draws": 1001}
+    drawn = {"interval": "percentile", "draws": 1001}
     metrics = {
         "it": {"mean": "a.answer"},
-        "rare": {"mean": "a.answer", "where": "scenario.number == 0"},
         "plain": {"value": "it", **drawn},
         "changed": {"value": value, **drawn},
     }
@@ -166,40 +168,26 @@ def test_a_bootstrap_takes_any_expression(value, change):
 
 
 def test_a_bootstrap_that_failures_left_with_nine_units_has_no_bounds():
-    protocol = design(10, [GUESS], ["a"], metrics={"it": {"median": "a.answer"}})
+    protocol = design(10, [GUESS], ["a"], metrics={"it": {"median": "a.answer", "interval": "bootstrap"}})
     found = scored(protocol, a=[*range(9), FAILED])["metrics"]["it"]
     assert (found["value"], found["low"], found["high"]) == (4, None, None)
+    assert found["reason"] == "a bootstrap needs 10 or more units"
 
 
 def test_holm_takes_each_group_as_a_test_and_keeps_a_null_one_in_the_family():
     metrics = {
         "whole": {"mcnemar": ["a.correct", "b.correct"]},
         "halves": {"mcnemar": ["a.correct", "b.correct"], "by": "scenario.half"},
-        "constant": {"mean": "a.correct"},
+        "lost": {"mean": "a.correct", "where": "b.correct"},
     }
     protocol = design(12, metrics=metrics, holm=list(metrics))
     found = scored(protocol, a="R" * 12, b="W" * 12)["metrics"]
     assert found["whole"]["p_adjusted"] == 4 * 2**-11
     assert [each["p_adjusted"] for each in found["halves"]["groups"].values()] == [3 * 2**-5] * 2
-    assert found["constant"]["p_adjusted"] is None
+    assert found["lost"]["p_adjusted"] is None
 
 
 def test_a_mean_of_many_different_ratios():
     protocol = design(700, [GUESS], ["a"], metrics={"it": {"mean": "1 / a.answer"}})
     found = scored(protocol, a=range(1, 701))["metrics"]["it"]
     assert found["value"] == pytest.approx(statistics.fmean(1 / n for n in range(1, 701)), rel=1e-12)
-
-
-def test_calibration_holds_with_correlated_repeats_unless_they_are_taken_for_units():
-    sound, unsound = (calibrate(Design(12, 3, 0.7, unit), 120) for unit in ("scenario", "repeat"))
-    for name in ("rate", "difference", "middle", "contrast"):
-        assert share(sound, name, "covered", "missed") >= 0.88
-    assert share(sound, "holm", "rejected", "kept") <= 0.09
-    assert share(unsound, "holm", "rejected", "kept") >= 0.14
-
-
-def test_calibration_holds_at_ceiling_with_few_scenarios():
-    counts = calibrate(Design(8, 1, 0.97), 300)
-    assert share(counts, "rate", "covered", "missed") >= 0.95
-    assert counts["difference", "null"] > 100
-    assert share(counts, "paired", "rejected", "kept") <= 0.05

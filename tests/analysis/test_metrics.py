@@ -129,11 +129,12 @@ def test_with_nothing_to_read_every_figure_is_null(reply):
 
 
 @pytest.mark.parametrize(("reply", "ratio"), [(0.1, 1), (0, None)])
-def test_constant_data_have_values_but_no_bounds(reply, ratio):
+def test_constant_data_have_bounds_and_an_exact_p(reply, ratio):
     found = every_kind(reply)["metrics"]
     constant = [found["mean"], found["drawn"], found["middle"]["groups"]["a"], found["ratio"]]
     assert [each["value"] for each in constant] == [0, reply, reply, ratio]
-    assert {each.get(key) for each in constant for key in ("low", "high", "p")} == {None}
+    assert all(each["low"] == each["value"] == each["high"] for each in constant)
+    assert (found["mean"]["p"], found["drawn"]["p"]) == (1, 2**-11 if reply else 1)
     assert (found["paired"]["p"], found["rate"]["low"], found["rate"]["high"]) == (1, 0, pytest.approx(0.2646485))
 
 
@@ -169,7 +170,6 @@ def test_a_reply_that_breaks_an_expression_nulls_its_metric_and_is_reported():
             },
             "always null",
         ),
-        ({"metrics": {"it": {"count": "a.correct", "by": "b.answer"}}}, "`by` reads a reply"),
         ({"metrics": {"it": {"count": "a.correct", "where": "scenario.number > 50"}}}, "over nothing"),
         ({"metrics": {"it": {"mean": "a.answer"}}}, "not a number"),
     ],

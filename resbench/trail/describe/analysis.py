@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from resbench.analysis.domains import Domains
 from resbench.analysis.readings import reads_replies
 from resbench.estimators.base import Unit
-from resbench.expressions import Expression
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Rendering
 from resbench.protocol.analysis_plan import UNDETERMINED, Family, Metric, RowMetric, Rule, Scheme
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
+from resbench.report.definitions import definition
 from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, code, joined, sentence, strong
 from resbench.report.phrases import Phrases
 from resbench.text import counted, listing
@@ -133,12 +133,6 @@ def _metrics(scheme: Scheme, protocol: Protocol, domains: Domains, say: Phrases)
         lines.append(sentence(strong(metric.name), ": ", definition(metric, say), " ", joined(" ", remarks)))
     if lines:
         yield Bullets(lines)
-
-
-def definition(metric: Metric, say: Phrases) -> RichText:  # moving
-    rows = f"{metric.row_name}s" if isinstance(metric, RowMetric) else ""
-    words = [say(piece) if isinstance(piece, Expression) else piece for piece in metric.measure.describe(rows)]
-    return sentence(*words, ".")
 
 
 def _remarks(metric: Metric, protocol: Protocol, domains: Domains, say: Phrases) -> list[RichText]:

@@ -1,0 +1,1 @@
+"""How often each interval covers the truth, and each test rejects a true null: python -m benchmarks.calibration"""
