@@ -13,7 +13,7 @@ from resbench.analysis.validation import checked_plan
 from resbench.api.gc_tuning import bulk_work
 from resbench.plan.overrides import apply_overrides, choose_overrides
 from resbench.plan.plan import Plan
-from resbench.problems import InputError, Problem
+from resbench.problems import InputError, Problem, UsageError, suggest
 from resbench.protocol.conventions import TODAY
 from resbench.report.conversations import planned_cell
 from resbench.source.files import DiskFiles
@@ -21,6 +21,7 @@ from resbench.text import Json, counted
 from resbench.trail.lock import Lock
 
 if TYPE_CHECKING:
+    from resbench.analysis.power.estimate import Power
     from resbench.engine.estimate import Estimate
 
 PathLike = str | os.PathLike[str]
@@ -105,14 +106,21 @@ class Study:
         overrides = choose_overrides(self._plan.protocol, models, judges, limit, participants, request)
         return Preview(apply_overrides(self._plan, overrides), overrides.notes)
 
-    def describe(self) -> str:
-        """The protocol as a prose preregistration, in Markdown."""
-        from resbench.report.markdown import as_markdown
-        from resbench.trail.describe.preregistration import describe_plan
+    def describe(self, *, form: str | None = None, power: Power | None = None) -> str:
+        """The protocol as a prose preregistration, in Markdown.
 
+        `form` is "aspredicted" or "osf", to follow that registry's questions. `power` is what `resbench.power` gave.
+        """
+        from resbench.report.markdown import as_markdown
+        from resbench.trail.describe.preregistration import FORMS, Described, describe_plan
+
+        if form is not None and form not in FORMS:
+            raise UsageError(f"there is no form '{form}'; {suggest(form, FORMS)}")
         lock = self._lock()
-        is_reworded = lock and lock.conventions.hash_format == 1 and not lock.is_copy_of(self._plan)
-        return as_markdown(describe_plan(lock.plan() if lock and is_reworded else self._plan, lock))
+        plan = self._plan
+        if lock and lock.conventions.hash_format == 1 and not lock.is_copy_of(plan):
+            plan = lock.plan()  # that format left titles and notes free to change
+        return as_markdown(describe_plan(Described(plan, lock, power), form))
 
     def _lock(self) -> Lock | None:
         """The lock as it is now. Raises if the protocol does not match it."""

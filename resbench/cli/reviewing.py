@@ -8,12 +8,14 @@ from pathlib import Path
 import click
 
 import resbench
-from resbench.cli.commands import PATH, json_option, print_json, protocol_argument, run_argument, say, show
+from resbench.cli.assumptions import read_assumptions
+from resbench.cli.commands import PATH, json_option, print_json, protocol_argument, run_argument, say, show, tell
 
 _PUBLISH = (
     "A local lock cannot prove its date, or that no other run was made."
     " Before the first call, publish the hashes: push a commit with the lock, or post them on OSF."
 )
+_TYPICAL_ACCURACY = 0.75
 _STAMPED = (
     "The timestamp shows that these hashes existed by then. It cannot show that no other run or lock was made,"
     " so publish the hashes too."
@@ -41,16 +43,40 @@ def _say_stamp(stamp: Mapping[str, str]) -> None:
 
 @click.command()
 @protocol_argument
-def describe(protocol: Path) -> None:
+@click.option("--form", type=click.Choice(["aspredicted", "osf"]), help="Answer this registry's questions, in order.")
+@click.option(
+    "--assume",
+    multiple=True,
+    metavar="CONDITION=ACCURACY,...",
+    help="Add the power under this assumption, as `power` does.",
+)
+@click.option("--like", type=PATH, metavar="RUN", help="Add the power that resampling this run gives.")
+def describe(protocol: Path, form: str | None, assume: tuple[str, ...], like: Path | None) -> None:
     """Print a protocol as a prose preregistration, in Markdown.
 
     \b
-    Example:
+    Examples:
       resbench describe protocols/starter.yaml > preregistration.md
+      resbench describe protocols/starter.yaml --form aspredicted --assume 'rushed=.7,*=.95'
     """
     from resbench.api.study import as_study
 
-    click.echo(as_study(protocol).describe().encode(), nl=False)
+    study = as_study(protocol)
+    power = None
+    if assume or like:
+        power = resbench.power(study, assume=read_assumptions(assume), like=like)
+    elif form:
+        power = _power_without_an_effect(study)
+        tell("For the power to find the effect that you expect, add --assume or --like.")
+    click.echo(study.describe(form=form, power=power).encode(), nl=False)
+
+
+def _power_without_an_effect(study: resbench.Study) -> resbench.Power | None:
+    """How often each label comes by chance. None for a study with no right answers, which needs a pilot."""
+    try:
+        return resbench.power(study, assume={"*": _TYPICAL_ACCURACY})
+    except resbench.ResbenchError:
+        return None
 
 
 @click.command()

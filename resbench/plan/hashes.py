@@ -16,7 +16,7 @@ from resbench.model_spec import ModelSpec
 from resbench.plan import format1
 from resbench.plan.digests import steering_turns
 from resbench.plan.rendering import Rendering
-from resbench.protocol.analysis_plan import Gate, Metric, Scheme
+from resbench.protocol.analysis_plan import Gate, Scheme
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
 from resbench.protocol.references import field_references
@@ -93,6 +93,8 @@ def scored(protocol: Protocol, rendering: Rendering) -> Json:
     }
     if tables := protocol.tables.digests():
         form["tables"] = tables
+    if variables := {model.name: dict(model.variables) for model in protocol.models if model.variables}:
+        form["model_variables"] = variables
     return form
 
 
@@ -189,11 +191,3 @@ def _with_whole_settings(form: Any) -> Any:
         case float() if form.is_integer():
             return int(form)
     return form
-
-
-meaning = canonical  # moving
-metric_meaning = Metric.canonical  # moving
-
-
-def parser_meaning(answer: Any) -> Json:  # moving
-    return format1._parser(answer.canonical())

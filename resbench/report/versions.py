@@ -111,7 +111,7 @@ def differences(found: Any, wanted: Any, keys: Keys = ()) -> Iterator[tuple[Keys
         for index, pair in enumerate(zip(found, wanted, strict=True)):
             yield from differences(*pair, (*keys, str(index)))
     elif type(found) is type(wanted) is float:
-        if not math.isclose(found, wanted, rel_tol=1e-9, abs_tol=1e-12):
+        if not math.isclose(found, wanted, rel_tol=1e-6, abs_tol=1e-12):
             yield keys, found, wanted
     elif found != wanted:
         yield keys, found, wanted

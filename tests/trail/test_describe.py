@@ -26,9 +26,9 @@ def test_the_design_and_rules_are_in_words():
     text = cli("describe", path).out
     for sentence in (
         "No earlier run or pilot of it was found",
-        "`scenarios/rich.csv` holds 4 scenarios",
+        "4 scenarios from `scenarios/rich.csv`",
         "There are at least 3 scenarios.",
-        "2 models × 2 conditions × 4 scenarios × 1 repeat give 16 conversations and up to 48 calls",
+        "2 models × 2 conditions × 4 scenarios × 1 repeat give 16 conversations and from 32 to 48 calls",
         "the judge grader replies in a conversation of its own",
         "a reply is valid when it is one number from 1 up to 7",
         "where the first reply is not valid.",
@@ -46,8 +46,49 @@ def test_the_design_and_rules_are_in_words():
 def test_a_difference_in_accuracy_an_unequal_design_and_a_formula_without_words():
     protocol = small_protocol(question="Is <b>this</b> bold?")
     protocol["conditions"]["polite"]["when"] = "scenario.id != 's1'"
-    protocol["metrics"] |= {"gain": {"mean": "polite.correct - plain.correct"}, "long": {"mean": "cell.text | length"}}
+    protocol["metrics"] |= {
+        "gain": {"mean": "polite.correct - plain.correct"},
+        "long": {"mean": "cell.text.count('a')"},
+    }
     text = cli("describe", write_protocol(protocol)).out
     assert "the correctness of the reply under polite minus the correctness of the reply under plain" in text
-    assert "less the combinations ruled out above, give 11 conversations and 22 calls" in text
-    assert "of `cell.text | length`" in text and "<b>" not in text
+    assert "less the combinations that a condition rules out, give 11 conversations and 22 calls" in text
+    assert "of `cell.text.count('a')`" in text and "<b>" not in text
+
+
+@pytest.mark.parametrize(
+    ("form", "questions"),
+    [
+        ("aspredicted", ["1. Data collection", "2. Hypothesis", "3. Dependent variable", "7. Sample size", "8. Other"]),
+        ("osf", ["Hypotheses", "Blinding", "Randomization", "Sample size rationale", "Inference criteria", "Other"]),
+    ],
+)
+def test_a_form_is_answered_in_order_with_power_and_the_version(form, questions):
+    hypothesis = {"text": "Manners do not matter.", "predicts": "HIGH"}
+    study = write_protocol(
+        small_protocol(hypotheses=[hypothesis], primary=["both"], sample_size="Six were affordable.")
+    )
+    cli("freeze", study)
+    text = cli("describe", study, "--form", form, "--assume", "*=1").out
+    starts = [text.replace("\\.", ".").index(f"# {question}\n") for question in questions]
+    assert starts == sorted(starts)
+    for part in (
+        "**H1**: Manners do not matter. It predicts the label **HIGH** in skill, for every model.",
+        "The primary measure is **both**.",
+        "No replies were known to exist",
+        "Six were affordable.",
+        "| HIGH | 100.0% |",
+        f"resbench {resbench.__version__}",
+        resbench.load(study).fingerprint,
+    ):
+        assert part in text
+    unassumed = cli("describe", study, "--form", form)
+    assert "How often each label would be given" in unassumed.out and "--assume" in unassumed.err
+
+
+def test_a_form_for_a_study_without_right_answers_has_no_power():
+    protocol = small_protocol(metrics={"both": {"rate": "cell.answer == 'RED'"}}, gate=None)
+    del protocol["presentation"]["turns"][1]["ideal"]
+    assert "Sample size rationale" in cli("describe", write_protocol(protocol), "--form", "osf").out
+    with pytest.raises(resbench.UsageError, match="did you mean 'osf'"):
+        resbench.load("study.yaml").describe(form="OSF")

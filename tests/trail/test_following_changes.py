@@ -36,7 +36,7 @@ def test_an_amendment_lists_a_parser_that_steers_once():
     setup["answer"]["anywhere"] = True
     (amendment,) = resbench.amend(write_protocol(protocol), "Replies had more words").amendments
     assert [each.partition(" (")[0] for each in amendment["changes"]] == [
-        "parser of turn setup, anywhere: false → true"
+        "parser of turn setup, anywhere: default → true"
     ]
     assert amendment["prompts_changed"]
 

@@ -30,7 +30,7 @@ def test_the_lock_still_holds_its_protocol():
 def test_the_run_gives_the_same_labels_and_history():
     run, first = resbench.open_run("run"), results("run")
     assert run.labels == labels_of(first) == FIRST and run.standing == "amended"
-    assert [labels_of(each) for each in run.results["reanalyses"]] == [REANALYSED]
+    assert [labels_of(each) for each in run.results["reanalyses"] if each["cause"] == "analysis"] == [REANALYSED]
     assert run.results["amendments"] == first["amendments"] and len(first["amendments"]) == 2
     assert len(list(run.rows())) == 16
 

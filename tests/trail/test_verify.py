@@ -6,7 +6,7 @@ import pytest
 
 from resbench.text import sha256
 from tests.support import faults
-from tests.support.product import cli, records, results
+from tests.support.product import cli, records, results, small_protocol, start, write_protocol
 from tests.trail.rewriting import edit_json, rechain
 from tests.trail.study import FILES, PROTOCOL, replace_in, write_study
 
@@ -209,3 +209,29 @@ def test_a_closed_run_verifies_with_its_deviation(frozen, server):
         cli("execute", frozen, "--out", RUN, "--concurrency", 1, code=3)
     cli("report", RUN, "--close")
     assert results(RUN)["status"] == "closed" and "The run was closed" in cli("verify", RUN).out
+
+
+@pytest.mark.parametrize("line", [0, 1, 14, 15])
+@pytest.mark.parametrize("part", ["text", "setting", "hash"])
+def test_every_request_is_checked_and_not_only_the_first_of_its_turn(run, line, part):
+    def forge(lines):
+        record = lines[line]
+        if part == "text":
+            record["request"]["input"][-1]["content"] = lines[line - 2]["request"]["input"][-1]["content"] + "!"
+        elif part == "setting":
+            record["request"]["max_output_tokens"] = 17
+        else:
+            record["request_hash"] = "0" * 32
+
+    rechain(RUN, forge)
+    assert f"{RECORDS}:{line + 1}: " in refusal()
+
+
+def test_a_large_run_is_checked_in_two_processes_with_the_same_outcome():
+    write_protocol(small_protocol(1500, models=["simulated/ideal"]), "large.yaml")
+    cli("execute", "large.yaml", "--out", RUN)
+    rechain(RUN, lambda lines: [line.update(body="padding " * 100) for line in lines])
+    cli("report", RUN)
+    assert RECORDS.stat().st_size > 5_000_000 and start("verify", RUN).communicate()[0].startswith("Verified. ")
+    rechain(RUN, lambda lines: lines[-1]["request"].update(temperature=0))
+    assert start("verify", RUN).communicate()[1].startswith(f"{RECORDS}:6000: ")

@@ -11,6 +11,7 @@ from resbench.report.document import Block, Heading, Paragraph, Verbatim, plain_
 from resbench.text import Json, listing
 from resbench.trail.diff.answers import answer_changes
 from resbench.trail.diff.changes import Change
+from resbench.trail.diff.data import table_changes, variable_changes
 from resbench.trail.diff.design import design_changes
 from resbench.trail.diff.prompts import prompt_changes
 from resbench.trail.diff.prose import prose_changes
@@ -80,10 +81,15 @@ def diff_plans(old: Plan, new: Plan) -> Diff:
     now = meaning_of(new)
     if was.fingerprint != now.fingerprint:
         sees = [*design_changes(old.protocol, new.protocol), *prompt_changes(old, new)]
+        sees += table_changes(old.protocol, new.protocol, are_shown=True)
         # A changed hash is never passed over in silence.
         sees = sees or [Change(UNEXPLAINED.format("fingerprint"))]
     if sees or was.analysis_hash != now.analysis_hash:
         scored = [*rule_changes(old.protocol, new.protocol), *answer_changes(old, new)]
+        scored += [
+            *table_changes(old.protocol, new.protocol, are_shown=False),
+            *variable_changes(old.protocol, new.protocol),
+        ]
         # Other cells bring other ideals, so a change of design can explain this hash too.
         if not sees and not scored:
             scored = [Change(UNEXPLAINED.format("analysis hash"))]

@@ -29,4 +29,4 @@ def prose_changes(old: Protocol, new: Protocol) -> Iterator[Change]:
 
 def _check_meaning(check: Check) -> str:
     parts = [canonical(part) for part in (check.expression, check.where, check.by)]
-    return canonical_json([check.kind, parts, dict(check.bounds), check.source])
+    return canonical_json([check.kind, parts, dict(check.bounds), check.source, check.is_crossed])

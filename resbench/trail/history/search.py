@@ -14,10 +14,11 @@ from resbench.plan.plan import Plan, Shard
 from resbench.problems import InputError
 from resbench.protocol.conventions import HASH_FORMAT
 from resbench.source.files import study_root
-from resbench.store.folder import RunFolder
+from resbench.store.chain import Chain
+from resbench.store.folder import RECORDS, RunFolder
 from resbench.store.manifest import MANIFEST, REGISTERED, Manifest
 from resbench.store.opening import open_folder
-from resbench.store.records import Failed, GivenUp
+from resbench.store.records import Failed, GivenUp, decode_record
 from resbench.text import Json, sha256
 from resbench.trail.history import index
 from resbench.trail.history.asked import Asked
@@ -244,17 +245,12 @@ def _note_of(manifest: Manifest, path: Path, file: str) -> RunNote:
     )
 
 
-def _folder_of(note: RunNote) -> RunFolder | None:
+def _plan_of(note: RunNote) -> Plan | None:
     with suppress(InputError, OSError):
         folder = open_folder(Path(note.folder), read=False)
         if folder.manifest.run == note.run:
-            return folder
+            return folder.plan
     return None
-
-
-def _plan_of(note: RunNote) -> Plan | None:
-    folder = _folder_of(note)
-    return folder.plan if folder else None
 
 
 def _counts(run: EarlierRun, shard: Shard | None) -> bool:
@@ -266,11 +262,15 @@ def _counts(run: EarlierRun, shard: Shard | None) -> bool:
 
 def _only_failed(note: RunNote) -> bool:
     """Whether a run that could not withdraw itself, as one that was killed, has records and all are failures."""
-    if note.records or not (folder := _folder_of(note)):
+    if note.records:
         return False
-    with suppress(InputError, OSError):
-        if all(isinstance(record, Failed | GivenUp) for _, record, _ in folder.stored_records()):
-            return folder.records.count > 0
+    with suppress(InputError, OSError, ValueError):
+        manifest = Manifest.read(Path(note.folder))
+        records = Chain(Path(note.folder, RECORDS), manifest.seal)
+        if manifest.run == note.run and all(
+            isinstance(decode_record(line), Failed | GivenUp) for line in records.lines()
+        ):
+            return records.count > 0
     return False
 
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from resbench.problems import Problems
+from resbench.problems import Place, Problems
 
 ALTERED = "the folder was altered; restore it from a backup or from git"
 
@@ -29,3 +31,12 @@ class Findings:
     confirmed: list[str] = field(default_factory=list)
     unchecked: list[str] = field(default_factory=list)
     unconfirmed: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def well_formed(place: Callable[[], Place]) -> Iterator[None]:
+    """What is verified came from someone else, and may hold anything."""
+    try:
+        yield
+    except (AttributeError, LookupError, TypeError, ValueError) as error:
+        raise place().refuse("this is not in the form that resbench writes", ALTERED) from error

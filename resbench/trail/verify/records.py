@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from resbench import methods, version
 from resbench.plan import readings
@@ -10,34 +10,51 @@ from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell
 from resbench.providers.base import content_of
 from resbench.providers.requests import request_fault
+from resbench.store.encoding import encode_line
 from resbench.store.events import SessionStarted
 from resbench.store.folder import RunFolder
-from resbench.store.format1 import Format1Records
-from resbench.store.records import CallRecord, Kept, Record, ReplyRecord, Voided
+from resbench.store.format1 import Reconciliation
+from resbench.store.records import CallRecord, Kept, Record, Replied, ReplyRecord, Voided
 from resbench.store.replies import reply_of
 from resbench.store.requests import SentRequests, request_hash
-from resbench.text import counted
-from resbench.trail.verify.findings import ALTERED, Findings
+from resbench.text import Json, counted
+from resbench.trail.verify.findings import ALTERED, Findings, well_formed
+from resbench.trail.verify.stencils import Stencils
 
 
 @dataclass(frozen=True, slots=True)
-class _Complaint:
+class Complaint:
+    """What is wrong with one record."""
+
     line: int
     cell: Cell
     text: str
 
 
-def check_records(folder: RunFolder, findings: Findings) -> None:
-    """Reads both logs into the folder's ledger as it checks them."""
+@dataclass
+class Replay:
+    """What following every conversation through its records showed."""
+
+    oldest: str  # the version of resbench that first stored readings
+    complaints: list[Complaint] = field(default_factory=list)
+    reread: int = 0  # replies whose stored reading a changed parser does not give
+
+
+def replay_records(run: RunFolder) -> Replay:
+    """Reads the run afresh, and so leaves its ledger alone."""
+    folder = RunFolder(run.path, run.manifest, run.plan)
     folder.read_journal()
     checker = _RecordChecker(folder)
-    old_records = Format1Records(folder)
-    for cell, record, _ in folder.stored_records():
-        checker.add(cell, record)
-        old_records.add(cell, record)
-    diverged = old_records.reconcile().diverged
-    excused = diverged if _reading_has_changed(folder, "0.1.0") else frozenset()
-    for complaint in checker.complaints:
+    with well_formed(lambda: folder.records.place(folder.records.count)):
+        for cell, record, _ in folder.stored_records():
+            checker.add(cell, record)
+    return checker.replay
+
+
+def judge_replay(folder: RunFolder, replay: Replay, reconciliation: Reconciliation, findings: Findings) -> None:
+    """A conversation of format 1 that today's parser would steer another way is unconfirmed, and not wrong."""
+    excused = reconciliation.diverged if _reading_has_changed(folder, "0.1.0") else frozenset()
+    for complaint in replay.complaints:
         if complaint.cell.number not in excused:
             message = f"{folder.plan.describe(complaint.cell)}: {complaint.text}"
             findings.problems.add(folder.records.place(complaint.line), message, ALTERED)
@@ -46,10 +63,10 @@ def check_records(folder: RunFolder, findings: Findings) -> None:
             f"Today's parser would have steered {counted(len(excused), 'conversation')} another way, so their requests"
             " were not compared with the plan. resbench 0.1.0 can confirm them."
         )
-    if checker.reread:
+    if replay.reread:
         findings.unconfirmed.append(
-            f"Today's parser reads {counted(checker.reread, 'reply', 'replies')} that steered a conversation"
-            f" differently. resbench {checker.oldest} can confirm the stored readings."
+            f"Today's parser reads {counted(replay.reread, 'reply', 'replies')} that steered a conversation"
+            f" differently. resbench {replay.oldest} can confirm the stored readings."
         )
     if folder.manifest.standing == "imported":
         findings.unchecked.append("The replies were imported, so there is no record of what was sent.")
@@ -66,46 +83,77 @@ class _RecordChecker:
 
     def __init__(self, folder: RunFolder) -> None:
         sessions = folder.ledger.journal.of(SessionStarted)
-        self.oldest = sessions[0].versions["resbench"] if sessions else version.__version__
-        self.complaints: list[_Complaint] = []
-        self.reread = 0  # replies whose stored reading a changed parser does not give
+        self.replay = Replay(sessions[0].versions["resbench"] if sessions else version.__version__)
         self._folder = folder
+        self._plan = folder.plan
         self._ledger = folder.ledger
         self._shard = folder.manifest.own_shard
         self._is_imported = folder.manifest.standing == "imported"
-        self._reading_has_changed = _reading_has_changed(folder, self.oldest)
+        self._reading_has_changed = _reading_has_changed(folder, self.replay.oldest)
         self._requests = SentRequests(folder.plan.images)
+        self._stencils = Stencils(folder.plan) if Stencils.suits(folder.plan) else None
+        self._turn_names = [turn.name for turn in folder.plan.protocol.turns]
         self._open: dict[int, tuple[Conversation, int]] = {}  # by the cell's number, with how many replies it has had
 
     def add(self, cell: Cell, record: Record) -> None:
         """Checks a record, and gives it to the ledger."""
-        if isinstance(record, Voided | Kept):
-            self._open.pop(cell.number, None)
-            self._ledger.add(cell, record)
-            return
-        conversation = self._conversation(cell)
-        if text := self._complaint(conversation, record):
-            self.complaints.append(_Complaint(self._folder.records.count, cell, text))
+        conversation = None
+        if not isinstance(record, Voided | Kept):
+            body = self._body_of(cell, record)
+            if not self._fits_stencil(cell, record, body):
+                conversation = self._conversation(cell)
+                self._complain(cell, self._fault(conversation, record, body))
         reply = self._ledger.add(cell, record)
-        if reply and conversation.pending:
-            conversation.add(reply)
-            if conversation.pending:
-                self._open[cell.number] = conversation, len(self._ledger.replies[cell.number])
-                return
-        self._open.pop(cell.number, None)
-        if reply and reply.status != "truncated":  # which may yet be voided, and asked for again
+        if conversation is None or reply is None or conversation.pending is None:
+            self._open.pop(cell.number, None)
+            has_ended = len(self._ledger.replies[cell.number]) == len(self._turn_names) and self._plan.is_fixed
+        else:
+            has_ended = self._go_on(conversation, reply)
+        if has_ended and record.status != "truncated":  # which may yet be voided, and asked for again
             self._requests.forget(cell.number)
+
+    def _body_of(self, cell: Cell, record: Record) -> Json | None:
+        try:
+            return self._requests.rebuild(cell.number, record) if isinstance(record, CallRecord) else None
+        except ValueError:  # it repeats what no earlier request has
+            return None
+
+    def _fits_stencil(self, cell: Cell, record: Record, body: Json | None) -> bool:
+        if self._stencils is None or body is None or type(record) is not Replied or record.reading or record.round:
+            return False
+        replies = self._ledger.replies
+        earlier = replies[cell.number]
+        expected = self._stencils.fill(cell, earlier)
+        if expected is None or record.turn != self._turn_names[len(earlier)] or any(replies.held.values()):
+            return False
+        if self._shard and not self._plan.in_shard(cell, self._shard):
+            return False
+        return encode_line(body) == expected and (record.format == 1 or request_hash(expected) == record.request_hash)
 
     def _conversation(self, cell: Cell) -> Conversation:
         replies = self._ledger.replies[cell.number]
         conversation, count = self._open.get(cell.number, (None, 0))
         if conversation is None or count != len(replies):  # a reply that was held back has begun to count
-            return Conversation(self._folder.plan, cell, replies)
+            return Conversation(self._plan, cell, replies)
         return conversation
 
-    def _complaint(self, conversation: Conversation, record: Record) -> str | None:
+    def _go_on(self, conversation: Conversation, reply: readings.Reply) -> bool:
+        """Returns whether the conversation has ended."""
+        number = conversation.cell.number
+        conversation.add(reply)
+        if conversation.pending is None:
+            self._open.pop(number, None)
+            return True
+        self._open[number] = conversation, len(self._ledger.replies[number])
+        return False
+
+    def _complain(self, cell: Cell, text: str | None) -> None:
+        if text:
+            self.replay.complaints.append(Complaint(self._folder.records.count, cell, text))
+
+    def _fault(self, conversation: Conversation, record: Record, body: Json | None) -> str | None:
         cell = conversation.cell
-        if self._shard and not conversation.plan.in_shard(cell, self._shard):
+        if self._shard and not self._plan.in_shard(cell, self._shard):
             return "it belongs to another shard"
         step = conversation.pending
         is_next = step and step.turn.name == record.turn and conversation.place.get("round") == record.round
@@ -113,18 +161,17 @@ class _RecordChecker:
             return f"turn '{record.turn}' is recorded twice, or out of order"
         if not isinstance(record, CallRecord):
             return None
-        try:
-            body = self._requests.rebuild(cell.number, record)
-        except ValueError as error:
-            return str(error)
         if body is None:
-            return None if self._is_imported else "its request is missing"
+            return None if self._is_imported and record.request is None else "its request cannot be rebuilt"
         if part := request_fault(conversation, body, record.resent):
             return f"{part} is not what the plan renders"
-        if record.format > 1 and request_hash(content_of(body)) != record.request_hash:
+        sent = content_of(body)
+        if record.format > 1 and request_hash(sent) != record.request_hash:
             return "the request does not give its hash"
         if isinstance(record, ReplyRecord) and record.reading and not self._reads_alike(conversation, record):
             return "the stored reading is not what the reply gives"
+        if self._stencils:
+            self._stencils.learn(cell, self._ledger.replies[cell.number], sent)
         return None
 
     def _reads_alike(self, conversation: Conversation, record: ReplyRecord) -> bool:
@@ -132,5 +179,5 @@ class _RecordChecker:
         reply = reply_of(conversation.pending.turn.number, record)
         if conversation.reading_to_store(reply) == record.reading:
             return True
-        self.reread += self._reading_has_changed
+        self.replay.reread += self._reading_has_changed
         return self._reading_has_changed

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from resbench import version
+from resbench.analysis.stored import labels_from_values
 from resbench.problems import Place, Problems
 from resbench.report.files import comparable_lines
 from resbench.report.outputs import DATA_FOLDER, report_files
@@ -131,10 +132,6 @@ def _check_stored_analysis(stored: StoredResults, analysis: StoredAnalysis, find
 
 
 def _check_labels_follow(stored: StoredResults, analysis: StoredAnalysis, problems: Problems) -> None:
-    try:  # moving
-        from resbench.analysis.stored import labels_from_values
-    except ImportError:
-        return
     scores = analysis.scores
     earned = labels_from_values(analysis.plan.protocol, scores["models"], scores.get(ACROSS_MODELS))
     for (owner, name), found, wanted in differences(labels_of(scores), earned):

@@ -2,63 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator
 from pathlib import Path
 
 from resbench.plan.hashes import prose_hash
 from resbench.plan.identity import HASHES
-from resbench.problems import Place, Problems
-from resbench.report.results import Scored
+from resbench.problems import Problems
+from resbench.report.results import Results, Scored
 from resbench.source.files import place_of
 from resbench.store.folder import RunFolder
 from resbench.store.manifest import MANIFEST, REGISTERED
-from resbench.store.opening import open_folder
+from resbench.store.opening import open_folder, read_logs
+from resbench.store.stored_results import RESULTS
 from resbench.text import Json, counted
 from resbench.trail.standing import standing_of
-from resbench.trail.verify.findings import ALTERED, Findings, Verification
-from resbench.trail.verify.records import check_records
+from resbench.trail.verify.background import in_background
+from resbench.trail.verify.findings import ALTERED, Findings, Verification, well_formed
+from resbench.trail.verify.records import judge_replay, replay_records
 from resbench.trail.verify.reports import check_reports
 from resbench.trail.verify.stamps import check_stamps
+
+_LARGE = 5_000_000  # bytes of records
 
 
 def verify_run(path: Path, trust: Path | None = None) -> Verification:
     """Raises InputError, which names each place that fails. `trust` holds the certificates of timestamp services."""
-    findings = Findings()
-    problems = findings.problems
-    manifest_place = place_of(path / MANIFEST)
-    with _well_formed(lambda: manifest_place):
+    with well_formed(lambda: place_of(path / MANIFEST)):
         folder = open_folder(path, read=False)
-    with _well_formed(lambda: folder.records.place(max(folder.records.count, 1))):
-        check_records(folder, findings)
-    with _well_formed(lambda: manifest_place):
-        for complaint in _manifest_complaints(folder):
-            problems.add(manifest_place, complaint, ALTERED)
-        _check_ends(folder, problems)
-        check_stamps(folder, trust, findings)
-    problems.raise_if_any()
-    with _well_formed(lambda: place_of(path / "results.json")):
-        scored = Scored(folder)
-        results = scored.results
-    check_reports(scored, findings)
-    problems.raise_if_any()
+    findings = Findings()
+    later = Findings()
+    is_large = folder.records.path.is_file() and folder.records.path.stat().st_size > _LARGE
+    with in_background(lambda: replay_records(folder), is_large) as replay:
+        with well_formed(lambda: folder.records.place(max(folder.records.count, 1))):
+            reconciliation = read_logs(folder)
+        try:
+            results = _check_the_rest(folder, trust, later)
+        finally:  # a fault in the records explains any other, so it is the one to report
+            judge_replay(folder, replay(), reconciliation, findings)
+            findings.problems.raise_if_any()
     return Verification(
         standing=results["standing"],
-        confirmed=[*_outline(folder, results["progress"]), *findings.confirmed],
-        unchecked=findings.unchecked,
-        unconfirmed=findings.unconfirmed,
+        confirmed=[*_outline(folder, results["progress"]), *findings.confirmed, *later.confirmed],
+        unchecked=findings.unchecked + later.unchecked,
+        unconfirmed=findings.unconfirmed + later.unconfirmed,
         deviations=results["deviations"],
         hashes=_hashes(folder),
     )
 
 
-@contextmanager
-def _well_formed(place: Callable[[], Place]) -> Iterator[None]:
-    """What is verified came from someone else, and may hold anything."""
-    try:
-        yield
-    except (AttributeError, LookupError, TypeError, ValueError) as error:
-        raise place().refuse("this is not in the form that resbench writes", ALTERED) from error
+def _check_the_rest(folder: RunFolder, trust: Path | None, findings: Findings) -> Results:
+    problems = findings.problems
+    place = place_of(folder.path / MANIFEST)
+    with well_formed(lambda: place):
+        for complaint in _manifest_complaints(folder):
+            problems.add(place, complaint, ALTERED)
+        _check_ends(folder, problems)
+        check_stamps(folder, trust, findings)
+    problems.raise_if_any()
+    with well_formed(lambda: place_of(folder.path / RESULTS)):
+        scored = Scored(folder)
+        check_reports(scored, findings)
+    problems.raise_if_any()
+    return scored.results
 
 
 def _manifest_complaints(folder: RunFolder) -> Iterator[str]:
