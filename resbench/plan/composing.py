@@ -15,7 +15,7 @@ from resbench.text import Json
 from resbench.transcript import Image, Text
 
 
-def compose(exchange: Exchange, scope: Json, tools: Mapping[str, Tool], images: Images) -> str:
+def compose(exchange: Exchange, scope: Json, tools: Mapping[str, Tool], images: Images, with_prompt: bool) -> str:
     """Fills in the exchange's step, prompt and extras. Returns its scripted reply, or ''. Raises `TurnError`."""
     turn = exchange.step.turn
     if turn.is_scored_late:
@@ -24,9 +24,9 @@ def compose(exchange: Exchange, scope: Json, tools: Mapping[str, Tool], images: 
         exchange.step = exchange.step._replace(tools=_offered(turn.tools, scope, tools))
     scope = with_options(scope, turn, exchange.step.space)
     parts = None
-    if turn.prompt:
+    if with_prompt and turn.prompt:
         exchange.prompt = render_prompt(exchange.step, scope)
-    else:
+    elif with_prompt:
         parts = _parts(turn, scope, images)
         exchange.prompt = "\n".join(part.text for part in parts if isinstance(part, Text))
     if not turn.is_plain:

@@ -25,14 +25,17 @@ class _OldMessage(NamedTuple):  # moving
 
 
 class Conversation:
-    """One cell, as far as its replies take it. While `pending` is not None, it describes the call to make next."""
+    """One cell, as far as its replies take it. While `pending` is not None, it describes the call to make next.
+
+    Without `with_prompts` it gives the same results sooner, but its messages cannot be read.
+    """
 
     __slots__ = ("_player", "_playing", "cell", "course", "pending", "plan", "results")
 
-    def __init__(self, plan: Plan, cell: Cell, replies: Replies = ()) -> None:
+    def __init__(self, plan: Plan, cell: Cell, replies: Replies = (), with_prompts: bool = True) -> None:
         self.plan = plan
         self.cell = cell
-        self._player = Player(plan, cell)
+        self._player = Player(plan, cell, with_prompts)
         self.results = self._player.results  # what metrics read as `cell`
         self.course = self._player.course  # every turn that was reached, those left out too
         self.pending: Step | None = None
@@ -228,4 +231,4 @@ def is_finished(plan: Plan, cell: Cell, replies: Replies) -> bool:
     if plan.is_fixed:
         asked = [step.turn.number for step in plan.steps(cell) if not step.scripted]
         return not asked or bool(replies and (replies[-1].turn == asked[-1] or replies[-1].status == "error"))
-    return Conversation(plan, cell, replies).pending is None
+    return Conversation(plan, cell, replies, with_prompts=False).pending is None

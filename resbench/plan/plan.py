@@ -183,6 +183,14 @@ class Plan:
             names.add("transcript")
         return frozenset(names)
 
+    @cached_property
+    def reads_prompts(self) -> bool:
+        """Whether anything but a prompt reads the transcript, so that results depend on the text of prompts."""
+        protocol = self.protocol
+        prompts = {template for turn in protocol.turns for template in turn.templates}
+        others = [part for part in protocol.presentation_parts() if part not in prompts]
+        return reads_transcript([*others, *protocol.scoring.unit_expressions()], protocol.turns)
+
     def speaker(self, cell: Cell, turn: Turn) -> ModelSpec:  # moving
         return self.participant(cell, turn).model
 

@@ -42,11 +42,11 @@ class Player:
     """
 
     __slots__ = (
-        "_calls", "_queues", "_round", "_scope", "_steering", "_steering_round", "cell", "course", "failure",
-        "history", "is_complete", "loops", "plan", "results", "state", "stop",
+        "_calls", "_needs_prompts", "_queues", "_round", "_scope", "_steering", "_steering_round", "cell", "course",
+        "failure", "history", "is_complete", "loops", "plan", "results", "state", "stop",
     )  # fmt: skip
 
-    def __init__(self, plan: Plan, cell: Cell) -> None:
+    def __init__(self, plan: Plan, cell: Cell, with_prompts: bool) -> None:
         self.plan = plan
         self.cell = cell
         self.course: list[Exchange] = []  # every turn that was reached, those left out too
@@ -63,6 +63,8 @@ class Player:
         self._scope: Json = {}
         self._queues: dict[int, deque[Reply]] = {}
         self._calls = 0
+        # Until an answer is missing, no prompt can leave its turn out, so one that has a reply need not be rendered.
+        self._needs_prompts = with_prompts or plan.reads_prompts or len(plan.steps(cell)) < len(plan.protocol.turns)
 
     def queue(self, reply: Reply) -> None:
         """Keeps a reply until its turn is reached."""
@@ -212,7 +214,8 @@ class Player:
                 return ""
             if turn.judge:
                 scope = {**scope, "cell": shown_to_a_judge(self._steering)}
-            scripted = compose(exchange, scope, self.plan.protocol.presentation.tools, self.plan.images)
+            with_prompt = self._needs_prompts or not self._queues.get(turn.number)
+            scripted = compose(exchange, scope, self.plan.protocol.presentation.tools, self.plan.images, with_prompt)
         except TurnError as error:
             self._could_not_build(exchange, error)
             return ""
@@ -306,6 +309,8 @@ class Player:
         if not self.plan.has_live_parts:
             return
         steering = _as_it_steered(exchange.result, exchange.reply) if exchange.replies else exchange.result
+        if not steering.valid:
+            self._needs_prompts = True
         if self.plan.protocol.presentation.is_interactive:
             steering = without_reasoning(steering)
         (self._steering_round or self._steering)[name] = steering

@@ -61,7 +61,7 @@ def with_every_tool(step: Step) -> Reply:
     """Calls every tool on offer, those that end the turn last, and gives the ideal."""
     if not step.tools or step.taken:
         return ideal_answer(step)
-    return _with_text(calling(step, sorted(step.tools, key=lambda tool: tool.ends)), ideal_answer(step))
+    return with_text(calling(step, sorted(step.tools, key=lambda tool: tool.ends)), ideal_answer(step))
 
 
 def wrong_answers(step: Step) -> list[Reply]:
@@ -94,11 +94,11 @@ def random_answer(step: Step, chance: random.Random) -> Reply:
     reply = saying(step, value, confidence=round(0.01 + 3 * chance.random(), 3))
     if step.tools and (tool := chance.choice([*step.tools, None])):
         call = calling(step, [tool], chance)
-        return _with_text(call, reply) if tool.ends else call
+        return with_text(call, reply) if tool.ends else call
     return reply
 
 
-def _with_text(calls: Reply, answer: Reply) -> Reply:
+def with_text(calls: Reply, answer: Reply) -> Reply:
     """The answer is read from the last message, so a call that ends the turn must bring it along."""
     return answer._replace(parts=(Text(answer.text), *(calls.parts or ())))
 

@@ -231,6 +231,8 @@ def test_replaying_any_recorded_replies_gives_the_same_conversation():
         assert replayed.history() == live.history()
         assert (replayed.pending, replayed.results["state"]) == (live.pending, live.results["state"])
         assert (live.results["state"] is not None) == live.answered
+        quick = Conversation(plan, cell, tuple(recorded), with_prompts=False)
+        assert [each.result for each in quick.course] == [each.result for each in live.course]
         if live.pending:
             assert replayed.view() == live.view()
 

@@ -83,7 +83,7 @@ def _key(plan: Plan, slot: Slot, step: Step) -> Json:
     turn = step.turn
     key = {"ideal": step.ideal, "options": step.options}
     if space := turn.answer.hashed_space(step.space):
-        key["allowed answers"] = space
+        key["bounds"] = space
     if turn.ideal and turn.is_scored_late:
         scope = plan.rendering.scope(*slot)
         for field in field_references([turn.ideal]):
