@@ -1,0 +1,1 @@
+"""What `regression` is made of: its formula, its design matrix, the fits and their standard errors."""

@@ -1,0 +1,110 @@
+"""`reliability`: how consistently the items of a scale measure one thing."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Self
+
+from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Number, Variable, Wording
+from resbench.estimators.inference import INFERENCE_KEYS, Inference
+from resbench.expressions import Expression
+from resbench.problems import Problems
+from resbench.source.nodes import expression
+from resbench.source.strict_yaml import Node
+
+if TYPE_CHECKING:
+    from resbench.estimators.table import Floats, UnitTable
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reliability(Estimator):
+    """Cronbach's alpha, over the rows that have every item."""
+
+    kind = "reliability"
+    keys = (*(key for key in ROW_KEYS if key != "missing"), *INFERENCE_KEYS)
+    needs_one_row_per_unit = True
+
+    items: tuple[Expression, ...]  # a number for each item, or one list of them
+
+    @classmethod
+    def load(cls, node: Node, problems: Problems) -> Self:
+        written = node[cls.kind]
+        items = tuple(map(expression, written if isinstance(written.value, list) else [written]))
+        return cls(items=items, inference=Inference.load(node))
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        if len(self.items) == 1:
+            return (Variable("items", self.items[0], "list"),)
+        return tuple(Variable(str(place), item, "number") for place, item in enumerate(self.items))
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return ("n", "low", "high", "items")
+
+    def describe(self, rows: str) -> Wording:
+        words: list[str | Expression] = [f"the reliability (Cronbach's alpha), over {rows}, of ", self.items[0]]
+        for item in self.items[1:]:
+            words += [", ", item]
+        return words
+
+    def describe_inference(self, domains: Mapping[str, Domain]) -> str:
+        return self.inference.describe("Feldt's F or a jackknife, whichever is wider")
+
+    def limits(self, domains: Mapping[str, Domain]) -> Domain:
+        return Domain(high=1)
+
+    def least_units(self, parts_read: Collection[str]) -> int:
+        return 3 if {"low", "high"} & set(parts_read) else 2
+
+    def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
+        import numpy as np
+
+        if len(self.items) > 1:
+            scores = np.column_stack([column.numbers for column in table.columns.values()])
+        else:
+            column = table["items"]
+            lists = [column.levels[code] for code in column.codes.tolist()]
+            if len(set(map(len, lists))) > 1:
+                return Estimate(reason="its rows have different numbers of items")
+            scores = np.array(lists, dtype=float)
+        rows, items = scores.shape
+        parts: dict[str, Number | None] = {"items": items}
+        if items < 2:
+            return Estimate(parts=parts, reason="it needs two or more items")
+        if np.ptp(scores.sum(axis=1)) <= 1e-12 * np.abs(scores).max():
+            return Estimate(parts=parts, reason="the total of the items does not vary")
+        value = round(items / (items - 1) * float(1 - scores.var(axis=0).sum() / scores.sum(axis=1).var()), 12) + 0.0
+        if rows < 3:
+            return Estimate(value, parts, "bounds need 3 or more units")
+        parts.update(self.inference.bounds(*_bounds(scores, value, self.inference.tail)))
+        return Estimate(value, parts, method="Feldt's F, or a jackknife where that is wider")
+
+    def cost(self, table: UnitTable, options: FitOptions) -> float:
+        return 300 + 3 * len(table)
+
+
+def _bounds(scores: Floats, value: float, tail: float) -> tuple[float, float]:
+    """Feldt's (1965) bounds hold for normal scores. The jackknife of log(1 − alpha) widens them for others."""
+    import numpy as np
+    from scipy.special import fdtri, stdtrit
+
+    rows, items = scores.shape
+    freedoms = (rows - 1, (rows - 1) * (items - 1))
+    # Items that agree perfectly are bounded as if one more row had been noise.
+    shortfall = 1 - value if value < 1 else 1 / (rows + 1)
+    most = float(fdtri(*freedoms, 1 - tail))
+    least = float(fdtri(*freedoms, tail))
+    centred = scores - scores.mean(axis=0)
+    of_items = (centred**2).sum(axis=1)
+    of_totals = centred.sum(axis=1) ** 2
+    with np.errstate(all="ignore"):
+        shares = (of_items.mean() * (rows - 1) - of_items) / (of_totals.mean() * (rows - 1) - of_totals)
+        logs = np.log((items * shares - 1) / (items - 1))
+    if value < 1 and (np.abs(logs) < 20).all():
+        reach = math.exp(-float(stdtrit(rows - 1, tail)) * math.sqrt((rows - 1) * float(logs.var())))
+        most = max(most, reach)
+        least = min(least, 1 / reach)
+    return 1 - shortfall * most, max(value, 1 - shortfall * least)

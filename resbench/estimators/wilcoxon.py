@@ -1,0 +1,69 @@
+"""`wilcoxon`: the signed-rank test of a number against 0."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Self
+
+from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Variable, Wording
+from resbench.estimators.inference import Inference, tidy
+from resbench.expressions import Expression
+from resbench.problems import Problems
+from resbench.source.nodes import expression
+from resbench.source.strict_yaml import Node
+
+if TYPE_CHECKING:
+    from resbench.estimators.table import UnitTable
+
+_MOST_ROWS_EXACT = 13  # SciPy is exact up to here whatever the ties, but by listing every pattern of signs
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wilcoxon(Estimator):
+    """Whether a number, most often a paired difference, tends to lie on one side of 0. Its value is its p."""
+
+    kind = "wilcoxon"
+    keys = (*ROW_KEYS, "alternative")
+    value_is = "p value"
+    needs_one_row_per_unit = True
+
+    number: Expression
+
+    @classmethod
+    def load(cls, node: Node, problems: Problems) -> Self:
+        return cls(number=expression(node[cls.kind]), inference=Inference.load(node))
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return (Variable("number", self.number, "number"),)
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return ("n", "p", "w", "effect", "nonzero")
+
+    def describe(self, rows: str) -> Wording:
+        return [f"the Wilcoxon signed-rank test, over {rows}, of ", self.number, " against 0"]
+
+    def limits(self, domains: Mapping[str, Domain]) -> Domain:
+        return Domain(0, 1)
+
+    def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
+        from scipy.stats import rankdata, wilcoxon
+
+        from resbench.estimators.ranks import tails_of_signed_ranks
+
+        numbers = table["number"].numbers
+        nonzero = numbers[numbers != 0]
+        ranks = rankdata(abs(nonzero))
+        w = Fraction(float(ranks[nonzero > 0].sum()))
+        if len(nonzero) <= _MOST_ROWS_EXACT:
+            p = self.inference.p_value(*tails_of_signed_ranks(ranks, float(w)))
+        else:
+            p = tidy(wilcoxon(numbers, alternative=self.inference.alternative).pvalue)
+        effect = 4 * w / (len(ranks) * (len(ranks) + 1)) - 1 if len(ranks) else 0
+        return Estimate(p, {"p": p, "w": w, "effect": effect, "nonzero": len(nonzero)})
+
+    def cost(self, table: UnitTable, options: FitOptions) -> float:
+        return 800 + len(table) / 3
