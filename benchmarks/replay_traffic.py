@@ -202,6 +202,8 @@ def unseen_shapes(api, exchanges):
         calls = [part for part in parts if isinstance(part, ToolCall)]
         if not calls or not any(isinstance(part, Reasoning) or part.opaque for part in parts):
             continue
+        if re.search("server_tool_use|tool_search_call", json.dumps(exchange.body)):
+            continue  # the work of a provider's own tools goes back as it came
         messages = [
             Message.of("system", "S"),
             Message.of("user", "U"),
