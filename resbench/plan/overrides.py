@@ -12,6 +12,7 @@ from resbench.model_spec import ModelSpec
 from resbench.plan.adapting import moved
 from resbench.plan.build import check_speakers
 from resbench.plan.plan import Plan
+from resbench.plan.rehearsal import rehearse
 from resbench.plan.rendering import Rendering
 from resbench.problems import InputError, Problems, UsageError, suggest
 from resbench.protocol.design import Scenarios
@@ -38,6 +39,7 @@ class Overrides:
     partners: Models | None = None
     # False in a pilot of release 0.1.0, which took the first rows. The same command must still resume it.
     is_sampled: bool = field(default=False, compare=False)
+    is_stored: bool = field(default=False, compare=False)  # read from a run, and not from a command
 
     def __bool__(self) -> bool:
         return bool(self.models or self.judges or self.partners or self.limit)
@@ -65,6 +67,7 @@ class Overrides:
             partners=_restored(stored.get("partners")),
             limit=stored.get("limit"),
             is_sampled=bool(stored.get("sampled")),
+            is_stored=True,
             notes=tuple(stored.get("notes", ())),
         )
 
@@ -122,11 +125,22 @@ def apply_overrides(plan: Plan, overrides: Overrides) -> Plan:
         protocol = replace(protocol, scenarios=_pilot_scenarios(protocol, overrides.limit, overrides.is_sampled))
         rendering = Rendering(protocol)
     changed = Plan(protocol, rendering)
-    problems = Problems()
-    check_speakers(changed, problems)
-    if len(problems):  # a newer refusal alone must not lock a stored run away
+    if overrides.is_stored:
+        return changed  # they were checked when their run began, and a later refusal must not lock it away
+    problems = _speaker_problems(changed)
+    # A newer refusal that the protocol has already is dealt with there: it stops a new run, but not a resumed one.
+    if len(problems) or (problems.first() and not _speaker_problems(plan).first()):
         problems.raise_if_any()
     return changed
+
+
+def _speaker_problems(plan: Plan) -> Problems:
+    problems = Problems()
+    check_speakers(plan, problems)
+    if plan.protocol.presentation.settings or any(turn.settings for turn in plan.protocol.turns):
+        with problems.gathering():
+            rehearse(plan, problems)  # which checks each of their values against each model
+    return problems
 
 
 def _pilot_scenarios(protocol: Protocol, limit: int, is_sampled: bool) -> Scenarios:

@@ -138,10 +138,9 @@ def _of_another_api(model: ModelSpec, settings: Json) -> Iterator[SettingProblem
         if not apis and not common:
             continue
         if common and common in model.spellings:
-            fix = f"write it as {_nested(model.spellings[common][0])}"
+            fix = f"write it as {_nested(model.spellings[common][0])} in this model's own `request`"
         else:
-            fix = "remove it"
-        fix += " in this model's `request`"
+            fix = "leave it out for this model"
         if offered := [api for api in apis if model.service.offers(api)]:
             fix += f", or give the model `api: {offered[0]}`"
         message = f"'{model.name}' is called through the {model.adapter.title} API, which has no setting '{key}'"

@@ -106,7 +106,7 @@ def test_a_pause_names_the_setting_and_request_is_the_way_round(server):
 
 
 def test_request_changes_a_judge_only_by_name(server):
-    rating = {"name": "rating", "judge": "grader:v1", "prompt": "Say 5"}
+    rating = {"name": "rating", "judge": "grader:v1", "prompt": "Say 5", "ideal": "'5'"}
     study(1, judges=[{"name": "grader:v1", "model": "judge"}], turns=lambda turns: [*turns, rating])
     finish("--request", "temperature=0.5", "--request", "grader:v1:top_p=0.9")
     sent = {(call.model, call.body.get("temperature"), call.body.get("top_p")) for call in study_calls(server)}
@@ -127,6 +127,21 @@ def test_request_changes_a_judge_only_by_name(server):
 def test_a_bad_request_option_is_refused(server, spelling, advice):
     study(1)
     assert advice in cli(*EXECUTE, "--request", spelling, code=2).err
+    assert not server.log
+
+
+@pytest.mark.parametrize(
+    ("options", "changes", "advice"),
+    [
+        (("--request", "seed=1"), {"repeats": 3}, "seed"),
+        (("--model", "anthropic/c"), {"turns": one_turn(answer=COLOURS | {"logprobs": True})}, "log-probabilities"),
+        (("--model", "anthropic/c"), {"turns": one_turn(settings={"seed": "repeat"}), "repeats": 2}, "'seed'"),
+    ],
+)
+def test_an_option_cannot_bring_in_what_validate_would_refuse(server, options, changes, advice):
+    study_on("chat", **changes)
+    cli("validate", "study.yaml")
+    assert advice in cli(*EXECUTE, *options, code=1).err
     assert not server.log
 
 

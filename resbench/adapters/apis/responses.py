@@ -204,7 +204,7 @@ def _read_item(item: Json, has_calls: bool) -> Part | None:
     kind = item.get("type", "message")
     own_id = bodies.seal(_API, {"id": item["id"]}) if has_calls and item.get("id") else None
     if kind == "message":
-        return Text(_message_text(item), item.get("phase") or None, own_id)
+        return Text(_message_text(item), bodies.text_or_none(item.get("phase")) or None, own_id)
     if kind == "reasoning":
         pieces = item.get("content") or item.get("summary") or ()
         text = "\n\n".join(piece["text"] for piece in pieces)
