@@ -10,18 +10,31 @@ from pathlib import Path
 from benchmarks import isolation, machine
 from benchmarks.bench import REPOSITORY, Bench, BenchmarkError
 from benchmarks.study import CALLS_PER_SCENARIO
-from benchmarks.suites import latency, scale, startup, throughput
+from benchmarks.suites import interactive, latency, length, memory, scale, startup, throughput
 
-OFFLINE_SUITES = {"startup": startup, "throughput": throughput, "latency": latency, "scale": scale}
+OFFLINE_SUITES = {
+    "startup": startup,
+    "throughput": throughput,
+    "latency": latency,
+    "length": length,
+    "interactive": interactive,
+    "memory": memory,
+    "scale": scale,
+}
 SUITES = [*OFFLINE_SUITES, "local"]
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(SUITES)} (default: all)")
-    parser.add_argument("--sizes", nargs="+", type=int, metavar="N", help="calls for throughput, cells for scale")
-    parser.add_argument("--repeats", type=int, metavar="N", help="runs behind each median (default: 5; scale: 1)")
+    parser.add_argument("--sizes", nargs="+", type=int, metavar="N", help="calls, or cells for scale and memory")
+    parser.add_argument(
+        "--repeats", type=int, metavar="N", help="runs behind each median (default: 5; scale and memory: 1)"
+    )
     parser.add_argument("--no-peers", action="store_true", help="skip Inspect AI and promptfoo, even if on PATH")
+    parser.add_argument(
+        "--baseline", type=Path, metavar="DIR", help="a checkout of 0.1.0, to time beside this in scale"
+    )
     parser.add_argument("--in-namespace", action="store_true", help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if unknown := [name for name in arguments.suites if name not in SUITES]:
@@ -30,6 +43,8 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"each size must be a positive multiple of {CALLS_PER_SCENARIO}")
     if arguments.repeats is not None and arguments.repeats < 1:
         parser.error("--repeats must be at least 1")
+    if arguments.baseline and not (arguments.baseline / "resbench").is_dir():
+        parser.error("--baseline must be a folder that holds the package resbench")
     arguments.suites = arguments.suites or SUITES
     return arguments
 
@@ -37,7 +52,9 @@ def parse_arguments() -> argparse.Namespace:
 def run_offline_suites(arguments: argparse.Namespace) -> bool:
     succeeded = True
     with tempfile.TemporaryDirectory(prefix="resbench-benchmark-") as folder:
-        bench = Bench(Path(folder), sorted(set(arguments.sizes or [])), arguments.repeats, not arguments.no_peers)
+        sizes = sorted(set(arguments.sizes or []))
+        baseline = arguments.baseline and arguments.baseline.resolve()
+        bench = Bench(Path(folder), sizes, arguments.repeats, not arguments.no_peers, baseline)
         print(machine.describe(bench))
         for name in arguments.suites:
             if name in OFFLINE_SUITES:

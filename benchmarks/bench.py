@@ -35,6 +35,7 @@ class Bench:
     sizes: list[int]
     repeats: int | None
     with_peers: bool
+    baseline: Path | None = None
 
     @contextmanager
     def scratch(self) -> Iterator[Path]:

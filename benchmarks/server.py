@@ -12,14 +12,20 @@ from aiohttp import web
 
 OPTION = re.compile(r"^- (\w+): ", re.MULTILINE)
 OUTPUT_TOKENS = 2
+TOOL_STEPS = 10
+ESSAY = "Write an essay."
+ESSAY_BYTES = 4000
 
 
 def text_of(item: dict) -> str:
-    content = item.get("content", "")
+    content = item.get("content") or item.get("output") or ""
     return content if isinstance(content, str) else " ".join(part.get("text", "") for part in content)
 
 
 def reply_to(prompt: str) -> str:
+    if prompt.endswith(ESSAY):
+        sentence = f"This is sentence {zlib.crc32(prompt.encode())} of a long reply. "
+        return sentence * (ESSAY_BYTES // len(sentence))
     options = OPTION.findall(prompt)
     return options[zlib.crc32(prompt.encode()) % len(options)] if options else "ACKNOWLEDGED"
 
@@ -60,8 +66,6 @@ class Server:
         stored = body.get("store") is not False
         if stored:
             self.conversation_tokens[response_id] = history + OUTPUT_TOKENS
-        part = {"type": "output_text", "text": reply_to(prompt), "annotations": [], "logprobs": []}
-        message = {"id": f"msg_{self.answered:048x}", "type": "message", "role": "assistant", "status": "completed"}
         return {
             "id": response_id,
             "object": "response",
@@ -72,7 +76,7 @@ class Server:
             "model": body["model"],
             "store": stored,
             "previous_response_id": parent,
-            "output": [message | {"content": [part]}],
+            "output": [self.tool_call(body, items) or self.message(prompt)],
             "usage": {
                 "input_tokens": input_tokens,
                 "input_tokens_details": {"cached_tokens": 0},
@@ -81,6 +85,25 @@ class Server:
                 "total_tokens": input_tokens + OUTPUT_TOKENS,
             },
         }
+
+    def tool_call(self, body: dict, items: list[dict]) -> dict | None:
+        """Where tools are on offer, every step but the last calls the first of them."""
+        step = 1 + sum(item.get("type") == "function_call_output" for item in items)
+        if not body.get("tools") or step >= TOOL_STEPS:
+            return None
+        return {
+            "id": f"fc_{self.answered:048x}",
+            "type": "function_call",
+            "status": "completed",
+            "call_id": f"call_{self.answered:024x}",
+            "name": body["tools"][0]["name"],
+            "arguments": json.dumps({"shelf": step}),
+        }
+
+    def message(self, prompt: str) -> dict:
+        part = {"type": "output_text", "text": reply_to(prompt), "annotations": [], "logprobs": []}
+        kind = {"type": "message", "role": "assistant", "status": "completed"}
+        return {"id": f"msg_{self.answered:048x}", **kind, "content": [part]}
 
 
 async def serve(latency: float) -> None:

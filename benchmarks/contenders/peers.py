@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,9 +17,13 @@ from benchmarks.study import MODEL, Study, write_jsonl, write_study
 def prepare_inspect(study: Study, folder: Path, concurrency: int | None) -> Command:
     write_jsonl(folder / "conversations.jsonl", study.conversations())
     shutil.copy(HERE / "contenders" / "inspect_task.py", folder)
+    return ["eval", "inspect_task.py", *inspect_options(concurrency)]
+
+
+def inspect_options(concurrency: int | None) -> Command:
     model = ["--model", f"openai/{MODEL}", "-M", "responses_api=true", "--reasoning-effort", "none", "--max-tokens", 16]
     width = ["--max-connections", concurrency] if concurrency else []
-    return ["eval", "inspect_task.py", *model, "--display", "none", *width]
+    return [*model, "--display", "none", *width]
 
 
 def promptfoo_tests(study: Study) -> Iterator[dict]:
@@ -70,18 +74,16 @@ class Peer:
         return number[0]
 
 
-PEERS = [
-    Peer("Inspect AI", "inspect", "two turns, history resent", prepare_inspect),
-    Peer("promptfoo", "promptfoo", "each call as a single-turn test", prepare_promptfoo),
-]
+INSPECT = Peer("Inspect AI", "inspect", "history resent", prepare_inspect)
+PEERS = (INSPECT, Peer("promptfoo", "promptfoo", "each call as a single-turn test", prepare_promptfoo))
 
 
-def ready_peers(endpoint: Endpoint) -> list[Peer]:
+def ready_peers(endpoint: Endpoint, wanted: Sequence[Peer] = PEERS) -> list[Peer]:
     """Print what became of each peer, and give those that can run an untimed start."""
     bench = endpoint.bench
     ready = []
     print()
-    for peer in PEERS:
+    for peer in wanted:
         if not bench.with_peers:
             print(f"- {peer.name}: skipped by `--no-peers`")
         elif not shutil.which(peer.program):

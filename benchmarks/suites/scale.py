@@ -4,18 +4,20 @@ import csv
 import shutil
 import signal
 import subprocess
+import sys
 import time
 from itertools import pairwise
 from pathlib import Path
 
 from benchmarks.bench import RESBENCH, Bench, Timing, require, summarise
 from benchmarks.study import CONDITIONS, TEMPLATES, require_complete, write_study
-from benchmarks.tables import TARGET_COLUMNS, at_most, print_table, time_and_memory
+from benchmarks.tables import TARGET_COLUMNS, at_least, at_most, print_table, time_and_memory
 
 SIZES = [10_000, 100_000, 1_000_000]
 MEGABYTES = {100_000: 300, 1_000_000: 1_500}
 # Growth counts as linear while the time per cell rises by no more than this from one size to the next.
 LINEAR = 1.25
+SPEEDUP_AT_A_MILLION = {"validate": 3, "execute": 3, "report": 5, "verify": 5, "export": 5}
 
 
 def kill_midway(bench: Bench, command: list, folder: Path, records: Path, full_bytes: int) -> None:
@@ -66,6 +68,34 @@ def time_commands(bench: Bench, folder: Path, cells: int) -> dict[str, Timing]:
     return timings
 
 
+def time_baseline(bench: Bench, folder: Path, cells: int) -> dict[str, Timing]:
+    study = write_study(folder / "study", cells // len(CONDITIONS))
+    commands = {
+        "validate": [study.protocol],
+        "execute": [study.protocol, "--model", "simulated/random", "--yes", "--out", "run"],
+        "report": ["run"],
+        "verify": ["run"],
+        "export": ["run", "--to", "cells.csv"],
+    }
+    env = {"PYTHONPATH": str(bench.baseline)}
+    resbench = [sys.executable, "-m", "resbench"]
+    bench.time([*resbench, "--version"], folder, env, prints="0.1.0")
+    timings = {name: bench.time([*resbench, name, *words], folder, env) for name, words in commands.items()}
+    require_complete(folder / "run", cells)
+    return timings
+
+
+def print_speedups(bench: Bench, cells: int, timings: dict[str, Timing]) -> None:
+    with bench.scratch() as folder:
+        before = time_baseline(bench, folder, cells)
+    rows = []
+    for name, timing in before.items():
+        target = SPEEDUP_AT_A_MILLION[name] if cells == 1_000_000 else None
+        speedup = timing.seconds / timings[name].seconds
+        rows.append(at_least(f"{name}: 0.1.0 ({timing.seconds:.1f} s) ÷ this", speedup, target))
+    print_table(TARGET_COLUMNS, rows)
+
+
 def targets(by_size: dict[int, dict[str, Timing]]) -> list[list[str]]:
     rows = []
     for small, large in pairwise(by_size):
@@ -93,5 +123,7 @@ def run(bench: Bench) -> None:
             for name, timing in by_size[cells].items()
         ]
         print_table([f"{cells:,} cells", "Time", "Peak memory", "Per cell"], rows)
+        if bench.baseline:
+            print_speedups(bench, cells, by_size[cells])
     if rows := targets(by_size):
         print_table(TARGET_COLUMNS, rows)

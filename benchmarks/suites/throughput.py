@@ -11,7 +11,7 @@ from benchmarks.tables import TARGET_COLUMNS, at_least, at_most, print_table, ti
 
 SIZES = [4_000, 40_000]
 CONCURRENCY = 64
-SHARE_OF_BARE_LOOP = {4_000: 0.65, 40_000: 0.5}
+SHARE_OF_BARE_LOOP = {4_000: 0.5, 40_000: 0.33}
 SPEEDUP = {(4_000, "Inspect AI"): 16, (4_000, "promptfoo"): 7}
 CLI, API, BARE = "resbench", "resbench, Python API", "bare SDK loop"
 

@@ -179,10 +179,9 @@ class CellRunner:
 
     def _is_answered_in_a_repeat(self, pending: PendingCall) -> bool:
         cell = pending.cell
-        reached = len(self._replies[cell.number])
+        reached = self._replies.number_in(cell)
         for repeat in range(1, self._plan.protocol.repeats + 1):
             other = self._plan.cell_at(cell.model, cell.condition, cell.scenario, repeat)
-            replies = self._replies[other.number]
-            if len(replies) > reached and replies[reached].status != "error":
+            if self._replies.number_in(other) > reached and self._replies[other.number][reached].status != "error":
                 return True
         return False

@@ -14,10 +14,13 @@ from resbench.protocol.presentation import Turn
 from resbench.store.parts import load_parts
 from resbench.store.records import GivenUp, ReplyRecord, Truncated, Voided
 from resbench.store.spend import Totals
+from resbench.store.spill import Spilled, SpillFile
 from resbench.transcript import Part, Text, ToolCall
 
 _MOST_SHARED = 50_000  # different cells' worth of replies
 _SUPERSEDED = Steering(retried=True)
+
+_Kept = tuple[Reply | Spilled, ...]
 
 
 class ModelTurn(NamedTuple):
@@ -39,19 +42,27 @@ class RecordedReplies(Sequence[Replies]):
         self.held: defaultdict[ModelTurn, dict[int, ReplyRecord]] = defaultdict(dict)  # by the cell's number
         self.totals: defaultdict[tuple[int, int], Totals] = defaultdict(Totals)  # by model and condition
         self._plan = plan
-        self._replies: list[Replies] = [()] * plan.size
+        self._replies: list[_Kept] = [()] * plan.size
+        self._spill = SpillFile()
         self._is_finished = bytearray(plan.size)  # 0 also stands for not known
-        self._shared: dict[Replies, Replies] = {}
+        self._shared: dict[_Kept, _Kept] = {}
 
     def __len__(self) -> int:
         return len(self._replies)
 
     def __getitem__(self, number: int) -> Replies:  # type: ignore[override]
-        return self._replies[number]
+        kept = self._replies[number]
+        if self._spill.is_used:
+            return tuple(map(self._spill.load, kept))
+        return kept  # type: ignore[return-value]
 
-    def __setitem__(self, number: int, replies: Replies) -> None:
+    def __setitem__(self, number: int, replies: _Kept) -> None:
         self._replies[number] = replies
         self._is_finished[number] = False
+
+    def number_in(self, cell: Cell) -> int:
+        """How many replies the cell has."""
+        return len(self._replies[cell.number])
 
     def conversation(self, cell: Cell) -> Conversation:
         """The cell, as far as its replies take it."""
@@ -61,7 +72,7 @@ class RecordedReplies(Sequence[Replies]):
         """Whether the cell needs no further call."""
         if self._is_finished[cell.number]:
             return True
-        if not is_finished(self._plan, cell, self._replies[cell.number]):
+        if not is_finished(self._plan, cell, self[cell.number]):
             return False
         self.mark_finished(cell)
         return True
@@ -115,7 +126,7 @@ class RecordedReplies(Sequence[Replies]):
         """Withdraws a truncated reply."""
         held = self.held.get(ModelTurn(cell.model, turn.number), {})
         if held.pop(cell.number, None) is None:  # in a merged run, another shard had proven the turn
-            self[cell.number] = self[cell.number][:-1]
+            self[cell.number] = self._replies[cell.number][:-1]
             self.totals[cell.model, cell.condition].add(record, -1)
 
     def mark_finished(self, cell: Cell) -> None:
@@ -131,29 +142,33 @@ class RecordedReplies(Sequence[Replies]):
         self.totals[cell.model, cell.condition].add(record)
         reply = reply_of(turn, record)
         earlier = self._replies[cell.number]
-        if record.retry and earlier and not _calls_tools(earlier[-1]) and not _calls_tools(reply):
+        calls_tools = reply.parts is not None and _calls_tools(reply)
+        if record.retry and earlier and not _calls_tools(earlier[-1]) and not calls_tools:
             # Nothing reads an invalid reply once its retry has come.
-            superseded = earlier[-1]._replace(text="", logprobs=None, parts=None, steering=_SUPERSEDED)
-            earlier = (*earlier[:-1], superseded)
-        self._append(cell, (*earlier, reply))
+            invalid = self._spill.load(earlier[-1])
+            earlier = (*earlier[:-1], invalid._replace(text="", logprobs=None, parts=None, steering=_SUPERSEDED))
+        self._append(cell, (*earlier, self._spill.keep(reply, calls_tools)))
         return reply
 
-    def _append(self, cell: Cell, replies: Replies) -> None:
-        self[cell.number] = replies
-        steps = self._plan.steps(cell)
-        # Asked now, so that a large run frees memory as it is read. A loop would ask in every round, so it does not.
-        if replies[-1].turn == steps[-1].turn.number and len(replies) <= len(steps):
-            self.is_finished(cell)
+    def _append(self, cell: Cell, replies: _Kept) -> None:
+        self._replies[cell.number] = replies
+        # Where that is quick to tell, a cell is marked now, so that a large run frees memory as it is read.
+        if self._plan.is_fixed and replies[-1].turn == self._plan.steps(cell)[-1].turn.number:
+            self.mark_finished(cell)
 
-    def _share(self, replies: Replies) -> Replies:
+    def _share(self, kept: _Kept) -> _Kept:
         """Without its ids a finished cell often equals another, and the two can share their memory."""
-        for reply in replies:
-            if reply.response_id:
-                replies = tuple([each._replace(response_id=None) for each in replies])
-                break
-        for reply in replies:
-            if reply.parts or reply.logprobs or reply.steering:
-                return replies
+        is_plain = True
+        stripped = []
+        for reply in kept:
+            if isinstance(reply, Spilled) or reply.parts or reply.logprobs or reply.steering:
+                is_plain = False
+            if isinstance(reply, Reply) and reply.response_id:
+                reply = reply._replace(response_id=None)
+            stripped.append(reply)
+        replies = tuple(stripped)
+        if not is_plain:
+            return replies
         if len(self._shared) < _MOST_SHARED:
             return self._shared.setdefault(replies, replies)
         return self._shared.get(replies, replies)
@@ -183,5 +198,7 @@ def _parts_of(record: ReplyRecord) -> tuple[Part, ...] | None:
     return None
 
 
-def _calls_tools(reply: Reply) -> bool:
+def _calls_tools(reply: Reply | Spilled) -> bool:
+    if isinstance(reply, Spilled):
+        return reply.calls_tools
     return any(isinstance(part, ToolCall) for part in reply.parts or ())

@@ -108,3 +108,16 @@ def test_any_sequence_of_bodies_is_rebuilt_from_what_is_stored(seed):
         writer.store(record, body, [image])
         assert "iVBOR" not in json.dumps(record.request)
         assert content_of(reader.rebuild(record, {"ab12": image})) == content_of(body)
+
+
+def test_replies_that_do_not_fit_in_memory_give_the_same_results(server, monkeypatch):
+    def respond(seen):
+        is_first = sum(call.conversation.messages == seen.messages for call in server.calls) % 2 == 0
+        return Reply("Hm. " * 100 if is_first else obedient(seen), thinking="So. " * 100)
+
+    study(request={}, retries={"attempts": 2, "invalid": True})
+    server.responder = respond
+    in_memory = finish(out="memory")
+    monkeypatch.setattr("resbench.store.spill._KEPT_BYTES", 2000)
+    assert finish()["models"] == in_memory["models"]
+    assert list(resbench.open_run("run").rows()) == list(resbench.open_run("memory").rows())
