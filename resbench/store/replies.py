@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from resbench.logprobs import Logprobs
 from resbench.plan.conversation import Conversation, is_finished
@@ -28,6 +28,15 @@ class ModelTurn(NamedTuple):
 
     model: int
     turn: int
+
+
+class _Reading(dict[str, Any]):
+    """A stored reading, which is never changed. It has a hash, so that a reply can be the key of a cache."""
+
+    __slots__ = ()
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(self.get("outcome"))
 
 
 class RecordedReplies(Sequence[Replies]):
@@ -161,7 +170,7 @@ class RecordedReplies(Sequence[Replies]):
         is_plain = True
         stripped = []
         for reply in kept:
-            if isinstance(reply, Spilled) or reply.parts or reply.logprobs or reply.steering:
+            if isinstance(reply, Spilled) or reply.parts or reply.logprobs:
                 is_plain = False
             if isinstance(reply, Reply) and reply.response_id:
                 reply = reply._replace(response_id=None)
@@ -186,7 +195,7 @@ def reply_of(turn: int, record: ReplyRecord) -> Reply:
         logprobs=Logprobs.from_json(record.logprobs) if record.logprobs else None,
         response_id=record.response_id,
         parts=_parts_of(record),
-        steering=Steering(record.reading) if record.reading else None,
+        steering=Steering(_Reading(record.reading)) if record.reading else None,
     )
 
 
