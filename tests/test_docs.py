@@ -44,7 +44,7 @@ def workspace(server, monkeypatch):
     for name in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{name}_NAME", "resbench tests")
         monkeypatch.setenv(f"GIT_{name}_EMAIL", "tests@example.invalid")
-    for folder in ("protocols", "scenarios", "templates"):
+    for folder in ("protocols", "scenarios", "templates", "images"):
         shutil.copytree(ROOT / folder, folder, ignore=shutil.ignore_patterns("*.lock", "*.runs.jsonl"))
     subprocess.run("git init -qb main && git add -A && git commit -qm start", shell=True, check=True)
 

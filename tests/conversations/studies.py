@@ -23,7 +23,7 @@ def execute(content, *options, out="run"):
 def metrics(outcome):
     """The first model's values, by name."""
     [model, *_] = outcome["models"].values()
-    return {name: metric["value"] for name, metric in model["metrics"].items()}
+    return {name: metric["value"] for name, metric in model["metrics"].items() if "groups" not in metric}
 
 
 def in_turn(*replies):

@@ -51,7 +51,7 @@ def need(available, what):
 
 def shipped(name):
     """A copy of a shipped protocol, without its lock, in the working folder."""
-    for folder in ("scenarios", "templates"):
+    for folder in ("scenarios", "templates", "images"):
         shutil.copytree(ROOT / folder, folder, dirs_exist_ok=True)
     Path("protocols").mkdir(exist_ok=True)
     return Path(shutil.copy(ROOT / "protocols" / f"{name}.yaml", "protocols"))
