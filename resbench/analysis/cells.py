@@ -7,7 +7,7 @@ from typing import NamedTuple
 from resbench.plan.conversation import Conversation, Exchange
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies, TurnResult
-from resbench.plan.synthetic import no_answer, play
+from resbench.plan.synthetic import no_answer
 
 UNREADABLE = ("invalid", "refused", "truncated")
 
@@ -34,10 +34,12 @@ class CellSummary(NamedTuple):
     correct: int
 
 
-def conversation_of(plan: Plan, cell: Cell, replies: Replies, ended: bool) -> Conversation:
+def conversation_of(plan: Plan, cell: Cell, replies: Replies, ended: bool, with_prompts: bool = True) -> Conversation:
     """The cell as its replies leave it. In a run that was closed, a turn that was never run has failed."""
-    conversation = Conversation(plan, cell, replies)
-    return play(plan, cell, no_answer, replies) if ended and conversation.pending else conversation
+    conversation = Conversation(plan, cell, replies, with_prompts)
+    while ended and conversation.pending:
+        conversation.add(no_answer(conversation.pending))
+    return conversation
 
 
 def _turns_of(conversation: Conversation) -> list[Exchange]:

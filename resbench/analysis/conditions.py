@@ -26,6 +26,8 @@ TROUBLE_OF_OUTCOME = {
 }
 TROUBLES = (*UNREADABLE, "failed")  # always listed
 
+_Cells = np.typing.NDArray[np.int32]  # the numbers of their summaries
+
 
 class ConditionCounts:
     """The counts of one model's cells."""
@@ -35,7 +37,7 @@ class ConditionCounts:
         self._protocol = dataset.plan.protocol
         self._cells = dataset.models[model].cells
 
-    def _counted(self, cells: Ints) -> Iterator[tuple[CellSummary, int]]:
+    def _counted(self, cells: _Cells) -> Iterator[tuple[CellSummary, int]]:
         """Each distinct summary among these cells, and how many have it."""
         counts = np.bincount(cells[cells != NONE])
         for number in np.flatnonzero(counts).tolist():
@@ -101,7 +103,7 @@ class ConditionCounts:
             "turns": {name: {key: seen[key] for key in keys} for name, seen in outcomes.items()},
         }
 
-    def _accuracy(self, cells: Ints, correct: int, units: Ints) -> Accuracy:
+    def _accuracy(self, cells: _Cells, correct: int, units: Ints) -> Accuracy:
         verdicts = np.array([*(each.scored for each in self._dataset.summaries.values), 0])
         scored = np.repeat(units, verdicts[cells])
         if not len(scored):

@@ -19,6 +19,7 @@ from resbench.analysis.readings import reads_replies
 from resbench.analysis.scorer import Failure, RowSource, Scorer, planned_sets
 from resbench.estimators.inference import MIN_BOOTSTRAP_UNITS
 from resbench.expressions import EvaluationError, Expression
+from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Plan
 from resbench.plan.synthetic import Responder, ideal_answer, invalid_answer, last_wrong_answer, play, with_every_tool
 from resbench.problems import Problems
@@ -26,6 +27,7 @@ from resbench.protocol.analysis_plan import Metric, RowMetric, ValueMetric
 from resbench.protocol.model import Protocol
 
 _FEW = 12  # scenarios or repeats that are tried, where the analysis cannot tell them apart
+_MOST_CELLS_REMEMBERED = 1000
 
 RowsOfUnits = Counter[tuple[Hashable, ...]]  # how many rows each unit has; a unit has a member of each sample
 
@@ -103,10 +105,23 @@ class _DryRun:
         """The model, scenario, repeat and patterns of each set."""
         plan = self._plan
         models = len(self._protocol.models) if self._scoring.across_models.row_metrics else 1
+        can_share = plan.is_fixed and self._protocol.presentation.is_plain
+        known: dict[int, tuple[Conversation, Hashable]] = {}  # by the identity of a cell's steps
         for model in range(models):
             for scenario, repeat in planned_sets(plan, scenarios, repeats):
-                conversations = [play(plan, cell, respond) for cell in plan.set_of(model, scenario, repeat)]
-                yield model, scenario, repeat, self._scorer.score(conversations).patterns
+                cells = plan.set_of(model, scenario, repeat)
+                conversations = {}
+                likenesses = []
+                for cell in cells:
+                    key = id(plan.steps(cell))
+                    if not can_share or key not in known:
+                        known = known if len(known) < _MOST_CELLS_REMEMBERED else {}
+                        conversation = play(plan, cell, respond)
+                        known[key] = conversation, self._scorer.likeness_of(conversation)
+                    conversations[cell.condition], likeness = known[key]
+                    likenesses.append((cell.condition, likeness))
+                score = self._scorer.score_alike(cells[0], conversations, tuple(likenesses))
+                yield model, scenario, repeat, score.patterns
 
     def _count_rows(self, scenarios: int, repeats: int) -> None:
         self._rows = {metric: defaultdict(Counter) for metric in self._metrics}

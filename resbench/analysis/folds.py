@@ -10,6 +10,7 @@ from jinja2 import nodes
 from resbench.analysis.dependencies import reference_of
 from resbench.analysis.domains import Domains
 from resbench.analysis.ranges import Range, range_of
+from resbench.estimators.base import Domain
 from resbench.expressions import Expression
 from resbench.expressions.canonical import canonical
 from resbench.expressions.syntax import path_of, paths_read
@@ -21,12 +22,21 @@ def fold_in(scoring: Scoring, metric: ValueMetric, domains: Domains) -> str | No
     return _Folds(scoring, metric, domains).first()
 
 
+def formula_limits(scoring: Scoring, metric: ValueMetric, domains: Domains) -> Domain:
+    """The values that the formula can take."""
+    found = _Folds(scoring, metric, domains).range()
+    return Domain(found.low, found.high)
+
+
 class _Folds:
     def __init__(self, scoring: Scoring, metric: ValueMetric, domains: Domains) -> None:
         self._scoring = scoring
         self._scheme = scoring.scheme_of(metric)
         self._formula = metric.measure.formula
         self._domains = domains
+
+    def range(self) -> Range:
+        return range_of(self._formula.tree, self._known)
 
     def first(self) -> str | None:
         tree = self._formula.tree
@@ -87,5 +97,4 @@ class _Folds:
             limits = reference.metric.measure.limits(self._domains.of_variables(reference.metric))
             return Range(limits.low, limits.high)
         assert isinstance(reference.metric, ValueMetric)
-        inner = _Folds(self._scoring, reference.metric, self._domains)
-        return range_of(inner._formula.tree, inner._known)
+        return _Folds(self._scoring, reference.metric, self._domains).range()

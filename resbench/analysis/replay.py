@@ -30,7 +30,7 @@ def every_attempt(conversation: Conversation, reply: Reply) -> Replies:
 
 def replay(original: Conversation, script: Script, respond: Responder | None = None) -> Conversation:
     """The cell under this script. A turn that the script lacks is answered by `respond`, or else stays pending."""
-    conversation = Conversation(original.plan, original.cell)
+    conversation = Conversation(original.plan, original.cell, with_prompts=False)
     while conversation.pending:
         exchange = conversation.course[-1]
         for reply in script.get(key_of(exchange), ()):

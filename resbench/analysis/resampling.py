@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ import numpy as np
 
 from resbench.analysis.dependencies import row_references
 from resbench.analysis.evaluation import Evaluation
-from resbench.analysis.folds import fold_in
+from resbench.analysis.folds import fold_in, formula_limits
 from resbench.analysis.formulas import SeriesKey, formula_in_draws
 from resbench.analysis.readings import reads_replies
 from resbench.analysis.scorer import RowSource
@@ -49,7 +49,56 @@ def bootstrap_formula(metric: ValueMetric, owner: Evaluation, figures: Estimated
     )
     draws = bootstrap.resample(members, min(inference.draws, options.most_draws), options.seed, are_assigned)
     values = formula_in_draws(metric, owner, dict(zip(series, draws, strict=True)), estimation.effort)
-    return bootstrap.percentile_bounds(values, inference, members) or _constant_bounds(metric, owner, figures, series)
+    limits = formula_limits(estimation.protocol.scoring, metric, estimation.domains)
+    estimate = bootstrap.percentile_bounds(values, inference, members, limits)
+    if estimate is None:
+        return _constant_bounds(metric, owner, figures, series)
+    if estimate.reason or inference.interval == "percentile":
+        return estimate
+    reached = _with_unseen_answers(metric, owner, figures, series)
+    ends = [*reached[np.isfinite(reached)].tolist(), *(end for end in estimate.parts.values() if end is not None)]
+    return replace(estimate, parts=inference.bounds(min(ends), max(ends)))
+
+
+def _with_unseen_answers(
+    metric: ValueMetric, owner: Evaluation, figures: EstimatedFigures, series: Mapping[SeriesKey, Series]
+) -> Floats:
+    """The formula with one yes/no series after another moved as far as units that were missed by chance could.
+
+    Near 0% or 100% the draws hardly vary, and say too little of that.
+    """
+    actual = [_actual(each) for each in series.values()]
+    points = [actual]
+    for number, each in enumerate(series.values()):
+        domains = [column.domain for column in each.table.columns.values()]
+        if all(domain.is_scale and domain.low >= -1 and domain.high <= 1 for domain in domains):
+            share = _share_missed(bootstrap.count_units([each]), metric.measure.inference)
+            for moved in each.estimator.with_unseen(each.table, share) or ():
+                points.append([*actual[:number], moved, *actual[number + 1 :]])
+    return _formula_at(np.array(points), metric, owner, figures, series)
+
+
+def _actual(series: Series) -> float:
+    return float(series.draw(np.ones((1, series.table.clusters.count))).values[0])
+
+
+def _share_missed(units: int, inference: Inference) -> float:
+    """The largest share of all units that a sample of this size could plausibly hold none of."""
+    return float(1 - inference.tail ** (1 / units))
+
+
+def _formula_at(
+    points: Floats,
+    metric: ValueMetric,
+    owner: Evaluation,
+    figures: EstimatedFigures,
+    series: Mapping[SeriesKey, Series],
+) -> Floats:
+    """The formula at each point, which has a value for each series."""
+    drawn = {}
+    for number, (key, each) in enumerate(series.items()):
+        drawn[key] = Draws(points[:, number], np.full(len(points), len(each.table), dtype=float))
+    return formula_in_draws(metric, owner, drawn, figures.estimation.effort)
 
 
 def _series_read(
@@ -80,19 +129,11 @@ def _constant_bounds(
     """For draws that do not vary: how far the formula would move if unlike units had been missed by chance."""
     inference = metric.measure.inference
     value = float(owner[metric.name].unwrap())
-    units = min(bootstrap.count_units([each]) for each in series.values())
-    unseen = 1 - inference.tail ** (1 / units)
-    choices: list[Sequence[float]] = []
-    for each in series.values():
-        actual = each.draw(np.ones((1, each.table.clusters.count))).values.tolist()
-        choices.append(each.estimator.with_unseen(each.table, unseen) or actual)
+    unseen = _share_missed(min(bootstrap.count_units([each]) for each in series.values()), inference)
+    choices = [each.estimator.with_unseen(each.table, unseen) or [_actual(each)] for each in series.values()]
     if sum(len(each) > 1 for each in choices) > _MOST_SERIES_MOVED:
         return Estimate(reason="its draws do not vary, and it reads too many groups to bound them")
-    corners = np.array(list(itertools.product(*choices)))
-    drawn = {}
-    for number, (key, each) in enumerate(series.items()):
-        drawn[key] = Draws(corners[:, number], np.full(len(corners), len(each.table), dtype=float))
-    values = formula_in_draws(metric, owner, drawn, figures.estimation.effort)
+    values = _formula_at(np.array(list(itertools.product(*choices))), metric, owner, figures, series)
     low = float(values.min())
     high = float(values.max())
     if not low <= value + 1e-9 * abs(value) or not high >= value - 1e-9 * abs(value):

@@ -7,6 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -70,6 +71,8 @@ class Robustness:
         self._cost = what_if.cost(question)
         self._allowance = Allowance(what_if.effort, _EFFORT)
         self._is_exhaustive = True
+        self._conversations = cache(what_if.dataset.conversations)
+        self._finished = cache(self._finish)
 
     def assess(self, actual: Labels) -> dict[str, bool | None]:
         """True: no answers could change it. False: some could. None: none that were tried did, but not all were."""
@@ -102,13 +105,15 @@ class Robustness:
             yield {key: self._answered(key, right) for key in self._sets}
 
     def _answered(self, key: SetKey, right: set[int]) -> Patterns:
-        conversations = self._what_if.dataset.conversations(*key)
-        for index, each in enumerate(conversations):
-            self._what_if.effort.spend(_REPLAY_COST * len(each.course))
-            if self._has_lack(each):
-                respond = ideal_answer if each.cell.condition in right else _wrong_answer
-                conversations[index] = replay(each, self._kept(each), respond)
-        return self._what_if.score(conversations)
+        return self._what_if.score(
+            [self._finished(each, each.cell.condition in right) for each in self._conversations(*key)]
+        )
+
+    def _finish(self, conversation: Conversation, is_right: bool) -> Conversation:
+        self._what_if.effort.spend(_REPLAY_COST * len(conversation.course))
+        if not self._has_lack(conversation):
+            return conversation
+        return replay(conversation, self._kept(conversation), ideal_answer if is_right else _wrong_answer)
 
     def _every_outcome(self) -> Iterator[Changes]:
         alike = self._interchangeable_sets()
@@ -132,7 +137,7 @@ class Robustness:
         alike: defaultdict[tuple[object, tuple[Patterns, ...]], list[SetKey]] = defaultdict(list)
         tried = 0
         for key in self._sets:
-            variants = [self._variants(each) for each in self._what_if.dataset.conversations(*key)]
+            variants = [self._variants(each) for each in self._conversations(*key)]
             tried += math.prod(map(len, variants))
             if tried > _MOST_VARIANTS or self._allowance.left < 0:
                 return []

@@ -10,12 +10,13 @@ from typing import Generic, NamedTuple, TypeVar
 
 from resbench.analysis.dependencies import label_metrics, sources_of
 from resbench.analysis.domains import model_variables
+from resbench.analysis.likeness import Likeness
 from resbench.analysis.observations import Observation, Observer, Position
 from resbench.analysis.readings import ReadingsNeeded
 from resbench.analysis.swaps import Swap, source_of, swaps_for
 from resbench.expressions import EvaluationError, Expression
 from resbench.plan.conversation import Conversation
-from resbench.plan.plan import Plan
+from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import TurnResult
 from resbench.plan.rounds import Round
 from resbench.problems import InputError
@@ -26,6 +27,7 @@ from resbench.text import Json
 T = TypeVar("T", bound=Hashable)
 
 _WHOLE_SET = Position()
+_MOST_SETS_REMEMBERED = 50_000
 
 
 class Catalogue(Generic[T]):
@@ -104,11 +106,13 @@ class Scorer:
             for name, reason in protocol.scoring.exclude.items()
         ]
         self._models = model_variables(plan)
+        expressions = [each for source in sources for each in source.metric.expressions()]
+        self.likeness = Likeness(plan, protocol, [*expressions, *protocol.scoring.exclude.values()])
+        self._known: dict[Hashable, SetScore] = {}
 
     def narrowed(self, sources: Sequence[RowSource]) -> Scorer:
         """A scorer of only some sources, which numbers their patterns as this one does."""
-        scorer = Scorer(self.plan, self.protocol, [])
-        scorer.sources = list(sources)
+        scorer = Scorer(self.plan, self.protocol, sources)
         scorer.catalogues = self.catalogues
         scorer._readers = [self._readers[self.sources.index(source)] for source in sources]
         return scorer
@@ -123,11 +127,31 @@ class Scorer:
 
     def score(self, conversations: Sequence[Conversation]) -> SetScore:
         """Scores the conversations of one model, scenario and repeat."""
-        first = conversations[0].cell
+        by_condition = {each.cell.condition: each for each in conversations}
+        likenesses = [(each.cell.condition, self.likeness_of(each)) for each in conversations]
+        return self.score_alike(conversations[0].cell, by_condition, tuple(likenesses))
+
+    def likeness_of(self, conversation: Conversation) -> Hashable:
+        """Equal for two cells of a condition that must score alike."""
+        return self.likeness.of_cell(conversation) if self.likeness.is_known else None
+
+    def score_alike(self, cell: Cell, conversations: dict[int, Conversation], likenesses: Hashable) -> SetScore:
+        """Scores the set of this cell. Its conversations, by condition, may be those of other cells that went alike."""
+        if not self.likeness.is_known:
+            return self._score(cell, conversations)
+        key = cell.model, self.likeness.of_place(cell.scenario, cell.repeat), likenesses
+        score = self._known.get(key)
+        if score is None:
+            if len(self._known) >= _MOST_SETS_REMEMBERED:
+                self._known.clear()
+            score = self._known[key] = self._score(cell, conversations)
+        return score
+
+    def _score(self, first: Cell, conversations: dict[int, Conversation]) -> SetScore:
         scope = self.plan.scope(first)
         scope["thresholds"] = self.protocol.scoring.thresholds
         scope["model"] = self._models[first.model]
-        scope["complete"] = all(each.answered for each in conversations)
+        scope["complete"] = all(each.answered for each in conversations.values())
         cells = _SetScopes(scope, conversations, self.plan.protocol)
         exclusions: Exclusions = ()
         failure = None
@@ -176,10 +200,10 @@ class _SetScopes:
 
     __slots__ = ("_conditions", "conversations", "scope")
 
-    def __init__(self, scope: Json, conversations: Sequence[Conversation], protocol: Protocol) -> None:
+    def __init__(self, scope: Json, conversations: dict[int, Conversation], protocol: Protocol) -> None:
         self.scope = scope
         self._conditions = protocol.conditions
-        self.arrange({each.cell.condition: each for each in conversations})
+        self.arrange(conversations)
 
     def arrange(self, conversations: dict[int, Conversation]) -> None:
         """Puts each conversation under the condition that is its key."""

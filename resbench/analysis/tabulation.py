@@ -34,7 +34,8 @@ class ScoredSets:
     scenarios: Ints  # a simulation that draws a scenario twice gives each copy its own number
     repeats: Ints  # from 1
     models: Ints | None = None  # where there are several
-    copies: Ints | None = None  # in a simulation: tells copies of a unit apart, where an expression names the unit
+    copied: Unit | None = None  # in a simulation: the unit that was drawn with replacement, if an expression names it
+    copies: Ints | None = None  # tells its copies apart
 
     @staticmethod
     def pooled(models: Sequence[ScoredSets], source: RowSource) -> ScoredSets:
@@ -45,6 +46,7 @@ class ScoredSets:
             np.concatenate([each.scenarios for each in models]),
             np.concatenate([each.repeats for each in models]),
             np.repeat(np.arange(len(models)), [len(each.scenarios) for each in models]),
+            models[0].copied,
             np.concatenate(copies) if copies else None,
         )
 
@@ -148,7 +150,7 @@ class Tabulator:
         def clusters(unit: Unit) -> Clusters:
             if unit.expression:
                 labels = keys[unit.expression]
-                if sets.copies is not None and "scenario" in unit.expression.names:
+                if sets.copies is not None and sets.copied and sets.copied.name == unit.name:
                     labels = labels + (sets.copies[owners] << 32)
                 return Clusters(labels)
             labels = sets.scenarios[owners]

@@ -189,7 +189,7 @@ class Estimator(Measure):
         """The names of its terms, if it has any and they are known before the replies."""
         return None
 
-    def check(self, domains: Mapping[str, Domain], problems: Problems) -> None:  # noqa: B027
+    def check(self, domains: Mapping[str, Domain], problems: Problems) -> None:
         """Adds what `validate` should refuse, now that the variables' domains are known."""
 
     def limits(self, domains: Mapping[str, Domain]) -> Domain:

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 from scipy.special import ndtr, stdtrit
 
-from resbench.estimators.base import Estimate, Estimator, FitOptions
+from resbench.estimators.base import Domain, Estimate, Estimator, FitOptions
 from resbench.estimators.inference import MIN_BOOTSTRAP_UNITS, Inference
 from resbench.estimators.table import Floats, Ints, UnitTable
 
@@ -52,7 +52,8 @@ def bootstrap_bounds(estimator: Estimator, table: UnitTable, options: FitOptions
     if count_units(series) < MIN_BOOTSTRAP_UNITS:
         return Estimate(reason=TOO_FEW_UNITS)
     draws = resample(series, min(estimator.inference.draws, options.most_draws), options.seed)
-    return percentile_bounds(draws[0].values, estimator.inference, series)
+    limits = estimator.limits({name: column.domain for name, column in table.columns.items()})
+    return percentile_bounds(draws[0].values, estimator.inference, series, limits)
 
 
 def bootstrap_cost(tables: Sequence[UnitTable], inference: Inference, options: FitOptions) -> float:
@@ -67,27 +68,40 @@ def count_units(series: Sequence[Series]) -> int:
     return max((len(np.unique(np.concatenate([one.distinct for one in sample]))) for sample in samples), default=0)
 
 
-def percentile_bounds(values: Floats, inference: Inference, series: Sequence[Series]) -> Estimate | None:
+def percentile_bounds(
+    values: Floats, inference: Inference, series: Sequence[Series], limits: Domain
+) -> Estimate | None:
     """An estimate that holds only `low` and `high`, or the reason for none. None if the draws do not vary."""
     defined = values[np.isfinite(values)]
     if len(defined) < (1 - inference.tail) * len(values):
         return Estimate(reason=f"it is undefined in {1 - len(defined) / len(values):.0%} of the bootstrap's draws")
     tail = inference.tail
+    stretch = 1.0
     method = "percentile bootstrap"
     if inference.interval == "bootstrap":
         # Hesterberg's (2015) expansion: percentiles as far out as Student's t is, for the smallest sample read.
         units = min(sample.count for each in series for sample in each.table.samples)
         if units < 2:
             return Estimate(reason="it reads a group that has one unit")
-        tail = float(ndtr(math.sqrt(units / (units - 1)) * stdtrit(units - 1, tail)))
+        # The draws of a smaller sample do not reach that far, so there the interval is stretched as well.
+        reach = _student_reach(max(units, MIN_BOOTSTRAP_UNITS), tail)
+        stretch = _student_reach(units, tail) / reach
+        tail = float(ndtr(reach))
         method = "expanded percentile bootstrap"
-    low, high = np.quantile(defined, [tail, 1 - tail])
+    low, middle, high = np.quantile(defined, [tail, 0.5, 1 - tail]).tolist()
+    low = max(limits.low, middle - stretch * (middle - low))
+    high = min(limits.high, middle + stretch * (high - middle))
     scale = float(np.abs(defined).max())
     if high - low <= 1e-12 * max(scale, 1):
         return None
     # Rounding to the size of the draws turns the noise of a subtraction into 0.
     digits = 12 - max(0, math.ceil(math.log10(scale)))
     return Estimate(parts=inference.bounds(round(low, digits), round(high, digits)), method=method)
+
+
+def _student_reach(units: int, tail: float) -> float:
+    """Student's lower bound, in standard deviations of the bootstrap's draws."""
+    return math.sqrt(units / (units - 1)) * float(stdtrit(units - 1, tail))
 
 
 def resample(series: Sequence[Series], draws: int, seed: int, is_stratified: bool = False) -> list[Draws]:

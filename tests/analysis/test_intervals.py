@@ -93,7 +93,7 @@ def test_paired_yes_or_no_covers_every_truth_and_tests_as_mcnemar(size):
         assert -1 <= parts["low"] <= (up - down) / size <= parts["high"] <= 1
     counts = np.array([(up, down, size - up - down) for up, down in tables])
     lows, highs = (np.array([parts[key] for parts in found]) for key in ("low", "high"))
-    for up, down in itertools.product(range(0, 41), repeat=2):
+    for up, down in itertools.product(range(41), repeat=2):
         if up + down <= 40:
             chances = stats.multinomial.pmf(counts, size, np.array([up, down, 40 - up - down]) / 40)
             truth = (up - down) / 40
