@@ -14,9 +14,10 @@ from resbench.report.exhibits import Exhibits, source_line
 from resbench.report.latex import as_latex
 from resbench.report.run_report import RunReport
 from resbench.report.sections import replies, verdicts
-from resbench.report.sections.metric_tables import caveats, joint_table, own_table, rows_of
+from resbench.report.sections.metric_tables import caveats, joint_table, notes_on, own_table, rows_of
 from resbench.source.files import place_of
 from resbench.store.disk import write_text
+from resbench.text import listing
 
 _MARKS = ('<svg xmlns="http://www.w3.org/2000/svg" role="img"', "% Written by resbench.")
 
@@ -64,7 +65,17 @@ def _tables(report: RunReport) -> Iterator[tuple[str, str, Table]]:
     for name, owners in analysis.metrics():
         if rows := rows_of(name, owners):
             words = plain_text(definition(owners[0].scheme.metrics[name], analysis.say))
-            yield name, " ".join([f"{name}: {words}", *caveats(rows[0].metric)]), own_table(rows)
+            yield (
+                name,
+                " ".join(
+                    [
+                        f"{name}, {listing(owner.name for owner in owners)}: {words}",
+                        *caveats(rows[0].metric),
+                        *notes_on(name, owners),
+                    ]
+                ),
+                own_table(rows),
+            )
     for owner in analysis.models:
         conditions = owner.scores["conditions"]
         table = replies.condition_table(conditions, with_usage=False)

@@ -159,3 +159,29 @@ def test_an_unfinished_run_has_no_figures():
     scored({("s0", "plain"): None}, code=3)
     assert "still to run" in cli("report", "run", "--figures", "paper", code=1).err
     assert not Path("paper").exists()
+
+
+def test_every_kind_of_measure_is_drawn():
+    variables = {"y": "cell.pick.answer", "polite": "condition.name == 'polite'"}
+    metrics = {
+        "completion": {"rate": "complete"},
+        "pull": {"mean": "polite.answer - plain.answer"},
+        "fit": {"regression": "y ~ polite", "variables": variables},
+        "link": {"correlation": ["plain.answer", "polite.answer"]},
+        "ranks": {"mann_whitney": "plain.answer", "split": "scenario.word == 'RED'"},
+        "shift": {"mcnemar": ["plain.answer > 22", "polite.answer > 32"]},
+        "alike": {"agreement": ["plain.answer", "polite.answer", "polite.answer + 1"], "scale": "interval"},
+        "trend": {"mean": "cell.answer", "by": "scenario.id[1:] | int", "unit": "cell"},
+    }
+    estimates(models=["m"], metrics=metrics)
+    drawn = list(figures())
+    for start in (
+        "fit, m: polite 21.67.",
+        "Pairs behind link, m: 6 sets; the answer under plain from 5 to 40; the answer under polite from 25 to 60.",
+        "Values behind ranks, m: where the scenario's ‘word’ is RED 3 values from 5 to 15, mean 10; the rest 3 values",
+        "Pairs behind shift, m: 2 both, 2 only the second, 2 neither.",
+        "Values behind alike, m: the answer under plain 6 values",
+        "trend, m: m from 20 at 0 to 42.5 at 5.",
+    ):
+        assert any(label.startswith(start) for label in drawn), start
+    assert "fit: n = 12 (6 scenarios)." in cli("report", "run").out

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from resbench.report.charts.axis import Axis, RowLayout, Scale, drawable, round_step
-from resbench.report.charts.canvas import GREY, RUST, Canvas, KeyEntry, text_width
+from resbench.report.charts.canvas import GREY, RUST, WHITE, Canvas, KeyEntry, text_width
 from resbench.report.numbers import figure, whole_or_figure
 from resbench.text import counted
 
@@ -56,6 +56,8 @@ class Histograms:
         top = canvas.y
         bottom = canvas.y = top + row_height * len(binned)
         axis.draw_below(canvas, top)
+        if self.null_value is not None:
+            canvas.path(f"M{axis.position(self.null_value)} {top:.1f}V{bottom:.1f}", GREY, 1, "2 2")
         for number, (name, counts) in enumerate(self.samples.items()):
             row_top = top + number * row_height
             base = row_top + row_height - 6
@@ -66,7 +68,6 @@ class Histograms:
 
         key = [KeyEntry("bar", f"number of {self.noun}", _BAR_COLOUR), KeyEntry("dot", "their mean", RUST)]
         if self.null_value is not None:
-            canvas.path(f"M{axis.position(self.null_value)} {top:.1f}V{bottom:.1f}", GREY, 1, "2 2")
             key.append(KeyEntry("line", f"reference, {whole_or_figure(self.null_value)}", GREY, "2 2"))
         if beyond := pooled.total() - bins.count(pooled).total():
             span = f"{whole_or_figure(min(pooled))} to {whole_or_figure(max(pooled))}"
@@ -154,4 +155,6 @@ def _draw_bars(canvas: Canvas, axis: Axis, bins: _Bins, counts: Counter[int], ba
         height = max(_BAR_HEIGHT * count / tallest, 1)
         canvas.bar(x + 0.5, base - height, max(width - 1, 1), height, _BAR_COLOUR)
         if all_fit or index == peak:
+            label_width = text_width(f"{count:,}", 9)
+            canvas.bar(x + (width - label_width) / 2, base - height - 11, label_width, 10, WHITE)
             canvas.text(f"{count:,}", x + width / 2, base - height - 3, 9, GREY, "middle")

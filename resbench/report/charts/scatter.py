@@ -44,4 +44,5 @@ class Scatter:
         for first, count in zip(firsts, counts, strict=True):
             radius = 3 if most == 1 else max(2.0, min(9, 3 * most**0.5) * (count / most) ** 0.5)
             canvas.dot(across[first], down[first], BLUE, round(radius, 1))
-        return [KeyEntry("dot", f"{self.noun}, n = {len(self.x):,}; the largest dot holds {most:,}")]
+        largest = f"; the largest dot holds {most:,}" if most > 1 else ""
+        return [KeyEntry("dot", f"{self.noun}, n = {len(self.x):,}{largest}")]

@@ -39,7 +39,7 @@ class _Quantity(NamedTuple):
 
 
 class EstimateFigures:
-    """Draws a metric if it has an interval, a test or groups, or if a rule compares it with a number."""
+    """Draws a metric if it has an interval, a p value beside its value, or groups, or if a rule compares it with a number."""
 
     def __init__(self, report: RunReport) -> None:
         self._report = report
@@ -58,9 +58,12 @@ class EstimateFigures:
         whole = _Quantity(name, owners[0].model is None)
         metric = owners[0].metrics[name]
         rows = [Row(owner, name, group) for owner in owners for group in groups_of(owner.metrics[name])]
+        if metric.get("terms"):  # an intercept is on another scale than the effects, and would squeeze them
+            rows = [row for row in rows if row.group != "intercept"] or rows
         if not any(is_number(row.parts["value"]) for row in rows):
             return
-        if whole in self._lines or {"groups", "low", "p"} & set(metric):
+        has_more_than_a_number = "groups" in metric or "low" in metric or ("p" in metric and not rows[0].is_test)
+        if whole in self._lines or has_more_than_a_number:
             yield self._value_figure(whole, rows)
         for quantity, lines in self._lines.items():
             if quantity[:2] == whole[:2] and quantity != whole:
@@ -147,7 +150,7 @@ class EstimateFigures:
         if rows[0].is_count:
             return Scale(f"Number of {metric['unit']}s", 0, max(row.parts["n"] for row in rows) or 1, is_whole=True)
         if metric.get("terms"):
-            return Scale("Coefficient")
+            return Scale("Coefficient, in log odds" if metric.get("link") == "logit" else "Coefficient")
         label = metric["kind"].replace("_", " ").capitalize()
         if rows[0].measure.value_is == "share":
             label = f"Share of {metric['unit']}s"

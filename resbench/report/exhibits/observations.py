@@ -13,19 +13,22 @@ from numpy.typing import NDArray
 from resbench.estimators.table import Column, Floats, Ints
 from resbench.expressions import Expression
 from resbench.expressions.syntax import path_of
+from resbench.expressions.values import plain
 from resbench.report.charts.axis import Scale
 from resbench.report.charts.curves import MOST_CURVES, Curves, Point
-from resbench.report.charts.figure import Figure
+from resbench.report.charts.figure import Chart, Figure
 from resbench.report.charts.histograms import Histograms
 from resbench.report.charts.scatter import Scatter
+from resbench.report.charts.shares import MOST_CATEGORIES, StackedBars
 from resbench.report.document import plain_text
-from resbench.report.numbers import is_number
+from resbench.report.numbers import figure, is_number
 from resbench.report.reported import Owner
 from resbench.report.run_report import RunReport
 from resbench.report.units import MetricUnits, units_of
 
 MOST_HISTOGRAMS = 12  # in one figure
 _MOST_MODELS = 8
+_PAIRS = ("both", "only the first", "only the second", "neither")
 _MOST_SCATTERS = 6  # for one model
 
 
@@ -67,6 +70,45 @@ class _Observations:
             yield from self._distribution(numeric[0], self._split(truths[0]))
         elif len(numeric) == 1 and not _is_an_answer(units.expressions[numeric[0]]):
             yield from self._distribution(numeric[0], units.counted_by_group(MOST_HISTOGRAMS))
+        elif len(truths) == len(units.columns) == 2:
+            yield from self._pairs_of_truths(*truths)
+        elif len(numeric) == len(units.columns) > 2:
+            yield from self._each_distribution()
+        elif len(units.columns) > 1:
+            yield from self._each_shares()
+
+    def _pairs_of_truths(self, first: str, second: str) -> Iterator[Figure]:
+        columns = self._units.columns
+        codes = 2 * columns[first].numbers + columns[second].numbers
+        samples: dict[str, dict[str | None, int]] = {}
+        for group, rows in self._units.counted_by_group(MOST_HISTOGRAMS).items():
+            if counts := tally(codes[rows]):
+                samples[group] = {_PAIRS[3 - int(code)]: count for code, count in counts.items()}
+        if samples:
+            note = f"The first: {self._words[first]}. The second: {self._words[second]}."
+            yield self._figure("Pairs behind", StackedBars(samples, _PAIRS, f"Share of {self._noun}", ""), note)
+
+    def _each_distribution(self) -> Iterator[Figure]:
+        counts = {}
+        for key in list(self._words)[:MOST_HISTOGRAMS]:
+            if values := tally(self._units.columns[key].numbers[self._units.counted]):
+                counts[self._words[key]] = values
+        if counts:
+            note = f"The distribution of each variable, over the {self._noun} that count."
+            yield self._figure("Values behind", Histograms(counts, "Value", self._noun), note)
+
+    def _each_shares(self) -> Iterator[Figure]:
+        samples: dict[str, Counter[str | None]] = {}
+        for key in list(self._words)[:MOST_HISTOGRAMS]:
+            column = self._units.columns[key]
+            counts = samples[self._words[key]] = Counter()
+            for code, count in tally(column.codes[self._units.counted]).items():
+                level = column.levels[int(code)]
+                counts[None if level is None else figure(plain(level))] += count
+        categories = sorted({level for counts in samples.values() for level in counts if level is not None})
+        if len(categories) <= MOST_CATEGORIES:
+            chart = StackedBars(samples, categories, f"Share of {self._noun}", rest="none given")
+            yield self._figure("Values behind", chart, f"Each variable's values, over the {self._noun} that count.")
 
     def _split(self, key: str) -> dict[str, Ints]:
         holds = self._units.columns[key].numbers == 1
@@ -94,7 +136,7 @@ class _Observations:
             pairs = pairs[~np.isnan(pairs).any(axis=1)]
             if len(pairs):
                 chart = Scatter(pairs[:, 0], pairs[:, 1], self._words[first], self._words[second], self._noun)
-                note = f"The {self._noun} that count. A larger dot stands for more of them."
+                note = f"The {self._noun} that count. Where several fall together, their dot is larger."
                 yield self._figure("Pairs behind", chart, note, group)
 
     def _over_rounds(self, key: str, rounds: Ints, is_share: bool) -> Iterator[Figure]:
@@ -111,7 +153,7 @@ class _Observations:
         note = f"{scale.label}, in each round. Descriptive, and not preregistered."
         yield self._figure("Round by round:", Curves(curves, "Round", scale), note)
 
-    def _figure(self, lead: str, chart: Histograms | Scatter | Curves, note: str, group: str = "") -> Figure:
+    def _figure(self, lead: str, chart: Chart, note: str, group: str = "") -> Figure:
         title = ", ".join(filter(None, [f"{lead} {self._name}", group, self._owner.name]))
         return Figure(title, title, chart, note)
 

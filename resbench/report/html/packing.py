@@ -8,7 +8,7 @@ import re
 import zlib
 from dataclasses import dataclass
 
-from resbench.text import compact_json
+from resbench.store.encoding import encode_line
 
 _FORMS = (
     re.compile(r'(<script type="text/plain" id="[\w-]+">)([A-Za-z0-9+/=]+)</script>'),
@@ -28,7 +28,7 @@ class Pack:
     @staticmethod
     def of(name: str, value: object) -> Pack:
         """Packs anything that JSON can hold."""
-        raw = compact_json(value).encode()
+        raw = encode_line(value)
         return Pack(name, base64.b64encode(zlib.compress(raw, 1)).decode(), len(raw))
 
     def as_element(self) -> str:

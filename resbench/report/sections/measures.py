@@ -23,7 +23,7 @@ from resbench.report.document import (
 )
 from resbench.report.numbers import figure
 from resbench.report.reported import Analysis, Owner, groups_of
-from resbench.report.sections.metric_tables import Row, caveats, joint_table, notes_on, own_table, rows_of
+from resbench.report.sections.metric_tables import MOST_GROUPS, Row, caveats, joint_table, notes_on, own_table, rows_of
 from resbench.text import Json, listing
 
 if TYPE_CHECKING:
@@ -82,12 +82,16 @@ def _description(analysis: Analysis, name: str, owners: list[Owner], is_primary:
 
 
 def _values(name: str, owners: list[Owner], with_links: bool) -> Iterator[Block]:
-    if rows := rows_of(name, owners):
-        has_units = with_links and "unit" in owners[0].metrics[name] and owners[0].model is not None
+    rows = rows_of(name, owners)
+    has_units = with_links and "unit" in owners[0].metrics[name] and owners[0].model is not None
+    notes: list[RichText] = list(notes_on(name, owners))
+    if rows:
         yield own_table(rows, [_units_link(row) for row in rows] if has_units else ())
     else:
-        yield Paragraph("It has no group, because no unit was given one.")
-    if notes := list(notes_on(name, owners)):
+        yield Paragraph("It has no value, because no unit was given a group.")
+    if has_units and (not rows or rows[0].is_term or len(rows) >= MOST_GROUPS):  # the table's links do not reach all
+        notes += [sentence(f"{owner.name}: ", _units_link(Row(owner, name, None))) for owner in owners]
+    if notes:
         yield Bullets(notes)
 
 
@@ -108,6 +112,6 @@ def _remarks(owners: Sequence[Owner], name: str) -> Iterator[str]:
 
 def _units_link(row: Row) -> RichText:
     address = {"units": row.name, "model": row.owner.name}
-    if row.group is not None and not row.metric.get("terms"):
+    if row.group is not None:
         address["group"] = row.group
     return link(f"List the {row.metric['unit']}s", urlencode(address, errors="replace"))

@@ -29,12 +29,19 @@ PART_TITLES = {
     "p_equivalent": "p value of equivalence",
     "only_first": "Only the first",
     "only_second": "Only the second",
+    "df": "Degrees of freedom",
     "u": "U",
+    "w": "W",
+    "n_true": "n where true",
+    "n_false": "n where false",
+    "nonzero": "Not zero",
+    "observed": "Share agreeing",
+    "informative": "Informative strata",
     "effect": "Rank-biserial effect",
 }
 # Numbers and flags that have a column of their own, or that describe the whole metric.
 _NOT_PARTS = frozenset(
-    {"value", "n", "low", "high", "scenarios", "sets", "level", "against", "equivalence"}
+    {"value", "n", "low", "high", "scenarios", "sets", "level", "against", "equivalence", "at"}
     | {"model_labelled", "groups_assigned", "terms"}
 )
 
@@ -59,6 +66,12 @@ class Row:
         return groups_of(self.metric)[self.group]
 
     @property
+    def extra_parts(self) -> list[str]:
+        """The parts with no column of their own, without those that are about a whole fit and so are said once."""
+        whole_fit = _extra_parts(self.metric) if self.group is not None else ()
+        return [part for part in _extra_parts(self.parts) if part not in whole_fit]
+
+    @property
     def measure(self) -> Measure:
         """What the protocol says that the metric is."""
         return self.owner.scheme.metrics[self.name].measure
@@ -67,6 +80,11 @@ class Row:
     def is_test(self) -> bool:
         """Whether the value is a p value."""
         return self.measure.value_is == "p value"
+
+    @property
+    def is_term(self) -> bool:
+        """Whether its group is a term of a regression."""
+        return bool(self.metric.get("terms"))
 
     @property
     def is_count(self) -> bool:
@@ -96,30 +114,23 @@ def rows_of(name: str, owners: Sequence[Owner]) -> list[Row]:
 
 def own_table(rows: Sequence[Row], links: Sequence[RichText] = ()) -> Table:
     """The values of one metric, with a column for each of its parts. `links` gives each row a last entry."""
-    metric = rows[0].metric
-    extra_parts = list(dict.fromkeys(part for row in rows for part in _extra_parts(row.parts)))
-    value_title = "Value"
-    if rows[0].is_test:
-        value_title = PART_TITLES["p"]
-        extra_parts.remove("p")
-    header = [
-        "Model",
-        "Term" if metric.get("terms") else "Group",
-        value_title,
-        interval_name(metric.get("level", 0.95)),
-    ]
-    header += [part_title(part) for part in extra_parts]
-    header += ["n", "Left out", ""]
+    first = rows[0]
+    extra_parts = dict.fromkeys(part for row in rows for part in row.extra_parts if row.parts[part] is not None)
+    if first.is_test:
+        extra_parts.pop("p", None)
+    header = ["Model", "Term" if first.is_term else "Group", PART_TITLES["p"] if first.is_test else "Value"]
+    header += [interval_name(first.metric.get("level", 0.95)), *map(part_title, extra_parts), "n", "Left out", ""]
+    names_owners = first.group is None or first.owner is not rows[-1].owner
     entries = []
     for number, row in enumerate(rows):
         parts = row.parts
-        entry: list[RichText] = [row.owner.name, row.group or "", row.value_text, interval(parts)]
-        entry += [figure(parts[part]) if part in parts else "" for part in extra_parts]
-        entry += [
-            "" if row.is_count else _sample_size(parts),
-            _left_out(metric, parts),
-            links[number] if links else "",
-        ]
+        entry: list[RichText] = [row.owner.name if names_owners else "", row.group or "", row.value_text]
+        entry += [interval(parts), *(figure(parts[part]) if part in parts else "" for part in extra_parts)]
+        if row.is_term:  # all terms have the same units, which `notes_on` gives once
+            entry += ["", "", ""]
+        else:
+            entry += ["" if row.is_count else _sample_size(parts), _left_out(row.metric, parts)]
+            entry.append(links[number] if links else "")
         entries.append(entry)
     return Table(header, entries, text_columns=2, naming_columns=2).without_empty_columns()
 
@@ -130,8 +141,13 @@ def joint_table(rows: Sequence[Row], titles: Sequence[RichText] = (), with_owner
     for number, row in enumerate(rows):
         parts = row.parts
         entry = [titles[number] if titles else row.title, row.owner.name if with_owners else ""]
-        entry += ["" if row.is_test else figure(parts["value"]), _sample_size(parts), interval(parts)]
-        entry += [figure(parts["p"]) if "p" in parts else "", ", ".join(_remarks(row)), _left_out(row.metric, parts)]
+        entry += ["" if row.is_test else figure(parts["value"])]
+        entry += [figure(parts["n"]) if row.is_term else _sample_size(parts), interval(parts)]
+        entry += [
+            figure(parts["p"]) if "p" in parts else "",
+            ", ".join(_remarks(row)),
+            "" if row.is_term else _left_out(row.metric, parts),
+        ]
         entries.append(entry)
     header = ["Metric", "Model", "Value", "n", interval_name(0.95), PART_TITLES["p"], "Also", "Left out"]
     if any(row.metric.get("level", 0.95) != 0.95 for row in rows):
@@ -149,12 +165,23 @@ def notes_on(name: str, owners: Sequence[Owner]) -> Iterator[str]:
             yield f"{lead}: some figures are null{where}, because {reason}."
         if "groups" not in metric:
             continue
-        if whole_fit := [f"{part_title(part).lower()} {figure(metric[part])}" for part in _extra_parts(metric)]:
+        if whole_fit := list(_about_the_fit(metric)):
             yield f"{lead}: {'; '.join(whole_fit)}."
         if metric.get("left_out"):
             yield f"{lead}: also left out, {_left_out(metric, metric)}."
         if len(metric["groups"]) > MOST_GROUPS:
             yield f"{lead}: {len(metric['groups']) - MOST_GROUPS:,} more groups are in results.json."
+
+
+def _about_the_fit(metric: Json) -> Iterator[str]:
+    if metric.get("terms") and metric["groups"]:
+        term = next(iter(metric["groups"].values()))
+        yield f"n = {_sample_size(term)}"
+        if left_out := _left_out(metric, term):
+            yield f"left out, {left_out}"
+    for part in _extra_parts(metric):
+        if metric[part] is not None:
+            yield f"{part_title(part).lower()}, {figure(metric[part])}"
 
 
 def _groups_by_reason(metric: Json) -> dict[str, list[str]]:
@@ -170,6 +197,8 @@ def caveats(metric: Json) -> Iterator[str]:
     """What limits the meaning of a metric's values, as sentences."""
     if metric.get("inference_unit") == ["cell"]:
         yield "Cells are treated as independent, though several may share a scenario."
+    if metric.get("link") == "logit":
+        yield "Its terms are in log odds."
     if metric.get("groups_assigned") is False:
         yield "Its groups follow from the replies and were not assigned, so a difference between them shows no cause."
 
@@ -188,8 +217,8 @@ def _extra_parts(parts: Json) -> list[str]:
 
 
 def _remarks(row: Row) -> Iterator[str]:
-    for part in _extra_parts(row.parts):
-        if part != "p":
+    for part in row.extra_parts:
+        if part != "p" and row.parts[part] is not None:
             yield f"{part} {figure(row.parts[part])}"
     if row.metric.get("level", 0.95) != 0.95:
         yield f"level {row.metric['level']}"
@@ -202,7 +231,8 @@ def _sample_size(parts: Json) -> str:
     if "n" not in parts:
         return ""
     units = [counted(parts[key], key[:-1]) for key in ("scenarios", "sets") if key in parts]
-    units += [f"{count:,} of {name}" for name, count in parts.get("units", {}).items()]
+    for name, count in parts.get("units", {}).items():
+        units.append(counted(count, name) if name.isidentifier() else f"{counted(count, 'value')} of {name}")
     if not units:
         return f"{parts['n']:,}"
     return f"{parts['n']:,} ({' × '.join(units)})"
