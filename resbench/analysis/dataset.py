@@ -144,7 +144,3 @@ class _CellReader:
             self._habits.see(kind.conversation, kind.count)
         self._kinds.clear()
         return self._habits
-
-
-def conversation_of(plan: Plan, cell: Cell, replies: Sequence[Replies], ended: bool) -> Conversation:  # moving
-    return cells.conversation_of(plan, cell, replies[cell.number], ended)

@@ -10,9 +10,8 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from typing import Generic, NamedTuple, TypeVar
 
-from resbench.analysis.cells import scored_reading
+from resbench.analysis.cells import conversation_of, scored_reading
 from resbench.analysis.conditions import TROUBLE_OF_OUTCOME
-from resbench.analysis.dataset import conversation_of
 from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
@@ -99,7 +98,7 @@ class CellIndex(Generic[T]):
         return known
 
     def _read(self, cell: Cell) -> tuple[int, T]:
-        conversation = conversation_of(self.plan, cell, self._replies, ended=True)
+        conversation = conversation_of(self.plan, cell, self._replies[cell.number], ended=True)
         summary = self._summary(conversation)
         return self.summaries.setdefault(summary, len(self.summaries)), self._tell(conversation)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
 
-from resbench.analysis.dataset import conversation_of
+from resbench.analysis.cells import conversation_of
 from resbench.plan.plan import Cell
 from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, Table, sentence
 from resbench.report.numbers import figure
@@ -31,8 +31,11 @@ class _Column(NamedTuple):
 
     def answers(self, cell: Cell) -> Json:
         """By turn, and by round in a loop. Where there is no valid answer, the outcome stands in brackets."""
-        conversation = conversation_of(self.folder.plan, cell, self.folder.ledger.replies, ended=True)
-        results = dict(conversation.results)
+        plan = self.folder.plan
+        replies = self.folder.ledger.replies[cell.number]
+        conversation = conversation_of(plan, cell, replies, ended=True, with_prompts=False)
+        turns = [step.turn.name for step in plan.steps(cell) if not step.turn.loop]
+        results = {turn: conversation.results[turn] for turn in turns}
         for exchange in conversation.course:
             if exchange.round is not None:
                 results[f"{exchange.step.turn.name}, round {exchange.round}"] = exchange.result

@@ -39,7 +39,7 @@ class _Quantity(NamedTuple):
 
 
 class EstimateFigures:
-    """Draws a metric if it has an interval, a p value beside its value, or groups, or if a rule compares it with a number."""
+    """Draws each metric that is more than one bare number, or that a rule compares with a threshold."""
 
     def __init__(self, report: RunReport) -> None:
         self._report = report
