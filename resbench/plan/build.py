@@ -10,7 +10,7 @@ from resbench.plan.name_checks import check_presentation
 from resbench.plan.plan import Plan
 from resbench.plan.rehearsal import rehearse
 from resbench.plan.rendering import Rendering
-from resbench.plan.speaker_checks import check_speakers as check_speakers
+from resbench.plan.speaker_checks import check_speakers
 from resbench.plan.steps import TurnError
 from resbench.problems import Problems
 from resbench.protocol.conventions import TODAY, Conventions

@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
 
 from resbench.plan.composing import laid_over, settings_in
-from resbench.plan.exchange import Exchange as Exchange
+from resbench.plan.exchange import Exchange
 from resbench.plan.history import stays_in_view
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.playing import Player, Stopped
-from resbench.plan.readings import OMITTED, Replies, Reply, stored_reading
+from resbench.plan.readings import OMITTED, Replies, Reply, TurnResult, stored_reading
 from resbench.plan.rounds import Round
 from resbench.plan.steps import Step, TurnError, items_of, text_of
 from resbench.protocol.presentation import Participant
 from resbench.text import Json
 from resbench.transcript import Message, ToolSpec
-
-
-class _OldMessage(NamedTuple):  # moving
-    role: str
-    text: str
-    reply: Reply | None = None
 
 
 class Conversation:
@@ -57,7 +50,7 @@ class Conversation:
             self.pending = waiting.step._replace(taken=len(waiting.replies)) if waiting.replies else waiting.step
         self.results.last = self._last_result()
 
-    def _last_result(self) -> Any:
+    def _last_result(self) -> TurnResult:
         if not self.answered:
             return self.results[self.plan.steps(self.cell)[-1].turn.name]
         for exchange in reversed(self.course):
@@ -210,20 +203,6 @@ class Conversation:
             return None
         result = self._player.result_with(reply)
         return stored_reading(result) if result else None
-
-    @property
-    def readings(self) -> Any:  # moving
-        return self.results
-
-    def transcript(self) -> tuple[str | None, list[tuple[Step, str, Exchange | None]]]:  # moving
-        asked = [each for each in self.course if each.was_asked]
-        turns = [(each.step, self.prompt_of(each), each if each.replies else None) for each in asked]
-        return self.plan.script(self.cell).system, turns
-
-    def messages(self) -> Iterator[_OldMessage]:  # moving
-        replies = iter(self.earlier_replies())
-        for message in self.view():
-            yield _OldMessage(message.role, message.text, next(replies, None) if message.role == "assistant" else None)
 
 
 def is_finished(plan: Plan, cell: Cell, replies: Replies) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from resbench.plan.readings import Replies, Reply, TurnResult, read_reply
 from resbench.plan.state import State
@@ -96,13 +96,6 @@ class Exchange:
         result.reasoning = "\n\n".join(each.reasoning for each in steps if each.reasoning) or None
         result.input_tokens = _total([each.input_tokens for each in steps])
         result.output_tokens = _total([each.output_tokens for each in steps])
-
-    @property
-    def reading(self) -> TurnResult:  # moving
-        return self.result
-
-    def __iter__(self) -> Any:  # moving
-        return iter((self.step, self.reply, self.result, self.prompt))
 
 
 def _total(counts: list[int | None]) -> int | None:

@@ -21,7 +21,7 @@ MAX_TOTAL_BYTES = 1_000 * MB
 _MEDIA_TYPES = {"PNG": "image/png", "JPEG": "image/jpeg", "WEBP": "image/webp", "GIF": "image/gif"}
 
 
-class Images:
+class Images(Mapping[str, Image]):
     """Reads each image once, and finds it by its path or by its hash."""
 
     def __init__(self, files: Files) -> None:
@@ -33,8 +33,8 @@ class Images:
     def __getitem__(self, digest: str) -> Image:
         return self._by_hash[digest]
 
-    def __iter__(self) -> Iterator[Image]:
-        return iter(self._by_hash.values())
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._by_hash)
 
     def __len__(self) -> int:
         return len(self._by_hash)

@@ -9,8 +9,7 @@ from typing import Any
 from resbench.expressions import EvaluationError, Expression, Shape
 from resbench.expressions.checker import Checker
 from resbench.expressions.shapes import ANYTHING, NUMBER, TEXT, shape_of_rows
-from resbench.plan.reading_shapes import YES_OR_NO as YES_OR_NO
-from resbench.plan.reading_shapes import reading_shape
+from resbench.plan.reading_shapes import YES_OR_NO, reading_shape
 from resbench.plan.rendering import Rendering
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import READINGS, SUBJECT, Loop, Presentation, SetState, Tool, Turn

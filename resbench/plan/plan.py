@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 from resbench.adapters.exchange import Feature
-from resbench.model_spec import ModelSpec
 from resbench.plan import hashes
 from resbench.plan.casting import Cast
 from resbench.plan.digests import steering_turns
@@ -190,13 +189,6 @@ class Plan:
         prompts = {template for turn in protocol.turns for template in turn.templates}
         others = [part for part in protocol.presentation_parts() if part not in prompts]
         return reads_transcript([*others, *protocol.scoring.unit_expressions()], protocol.turns)
-
-    def speaker(self, cell: Cell, turn: Turn) -> ModelSpec:  # moving
-        return self.participant(cell, turn).model
-
-    @cached_property
-    def speakers(self) -> tuple[ModelSpec, ...]:
-        return tuple(each.model for each in self.participants)  # moving
 
     @cached_property
     def order(self) -> array[int]:

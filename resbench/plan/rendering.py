@@ -10,10 +10,8 @@ from typing import NamedTuple
 from resbench.answers.base import AnswerSpace
 from resbench.expressions import FORMAT_1_NUMBERS, POSITION, EvaluationError, Expression, Position, Scope
 from resbench.plan.digests import CellDigests
-from resbench.plan.digests import steering_turns as steering_turns  # moving
 from resbench.plan.images import Images, image_paths
-from resbench.plan.steps import Step as Step  # moving
-from resbench.plan.steps import Steps, TurnError, answer_space, build_step, evaluated, render_prompt, text_of
+from resbench.plan.steps import Step, Steps, TurnError, answer_space, build_step, evaluated, render_prompt, text_of
 from resbench.problems import InputError, Problem
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn

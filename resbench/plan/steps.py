@@ -31,10 +31,6 @@ class Step(NamedTuple):
         """Those of a choice."""
         return self.space.options
 
-    @property
-    def bounds(self) -> tuple[float | None, float | None]:  # moving
-        return self.space.bounds
-
 
 Steps = tuple[Step, ...]
 
