@@ -41,44 +41,44 @@ class ActiveCell:
         step = self.conversation.pending
         return step is not None and self._recorder.ledger.replies.is_held(self.cell, step.turn)
 
-    def record_call(self, outcome: Outcome, resent: bool = False) -> bool:
+    def record_call(self, call: PendingCall, outcome: Outcome, resent: bool = False) -> bool:
         """Records an attempt at the pending call. Returns whether the conversation has moved on."""
         conversation = self.conversation
-        assert conversation.pending
-        turn = conversation.pending.turn
-        record = outcome.as_record(self._place())
+        plan = conversation.plan
+        record = outcome.as_record(self._place(call))
         record.retry = conversation.tries
         record.resent = resent
-        self._requests.store(record, outcome.body, _images_in(outcome.call.request))
-        if isinstance(record, ReplyRecord) and turn.name in conversation.plan.steering_turns:
-            record.reading = conversation.reading_to_store(reply_of(turn.number, record))
+        self._requests.store(record, outcome.body, _images_in(outcome.call.request) if plan.images else ())
+        if call.turn_name in plan.steering_turns and isinstance(record, ReplyRecord):
+            record.reading = conversation.reading_to_store(reply_of(call.turn, record))
         reply = self._recorder.record(self.cell, record)
         if reply is None:
             return False
         conversation.add(reply)
         return True
 
-    def give_up(self, reason: str) -> None:
+    def give_up(self, call: PendingCall, reason: str) -> None:
         """Records the pending turn as an error."""
-        reply = self._recorder.record(self.cell, GivenUp(**self._place(), reason=reason))
+        reply = self._recorder.record(self.cell, GivenUp(**self._place(call), reason=reason))
         assert reply
         self.conversation.add(reply)
 
-    def keep_truncated(self) -> None:
+    def keep_truncated(self, call: PendingCall) -> None:
         """Lets the truncated replies to the pending turn count, in all of the model's cells."""
-        self._recorder.record(self.cell, Kept(**self._place()))
+        self._recorder.record(self.cell, Kept(**self._place(call)))
 
     def void_truncated(self, call: PendingCall) -> None:
         """Withdraws the cell's truncated reply."""
         held = self._recorder.ledger.replies.held[call.model_turn][self.cell.number]
-        self._recorder.record(self.cell, Voided(**self._place(), usage=held.usage, cost=held.cost))
+        self._recorder.record(self.cell, Voided(**self._place(call), usage=held.usage, cost=held.cost))
 
-    def _place(self) -> dict[str, Any]:
-        place = {**self._names, **self.conversation.place, "format": FORMAT}
-        speaker = self.conversation.speaker
-        if speaker.role != "subject":
-            place["role"] = speaker.role
-            place["participant"] = speaker.name
+    def _place(self, call: PendingCall) -> dict[str, Any]:
+        place = self._names | self.conversation.place
+        place["format"] = FORMAT
+        role, name = call.participant
+        if role != "subject":
+            place["role"] = role
+            place["participant"] = name
         return place
 
 

@@ -63,7 +63,7 @@ class Outcome:
     def _record_of_reply(self, response: ModelResponse, place: dict[str, Any]) -> CallRecord:
         if self.fault:
             return Failed(**place, failure=_stored_failure(self.fault), text=response.text)
-        record = REPLY_RECORDS[response.status](**place, text=response.text)
+        record = REPLY_RECORDS[response.status](text=response.text, **place)
         if not response.is_plain_text:
             record.parts = store_parts(response.parts)
         if response.logprobs:

@@ -90,7 +90,7 @@ class CellRunner:
             outcome = await client.send(call, earlier)
             self.inspect(pending, outcome, earlier)
             resent = bool(earlier) and call.model.chains and call.request.parent is None
-            has_moved_on = active.record_call(outcome, resent)
+            has_moved_on = active.record_call(pending, outcome, resent)
             self.context.tasks.exit_if_stopping()
             failure = outcome.failure
             if failure is None:
@@ -134,7 +134,7 @@ class CellRunner:
         if isinstance(action, Stop):
             raise self.pause_for(action)
         if isinstance(action, GiveUp):
-            active.give_up(str(action.failure))
+            active.give_up(pending, str(action.failure))
         return action
 
     def conclude(self, model: int) -> None:
@@ -156,9 +156,9 @@ class CellRunner:
 
     def _release(self, release: Release) -> None:
         for error in release.errors:
-            ActiveCell(self.recorder, error.call.cell).give_up(str(error.failure))
+            ActiveCell(self.recorder, error.call.cell).give_up(error.call, str(error.failure))
         for call in release.kept:
-            ActiveCell(self.recorder, call.cell).keep_truncated()
+            ActiveCell(self.recorder, call.cell).keep_truncated(call)
         self.released.extend(release.cells)
 
     def _describe_failure(

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from resbench.model_spec import output_limit_of
 from resbench.plan.plan import Cell, Plan, Shard
 from resbench.plan.readings import Reply
+from resbench.protocol.presentation import Turn
 from resbench.store.events import Event
 from resbench.store.journal import Journal
 from resbench.store.provenance import Provenance
@@ -29,7 +31,7 @@ class Ledger:
         match record:
             case ReplyRecord():
                 self.spend.add_call(record)
-                self.provenance.add_reply(record, self.plan.participant(cell, turn).model.output_limit)
+                self.provenance.add_reply(record, self._output_limit(cell, turn, record))
                 return self.replies.add_reply(cell, turn, record)
             case Failed():
                 self.spend.add_call(record)
@@ -41,6 +43,11 @@ class Ledger:
             case Kept():
                 self.replies.prove(ModelTurn(cell.model, turn.number))
         return None
+
+    def _output_limit(self, cell: Cell, turn: Turn, record: ReplyRecord) -> int | None:
+        if turn.settings or self.plan.protocol.presentation.settings:
+            return output_limit_of(record.request or {})
+        return self.plan.participant(cell, turn).model.output_limit
 
     def add_event(self, event: Event) -> None:
         """Takes note of an event that is on disk."""

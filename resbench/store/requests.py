@@ -42,7 +42,7 @@ def shorten_request(body: Json, previous: Json | None) -> tuple[Json, Repeats | 
             if count := _shared_items(value, earlier):
                 request[key] = value[count:]
                 kept[key] = count
-        elif value == earlier and _is_long_and_identical(value, earlier):
+        elif isinstance(value, (str, dict)) and value == earlier and _is_long_and_identical(value, earlier):
             request[key] = None
             kept[key] = "all"
     return request, kept
@@ -116,7 +116,11 @@ class SentRequests:
 
 
 def _count_items(body: Json) -> int:
-    return sum([len(value) for value in body.values() if isinstance(value, list)])
+    count = 0
+    for value in body.values():
+        if isinstance(value, list):
+            count += len(value)
+    return count
 
 
 def _shared_items(items: list[Any], earlier: list[Any]) -> int:
@@ -131,5 +135,7 @@ def _shared_items(items: list[Any], earlier: list[Any]) -> int:
 
 
 def _is_long_and_identical(value: object, earlier: object) -> bool:
+    if isinstance(value, str):
+        return len(value) > _SHORT
     encoded = encode_line(value)
     return len(encoded) > _SHORT and encoded == encode_line(earlier)

@@ -92,7 +92,7 @@ class BatchCollector:
         # A failed line may be recorded again after a restart, so closing the batch frees its reservation, once.
         if reserved and outcome.failure is None:
             outcome.reserved = reserved
-        has_moved_on = active.record_call(outcome)
+        has_moved_on = active.record_call(pending, outcome)
         if outcome.failure:
             return False
         self._runner.note_reply(pending, outcome.sent, has_moved_on)
