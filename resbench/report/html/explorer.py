@@ -108,7 +108,7 @@ class Explorer:
 
     def images(self) -> Iterator[Pack]:
         """Each image of the study, as an address that holds it."""
-        for image in self._plan.images:
+        for image in self._plan.images.values():
             yield Pack.of(
                 f"image-{image.sha256}", f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}"
             )
