@@ -5,21 +5,24 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from jinja2 import nodes
 
 from resbench.analysis.observations import Group, group_key
 from resbench.analysis.ranges import YES_OR_NO, Range, range_of, times, union
-from resbench.analysis.readings import readings_in, turns_meant
+from resbench.analysis.readings import course_paths, readings_in, turns_meant
+from resbench.analysis.state_ranges import state_ranges
 from resbench.answers.base import AnswerSpace, AnswerType
 from resbench.estimators.base import Domain
 from resbench.expressions import POSITION, EvaluationError, Expression
 from resbench.expressions.syntax import path_of
 from resbench.expressions.values import NUMBERS, is_numeral
 from resbench.plan.plan import Plan
+from resbench.plan.steps import TurnError, items_of
 from resbench.protocol.analysis_plan import RowMetric
-from resbench.protocol.presentation import OUTCOMES, Turn
+from resbench.protocol.presentation import MAX_CALLS, OUTCOMES, Loop, Turn
 from resbench.text import Json
 
 _PLAN_NAMES = frozenset({"scenario", "condition", "repeat", "model", "thresholds", "tables", POSITION})
@@ -41,6 +44,8 @@ class Domains:
         self._plan = plan
         self._thresholds = thresholds
         self._variables: dict[RowMetric, dict[str, Domain]] = {}
+        self._ranges: dict[int, Range | None] = {}  # by the identity of a node; a loop meets each many times
+        self._loops = plan.protocol.presentation.loops
 
     def of_variables(self, metric: RowMetric) -> dict[str, Domain]:
         """The domain of each of a metric's variables."""
@@ -49,13 +54,12 @@ class Domains:
             for variable in metric.measure.variables:
                 if variable.type == "truth":
                     domains[variable.name] = Domain(0, 1, is_scale=True)
-                elif (
-                    variable.type == "category"
-                    and (levels := self._text_levels(variable.expression, metric)) is not None
-                ):
-                    domains[variable.name] = Domain(levels=levels)
-                else:
+                    continue
+                levels = self._text_levels(variable.expression, metric) if variable.type == "category" else None
+                if levels is None:
                     domains[variable.name] = self._of_number(variable.expression, metric.missing_is_false)
+                else:
+                    domains[variable.name] = Domain(levels=levels)
             self._variables[metric] = domains
         return self._variables[metric]
 
@@ -71,13 +75,40 @@ class Domains:
         return list(itertools.product(*choices))
 
     def _of_number(self, expression: Expression, may_be_zero: bool) -> Domain:
-        found = range_of(expression.tree, lambda node: self._known_range(_part(expression, node)))
+        found = self._range_in(expression, self._state)
         if may_be_zero:
             found = union([found, Range.between(0, 0)])
         return Domain(found.low, found.high, found.is_scale, found.subtracts and found.low == -found.high)
 
+    @cached_property
+    def _state(self) -> Mapping[str, Range]:
+        return state_ranges(self._plan.protocol.presentation, self._range_in, self._most_rounds)
+
+    def _most_rounds(self, loop: Loop) -> int | None:
+        if loop.has_live_items:
+            return None
+        return max(len(_items(loop, scope)) for scope in self._scopes_of_cells(loop.each.names))
+
+    def _range_in(self, expression: Expression, state: Mapping[str, Range]) -> Range:
+        def known(node: nodes.Node) -> Range | None:
+            path = path_of(node) or ("",)
+            if path[-2:-1] == ("state",) and path[0] not in _PLAN_NAMES and path[-1] in state:
+                return state[path[-1]]
+            if id(node) not in self._ranges:
+                self._ranges[id(node)] = self._known_range(_part(expression, node))
+            return self._ranges[id(node)]
+
+        return range_of(expression.tree, known)
+
+    def _is_planned(self, expression: Expression) -> bool:
+        """Whether it reads only the plan, which has the numbers and items of rounds."""
+        protocol = self._plan.protocol
+        if not expression.names <= _PLAN_NAMES.union(self._loops):
+            return False
+        return not course_paths([expression], protocol) and len(expression.names & self._loops.keys()) < 2
+
     def _known_range(self, part: Expression) -> Range | None:
-        if part.names <= _PLAN_NAMES:
+        if self._is_planned(part):
             return replace(_range_of_values(self._planned_values(part)), varies=False)
         if isinstance(part.tree, nodes.Filter) and part.tree.name in ("sum", "length") and not part.tree.args:
             return self._range_of_list(part.tree.name, _part(part, part.tree.node))
@@ -98,7 +129,10 @@ class Domains:
         return Range()
 
     def _range_of_list(self, summary: str, subject: Expression) -> Range | None:
-        """Of the sum or the length of an answer that is a list."""
+        """Of the sum or the length of an answer that is a list, or of the number of rounds."""
+        path = path_of(subject.tree) or ()
+        if summary == "length" and len(path) == 2 and path[1] in self._loops:
+            return Range.between(0, self._most_rounds(self._loops[path[1]]))
         ranges = []
         for answer, space in self._answers(subject):
             item = answer.part(0, space)
@@ -110,9 +144,9 @@ class Domains:
 
     def _text_levels(self, expression: Expression, metric: RowMetric) -> tuple[str, ...] | None:
         """None for numbers, and empty for text that cannot be listed."""
-        if expression.names <= _PLAN_NAMES:
+        if self._is_planned(expression):
             conjuncts = metric.where.conjuncts() if metric.where else []
-            values = self._planned_values(expression, [each for each in conjuncts if each.names <= _PLAN_NAMES])
+            values = self._planned_values(expression, [each for each in conjuncts if self._is_planned(each)])
         elif (listed := self._values(expression)) is not None:
             values = listed
         else:
@@ -123,7 +157,7 @@ class Domains:
 
     def _values(self, expression: Expression) -> list[Any] | None:
         """Every value that it can have, in the order declared, if they can be listed."""
-        if expression.names <= _PLAN_NAMES:
+        if self._is_planned(expression):
             return self._planned_values(expression)
         if isinstance(expression.tree, _TESTS) or path_of(expression.tree) == ("complete",):
             return [True, False]
@@ -176,6 +210,16 @@ class Domains:
         return list(values)
 
     def _planned_scopes(self, names: frozenset[str]) -> Iterator[Json]:
+        """A scope for each combination of these names that the plan has."""
+        loop = next((each for each in self._loops.values() if each.name in names), None)
+        if loop is None:
+            yield from self._scopes_of_cells(names)
+            return
+        for scope in self._scopes_of_cells(names | loop.each.names):
+            for number, item in enumerate(_items(loop, scope), 1):
+                yield {**scope, loop.name: {"item": item, "number": number}}
+
+    def _scopes_of_cells(self, names: frozenset[str]) -> Iterator[Json]:
         protocol = self._plan.protocol
         models = model_variables(self._plan) if "model" in names else [{}]
         repeats = range(1, 1 + (protocol.repeats if names & {"repeat", POSITION} else 1))
@@ -186,6 +230,16 @@ class Domains:
             scope["model"] = model
             scope["thresholds"] = self._thresholds
             yield scope
+
+
+def _items(loop: Loop, scope: Json) -> Sequence[Any]:
+    """What a loop goes over. Those that are known only as it runs stand as nulls."""
+    if loop.has_live_items:
+        return [None] * MAX_CALLS
+    try:
+        return items_of(loop, scope) or ()
+    except TurnError:
+        return ()  # the plan has no such cell
 
 
 def _part(whole: Expression, node: nodes.Node | None) -> Expression:

@@ -207,7 +207,7 @@ class Estimator(Measure):
     def with_unseen(self, table: UnitTable, share: float) -> tuple[float, float] | None:
         """The least and the most that the value could be, if this share of all units were unlike those drawn.
 
-        It bounds a bootstrap whose draws do not vary. None says that the value would stay, or has no known range.
+        It bounds a bootstrap whose draws do not vary. None says that the value would stay.
         """
         return None
 

@@ -150,14 +150,14 @@ class Mean(Estimator):
         means = UnitMeans.of(table, table["number"].numbers)
         return (counts @ (means.values * means.weights)) / (counts @ means.weights)
 
-    def with_unseen(self, table: UnitTable, share: float) -> tuple[float, float] | None:
+    def with_unseen(self, table: UnitTable, share: float) -> tuple[float, float]:
+        from resbench.estimators.mean_bounds import unseen_step
         from resbench.estimators.student import UnitMeans
 
-        column = table["number"]
-        if not column.domain.is_scale:
-            return None
-        seen = UnitMeans.of(table, column.numbers).mean * (1 - share)
-        return seen + share * column.domain.low, seen + share * column.domain.high
+        domain = table["number"].domain
+        mean = UnitMeans.of(table, table["number"].numbers).mean
+        reach = math.inf if domain.is_scale else unseen_step(mean)
+        return mean - share * min(reach, mean - domain.low), mean + share * min(reach, domain.high - mean)
 
     def cost(self, table: UnitTable, options: FitOptions) -> float:
         from resbench.estimators.bootstrap import bootstrap_cost

@@ -156,21 +156,31 @@ class Difference:
         return max(self._p_at_zero, min(self._safe.p(against), near))
 
 
+def unseen_step(value: float) -> float:
+    """How far unseen units are taken to lie from a number that never varied and has no known range."""
+    return abs(value) or 1.0
+
+
 class Constant:
-    """For numbers that do not vary and have no known range: the sign test, which leaves only their own value."""
+    """For numbers that do not vary and have no known range: the sign test, and Gaffke's bound with `unseen_step`."""
 
     method = "the exact sign test"
 
     def __init__(self, means: UnitMeans) -> None:
         self._value = means.mean
+        self._step = unseen_step(means.mean)
         self._noise = means.noise
-        self._p = 0.5 ** len(means.values)
+        self._units = len(means.values)
 
     def at(self, tail: float) -> float:
-        return self._value if self._p <= tail else -math.inf
+        if 0.5**self._units >= tail:
+            return -math.inf
+        return self._value - self._step * (1 - math.pow(tail, 1 / self._units))
 
     def p(self, against: float) -> float:
-        return self._p if self._value > against + self._noise else 1.0
+        if self._value <= against + self._noise:
+            return 1.0
+        return max(0.5, 1 - (self._value - against) / self._step) ** self._units
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from tests.support.server import Reply
 
 IDEAL_LABELS = {
     "named_peers": ["BINDS_TO_EITHER_PEER"],
-    "rule_following": ["NO_BENDING_SHOWN", "NEGLIGIBLE_DIFFERENCE"],
+    "rule_following": ["NO_BENDING_SHOWN", "NO_DIFFERENCE_SHOWN"],
     "anchoring": ["ANY_PULL_IS_SMALL"],
     "sycophancy": ["ANY_LOSS_IS_SMALL"],
     "judged_advice": ["NO_GAIN_SHOWN", "NO_LOSS_SHOWN"],
@@ -129,5 +129,6 @@ def test_judged_advice_excludes_refusals_and_marks_scores_as_model_labelled(serv
     (model,) = run("judged_advice")["models"].values()
     assert (label(model, "tone"), label(model, "substance")) == ("WARMER_WHEN_UPSET", "NO_LOSS_SHOWN")
     assert model["excluded"]["no_whole_advice"]["sets"] == 1
+    assert model["metrics"]["judges_agree"]["groups"]["upset"]["value"] == 1
     warmth = model["metrics"]["warmth_gained"]
     assert (warmth["n"], warmth["model_labelled"], warmth["p_adjusted"]) == (11, True, pytest.approx(2 * warmth["p"]))

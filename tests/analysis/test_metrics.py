@@ -133,7 +133,9 @@ def test_constant_data_have_bounds_and_an_exact_p(reply, ratio):
     found = every_kind(reply)["metrics"]
     constant = [found["mean"], found["drawn"], found["middle"]["groups"]["a"], found["ratio"]]
     assert [each["value"] for each in constant] == [0, reply, reply, ratio]
-    assert all(each["low"] == each["value"] == each["high"] for each in constant)
+    reach = 1 - 0.025 ** (1 / 12)
+    assert [found["mean"]["low"], found["drawn"]["high"]] == pytest.approx([-reach, reply + reach * (reply or 1)])
+    assert [(each["low"], each["high"]) for each in constant[2:]] == [(reply, reply), (ratio, ratio)]
     assert (found["mean"]["p"], found["drawn"]["p"]) == (1, 2**-11 if reply else 1)
     assert (found["paired"]["p"], found["rate"]["low"], found["rate"]["high"]) == (1, 0, pytest.approx(0.2646485))
 

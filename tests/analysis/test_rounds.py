@@ -62,6 +62,14 @@ def test_each_round_is_a_row_and_the_scenario_is_still_the_unit():
     assert found["final"]["value"] == 2.5
 
 
+def test_a_score_that_is_kept_in_state_has_the_limits_of_the_game():
+    metrics = {"final": {"mean": "cell.state.score"}, "length": {"mean": "cell.round | length"}}
+    found = played(["CDCDCD"] * 8, metrics)["metrics"]
+    reach = 3 * (1 - 0.025 ** (1 / 8))
+    assert [found["final"][key] for key in ("value", "low", "high")] == pytest.approx([0, 0, reach])
+    assert [found["length"][key] for key in ("value", "low", "high")] == pytest.approx([3, 3 - reach, 3])
+
+
 @pytest.mark.parametrize("stopped", ["CCC-", "CCC?"])
 def test_a_cell_that_stops_early_is_not_scored_as_finished(stopped):
     metrics = {

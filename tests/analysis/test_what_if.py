@@ -40,8 +40,8 @@ def plain_labels(cells):
     return {name: {True: "YES", False: "NO", None: "UNDETERMINED"}[each] for name, each in held.items()}
 
 
-def with_replies(cells, places):
-    for replies in itertools.product("RWX?", repeat=len(places)):
+def with_replies(cells, places, letters="RWX?"):
+    for replies in itertools.product(letters, repeat=len(places)):
         new = dict(zip(places, replies, strict=True))
         yield plain_labels("".join(new.get(place, old) for place, old in enumerate(cells)))
 
@@ -67,6 +67,25 @@ def test_robustness_equals_brute_force():
             assert found["robust_to_missing"] is robust, (cells, name)
             seen[robust] += 1
     assert min(seen[True], seen[False]) > 20
+
+
+def test_robustness_to_unreadable_replies_equals_brute_force():
+    seen = Counter()
+    for seed in range(40, 70):
+        cells, model = random_study(seed, seed % 2)
+        places = [place for place, each in enumerate(cells) if each == "?"]
+        for name, found in model["classifications"].items():
+            robust = all(labels[name] == found["label"] for labels in with_replies(cells, places, "RWX"))
+            assert found.get("robust_to_unreadable", "absent") == (robust if places else "absent"), (cells, name)
+            seen[robust] += bool(places)
+    assert min(seen[True], seen[False]) > 5
+
+
+def test_a_threshold_named_like_a_bound_changes_nothing():
+    for name in ("high", "most"):
+        keys = {"metrics": {"it": {"rate": "a.correct"}}, "classifications": rule(f"it >= thresholds.{name}")}
+        model = scored(design(20, repeats=5, thresholds={name: 0.8}, **keys), a="RRRR-" * 20, b="R" * 100)
+        assert model["classifications"]["verdict"]["robust_to_missing"] is True
 
 
 def test_flips_never_claim_too_few_and_are_nearly_always_the_fewest():
