@@ -5,6 +5,7 @@ from __future__ import annotations
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
+from itertools import islice
 
 from resbench.engine.batch.collecting import BatchCollector, line_name
 from resbench.engine.batch.jobs import BatchJobs
@@ -17,6 +18,9 @@ from resbench.providers.base import content_of
 from resbench.providers.prices import price_of
 from resbench.providers.requests import next_call
 from resbench.store.records import ParticipantKey
+from resbench.text import counted
+
+_SAMPLED_CELLS = 1000
 
 
 class Waves:
@@ -36,6 +40,7 @@ class Waves:
     async def run(self) -> None:
         """Returns when no cell has a call to make."""
         runner = self._runner
+        runner.context.notify(f"This can take {counted(self._most_waves(), 'wave')} of batches, each of up to a day.")
         while True:
             waiting = self._waiting()
             if waiting and isinstance(runner.context.budget, UnaskedLimit):
@@ -50,6 +55,15 @@ class Waves:
             while runner.released:
                 cell = runner.released.popleft()
                 self._cells[cell.number] = ActiveCell(runner.recorder, cell)
+
+    def _most_waves(self) -> int:
+        """Retries aside, and as far as a sample of the cells shows."""
+        most = 0
+        for active in islice(self._cells.values(), _SAMPLED_CELLS):
+            conversation = active.conversation
+            calls = sum(each.most for each in conversation.plan.outline(active.cell).values())
+            most = max(most, calls - self._runner.recorder.ledger.replies.number_in(active.cell))
+        return max(most, 1)
 
     def _waiting(self) -> dict[ParticipantKey, list[ActiveCell]]:
         """The cells that have a call to make, by whom it is to."""
