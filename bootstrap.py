@@ -7,6 +7,7 @@ python3 bootstrap.py COMMAND [OPTIONS]        any resbench command
 import compileall
 import hashlib
 import os
+import re
 import subprocess
 import sys
 import venv
@@ -16,6 +17,11 @@ ROOT = Path(__file__).resolve().parent
 VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 TESTED_TORCH = "torch==2.13.0"
+SIGNS_OF_EXTRAS = {
+    "local": r"\blocal/|provider: *local\b",
+    "anthropic": r"\b(bedrock|vertex|foundry)/|provider: *(bedrock|vertex|foundry)\b",
+    "parquet": r"\.parquet\b",
+}
 
 
 def install(extras: list[str]) -> None:
@@ -34,6 +40,14 @@ def install(extras: list[str]) -> None:
         stamp.write_text(recipe)
 
 
+def extras_for(arguments: list[str]) -> list[str]:
+    """The extras that the command's options or protocols call for."""
+    protocols = [Path(argument) for argument in arguments if argument.endswith((".yaml", ".yml"))]
+    texts = [path.read_text(encoding="utf-8", errors="replace") for path in protocols if path.is_file()]
+    mentioned = "\n".join([*arguments, *texts])
+    return [extra for extra, sign in SIGNS_OF_EXTRAS.items() if re.search(sign, mentioned)]
+
+
 def main(arguments: list[str]) -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("resbench needs Python 3.11 or later.")
@@ -42,7 +56,7 @@ def main(arguments: list[str]) -> None:
         os.chdir(ROOT)
         command = [str(PYTHON), "-m", "pytest", "--numprocesses", "3", *arguments[1:]]
     else:
-        install(["local"] if any("local/" in argument for argument in arguments) else [])
+        install(extras_for(arguments))
         command = [str(PYTHON), "-m", "resbench", *arguments]
     if os.name == "nt":
         sys.exit(subprocess.call(command))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 from resbench.answers.reasoning import split_reasoning
 from resbench.plan.exchange import Exchange
 from resbench.plan.opening import opening_messages
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Reply
+from resbench.plan.rendering import Script
 from resbench.plan.steps import text_of
 from resbench.protocol.presentation import SUBJECT, Participant, Turn
 from resbench.text import Json, compact_json
@@ -95,7 +97,7 @@ class History:
         """The text of a turn's prompt."""
         if exchange.prompt is not None:
             return exchange.prompt
-        return self._plan.script(self._cell).prompts[exchange.step.turn.number] or ""
+        return self._script.prompts[exchange.step.turn.number] or ""
 
     def transcript(self) -> Transcript:
         """What the speakers were told and said, without system messages, reasoning and judges."""
@@ -122,6 +124,10 @@ class History:
                 entry["calls"] = [run.reading() for run in exchange.tool_runs[number]]
             yield entry
 
+    @cached_property
+    def _script(self) -> Script:
+        return self._plan.script(self._cell)
+
     def _speaker(self, exchange: Exchange) -> Participant:
         return self._plan.participant(self._cell, exchange.step.turn)
 
@@ -132,7 +138,7 @@ class History:
 
     def _system(self, speaker: Participant) -> list[Message]:
         if speaker.role == "subject":
-            text = self._plan.script(self._cell).system
+            text = self._script.system
         else:
             text = text_of(speaker.system, self._plan.scope(self._cell)) if speaker.system else None
         return [Message.of("system", text, speaker.speaker)] if text else []

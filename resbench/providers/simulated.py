@@ -11,6 +11,8 @@ from resbench.providers.base import Attempt, Call, Provider
 from resbench.text import rough_tokens
 from resbench.transcript import Text
 
+_BYTES_PER_TOKEN = 4
+
 
 class Simulated(Provider):
     """Answers every call in this process, and sends nothing."""
@@ -18,11 +20,10 @@ class Simulated(Provider):
     async def complete(self, call: Call, content: bytes) -> Attempt:
         """The strategy's reply, with token counts that are guessed from the lengths."""
         reply = _reply(call)
-        sent = sum(rough_tokens(message.text) for message in call.request.messages)
         response = ModelResponse(
             "replied",
             reply.parts or (Text(reply.text),),
-            Usage(input=sent, output=rough_tokens(reply.text)),
+            Usage(input=len(content) // _BYTES_PER_TOKEN + 1, output=rough_tokens(reply.text)),
             resolved_model=f"simulated/{call.model.model}",
             logprobs=reply.logprobs,
         )
