@@ -26,7 +26,7 @@ def checked_plan(files: Files, conventions: Conventions = TODAY) -> tuple[Plan, 
 
 def newer_refusals(protocol: Protocol) -> list[Problem]:
     """The faults of a stored protocol that only later versions refuse. Files are named from the study's root."""
-    files = Files(protocol.files.entry, "", protocol.files.contents.get)
+    files = Files(protocol.files.entry, "", protocol.files.contents.get, protocol.files.contents.keys)
     problems = Problems()
     with suppress(InputError):
         _check(files, protocol.conventions, problems)

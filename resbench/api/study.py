@@ -113,13 +113,14 @@ class Study:
         """
         from resbench.report.markdown import as_markdown
         from resbench.trail.describe.preregistration import FORMS, Described, describe_plan
+        from resbench.trail.request import edited_wording
 
         if form is not None and form not in FORMS:
             raise UsageError(f"there is no form '{form}'; {suggest(form, FORMS)}")
         lock = self._lock()
         plan = self._plan
-        if lock and lock.conventions.hash_format == 1 and not lock.is_copy_of(plan):
-            plan = lock.plan()  # that format left titles and notes free to change
+        if lock and edited_wording(lock, plan):
+            plan = lock.plan()
         return as_markdown(describe_plan(Described(plan, lock, power), form))
 
     def _lock(self) -> Lock | None:

@@ -28,7 +28,6 @@ DEFAULT_MAX_STEPS = 10
 
 Formula = Expression | Template
 Settings = Mapping[tuple[str, ...], Expression]  # by the keys that lead to each in the request
-Answer = AnswerType  # moving
 
 
 @dataclass(frozen=True, eq=False)

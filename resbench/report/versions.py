@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from packaging.version import Version
@@ -12,11 +12,11 @@ from packaging.version import Version
 from resbench import methods, version
 from resbench.analysis import changes as analysis_changes
 from resbench.analysis.validation import newer_refusals
-from resbench.methods import MethodChange
 from resbench.plan import readings
 from resbench.plan.plan import Plan
 from resbench.protocol.analysis_plan import Metric
 from resbench.protocol.model import Protocol
+from resbench.report.causes import Causes
 from resbench.store.events import Merged
 from resbench.store.folder import RunFolder
 from resbench.text import Json
@@ -26,7 +26,9 @@ Keys = tuple[str, ...]  # a path into results.json
 ACROSS_MODELS = "across_models"
 
 _FIRST_RELEASE = "0.1.0"  # its locks name no version
-_COUNTS = ("planned", "answered", "correct", "errors")
+_MOVABLE_COUNTS = ("answered", "correct", "errors")
+_COUNTS = ("planned", *_MOVABLE_COUNTS)
+_ABSENT = "absent"  # stands for a model, condition, metric or classification that a results file lacks
 _NOT_FIGURES = ("kind", "unit", "note", "model_labelled", "level", "left_out", "scenarios", "sets")
 
 
@@ -42,39 +44,23 @@ class Difference:
 
 def compare_scores(folder: RunFolder, plan: Plan, stored: Json, today: Json, writer: str) -> list[Difference]:
     """Where the counts, figures and labels that version `writer` stored differ from today's."""
-    protocol = plan.protocol
-    has_changed_all = bool(methods.since(writer, analysis_changes.changes_used(protocol)))
-    has_changed_all = has_changed_all or may_read_otherwise(folder, plan, writer)
+    causes = Causes(plan, folder.ledger.replies, writer)
     direct = []
     derived = []
     for keys, was, now in differences(*_findings_of_both(stored, today)):
-        metric = _metric_at(protocol, keys)
-        has_changed = has_changed_all or bool(metric and _changes_to(metric, keys[-1], writer))
-        difference = Difference(keys, was, now, has_changed and was is not _ABSENT and keys[-1] != "planned")
-        if _is_derived(keys, metric):
-            derived.append(difference)
+        metric = _metric_at(plan.protocol, keys)
+        if was is _ABSENT:
+            direct.append(Difference(keys, was, now, has_cause=False))
+        elif metric:
+            is_derived = metric.kind == "value" or keys[-1] == "p_adjusted" or metric.is_across_models
+            (derived if is_derived else direct).append(Difference(keys, was, now, causes.may_move(metric, keys[-1])))
+        elif keys[-1] in ("label", "passed"):
+            derived.append(Difference(keys, was, now, has_cause=False))
         else:
-            direct.append(difference)
+            direct.append(Difference(keys, was, now, keys[-1] in _MOVABLE_COUNTS and causes.may_move_counts()))
     if any(each.has_cause for each in (*direct, *derived)):  # then what rests on it may differ too
-        derived = [Difference(each.keys, each.stored, each.today, each.stored is not _ABSENT) for each in derived]
+        derived = [replace(each, has_cause=True) for each in derived]
     return direct + derived
-
-
-def may_read_otherwise(folder: RunFolder, plan: Plan, writer: str) -> bool:
-    """Whether that version may have read a reply differently. Every version reads a bare answer alike."""
-    if not methods.since(writer, readings.changes_used(plan.protocol)):
-        return False
-    if any(turn.answer.logprobs for turn in plan.protocol.turns):
-        return True
-    for cell in plan.cells():
-        steps = {step.turn.number: step for step in plan.steps(cell)}
-        for reply in folder.ledger.replies[cell.number]:
-            if reply.status in ("error", "omitted"):
-                continue
-            result = readings.read_reply(steps[reply.turn], reply)
-            if not (reply.text.isalnum() and result.valid and str(result.label or result.answer) == reply.text):
-                return True
-    return False
 
 
 def changed_methods(folder: RunFolder) -> list[str]:
@@ -122,9 +108,6 @@ def _starting_versions(folder: RunFolder) -> list[str]:
     for event in folder.ledger.journal.of(Merged):
         versions.extend(shard.get("version", _FIRST_RELEASE) for shard in event.shards)
     return versions
-
-
-_ABSENT = "absent"  # stands for a model, condition, metric or classification that a results file lacks
 
 
 def _findings_of_both(stored: Json, today: Json) -> tuple[Json, Json]:
@@ -183,17 +166,6 @@ def _metric_at(protocol: Protocol, keys: Keys) -> Metric | None:
         case ("across_models", "metrics", name, *_):
             return protocol.scoring.across_models.metrics.get(name)
     return None
-
-
-def _changes_to(metric: Metric, part: str, writer: str) -> list[MethodChange]:
-    return [each for each in methods.since(writer, metric.changes) if not each.affects or part in each.affects]
-
-
-def _is_derived(keys: Keys, metric: Metric | None) -> bool:
-    """Whether the value is worked out from other figures."""
-    if metric:
-        return metric.kind == "value" or keys[-1] == "p_adjusted" or keys[0] == ACROSS_MODELS
-    return keys[-1] in ("label", "passed")
 
 
 def _only(value: Any, keys: Iterable[str]) -> Json:

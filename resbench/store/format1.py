@@ -212,6 +212,7 @@ def _missing(plan: Plan, cell: Cell) -> Replies:
 
 def missing_cells(folder: RunFolder) -> int:
     """How many paused cells became missing data."""
-    if folder.plan.is_fixed:
+    may_hold_format_1 = folder.manifest.format == 1 or folder.ledger.journal.of(Merged)
+    if folder.plan.is_fixed or not may_hold_format_1:
         return 0
-    return sum(1 for replies in folder.ledger.replies if replies and replies[0].text is _STEERED_OTHERWISE)
+    return sum(1 for replies in folder.ledger.replies if replies and replies[0].text == _STEERED_OTHERWISE)

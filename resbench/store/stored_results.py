@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -63,7 +64,7 @@ class StoredResults:
 def read_results(path: Path) -> StoredResults | None:
     """None if the file is missing, or is not a results file."""
     try:
-        content = msgspec.json.decode(path.read_bytes())
+        content = json.loads(path.read_bytes())
         outline = msgspec.convert(content, _Outline)
         writer = Version(outline.provenance.scored_by)
     except (OSError, ValueError):
@@ -79,7 +80,8 @@ def keep_results(folder: Path) -> None:
     if stored is None or stored.version == Version(version.__version__):
         return
     kept = folder / f"results-{stored.version}.json"
-    if not kept.exists():
+    earlier = read_results(kept)
+    if not kept.exists() or (earlier and not earlier.has_ended):  # that version may have finished the run since
         draft = kept.with_name(f".{kept.name}.tmp")
         shutil.copyfile(stored.path, draft)
         draft.replace(kept)

@@ -104,7 +104,8 @@ class Lock:
 
     @cached_property
     def _plan(self) -> Plan:
-        plan = stored_plan(Files(self.entry, f"{self.file}#", self._contents.get), self.conventions)
+        files = Files(self.entry, f"{self.file}#", self._contents.get, self._contents.keys)
+        plan = stored_plan(files, self.conventions)
         if hashes_of(plan) != self.hashes:
             raise Place(self.file).refuse("the files in this lock do not give its hashes", _RESTORE)
         return plan

@@ -56,17 +56,32 @@ def _merge_into(out: Path, shards: dict[Path, Manifest]) -> RunFolder:
     weakest = min(shards, key=lambda path: _WEAKEST_FIRST.index(shards[path].standing))
     manifest = _merged_manifest(shards[weakest], list(shards.values()))
     plan = open_folder(weakest, read=False).plan
+    folders = [open_folder(path, plan, read=False) for path in shards]
     try:
         with closing(RunFolder.create(draft, manifest, plan)) as merged:
-            merged.log(Merged(shards=[_absorb(merged, path) for path in shards]))
+            merged.log(Merged(shards=[_absorb(merged, shard) for shard in folders]))
             _note_addresses(merged, list(shards.values()))
             merged.checkpoint()
+        merged = open_folder(draft, plan)
+        _check_whole(merged, folders)
     except BaseException:
         shutil.rmtree(draft, ignore_errors=True)
         raise
     merged.move_to(out)
     draft.rmdir()
-    return open_folder(out, plan)
+    return merged
+
+
+def _check_whole(merged: RunFolder, shards: Sequence[RunFolder]) -> None:
+    unfinished = list(merged.ledger.replies.unfinished(None))
+    for shard in shards:
+        own = shard.manifest.own_shard
+        assert own
+        if left := sum(merged.plan.in_shard(cell, own) for cell in unfinished):
+            message = f"there is a gap: shard {own} has {counted(left, 'cell')} still to run"
+            raise place_of(shard.path / MANIFEST).refuse(message, "resume it first")
+        for chain, text in shard.shortfalls():
+            raise chain.place(chain.count + 1).refuse(text, "restore the shard's folder")
 
 
 def _clear(out: Path) -> None:
@@ -152,27 +167,23 @@ def _note_addresses(merged: RunFolder, shards: Sequence[Manifest]) -> None:
             merged.deviate(f"The shards reached provider {provider} at different addresses: {listing(sorted(used))}.")
 
 
-def _absorb(merged: RunFolder, path: Path) -> Json:
-    """Copies a finished shard's lines, as they are. Returns what the journal keeps of the shard."""
-    shard = open_folder(path, merged.plan, read=False)
-    reconciliation = read_logs(shard)
-    own = shard.manifest.own_shard
-    assert own
-    if left := sum(1 for _ in shard.ledger.replies.unfinished(own)):
-        message = f"there is a gap: shard {own} has {counted(left, 'cell')} still to run"
-        raise place_of(path / MANIFEST).refuse(message, "resume it first")
-    for chain, text in shard.shortfalls():
-        raise chain.place(chain.count + 1).refuse(text, "restore the shard's folder")
+def _absorb(merged: RunFolder, shard: RunFolder) -> Json:
+    """Copies a shard's lines, as they are. Returns what the journal keeps of the shard."""
+    ended_in_format_1 = False
+    if shard.manifest.format == 1:
+        ended_in_format_1 = read_logs(shard).has_ended
+    else:
+        shard.read_journal()
     for line in shard.records.lines():
         merged.records.append(line)
     _absorb_journal(merged, shard)
     return {
-        "shard": str(own),
+        "shard": str(shard.manifest.own_shard),
         "run": shard.manifest.run,
         "records": shard.records.count,
         "hash": shard.records.head,
         "version": shard.manifest.version,
-        **({"ended_in_format_1": True} if reconciliation.has_ended else {}),
+        **({"ended_in_format_1": True} if ended_in_format_1 else {}),
     }
 
 

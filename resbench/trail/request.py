@@ -66,11 +66,7 @@ class RunRequest:
     @cached_property
     def unfrozen_edit(self) -> str | None:
         """The deviation of a protocol whose title or notes differ from a lock of format 1, which left them free."""
-        if self.lock is None or self.lock.conventions.hash_format == HASH_FORMAT or self.lock.is_copy_of(self.study):
-            return None
-        frozen = wording_of(self.lock.plan().protocol)
-        edited = wording_of(self.study.protocol)
-        keys = [key for key in frozen | edited if frozen.get(key) != edited.get(key)]
+        keys = edited_wording(self.lock, self.study) if self.lock else {}
         if not keys:
             return None
         return f"This wording was edited after the freeze: {listing(keys)}. The report does not print the edit."
@@ -115,6 +111,15 @@ class RunRequest:
         if is_unedited and not self.options.request and _named(asked) == _named(stored):
             return stored
         return replace(asked, is_sampled=stored.is_sampled)
+
+
+def edited_wording(lock: Lock, plan: Plan) -> dict[str, str]:
+    """The lock's text for each title or note that a plan under it words otherwise. Only format 1 allows that."""
+    if lock.conventions.hash_format == HASH_FORMAT or lock.is_copy_of(plan):
+        return {}
+    frozen = wording_of(lock.plan().protocol)
+    edited = wording_of(plan.protocol)
+    return {key: frozen.get(key, "") for key in frozen | edited if frozen.get(key) != edited.get(key)}
 
 
 def _named(overrides: Overrides) -> list[object]:

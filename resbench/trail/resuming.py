@@ -12,7 +12,7 @@ from resbench.store.opening import add_reanalysis
 from resbench.store.stored_results import keep_results
 from resbench.text import counted
 from resbench.trail.history import index
-from resbench.trail.request import RunRequest
+from resbench.trail.request import RunRequest, edited_wording
 from resbench.trail.standing import standing_of
 
 
@@ -26,8 +26,7 @@ def note_resumption(folder: RunFolder, request: RunRequest, plan: Plan) -> None:
         request.history.add(folder)
     folder.checkpoint()
     _note_amendments(folder, request)
-    if request.unfrozen_edit:
-        folder.deviate(request.unfrozen_edit)
+    _note_unfrozen_edits(folder, request)
     if prose_hash(plan.protocol) != folder.manifest.prose_hash:
         folder.deviate("The wording of the protocol changed after the run began. This report keeps the first.")
     if plan.analysis_hash != folder.manifest.analysis_hash:
@@ -81,6 +80,19 @@ def _note_amendments(folder: RunFolder, request: RunRequest) -> None:
     for amendment in request.lock.amendments:
         if amendment not in known:
             folder.log(Amended(amendment=amendment))
+
+
+def _note_unfrozen_edits(folder: RunFolder, request: RunRequest) -> None:
+    """Release 0.1.0 let a run begin with other titles and notes than its lock's. Its folder alone cannot show that."""
+    lock = request.lock
+    edited = {}
+    if lock and folder.manifest.format == 1 and lock.record == folder.manifest.lock:
+        edited = edited_wording(lock, folder.plan)
+    for key, frozen in edited.items():
+        was = f"had: {frozen}" if frozen else "had none."
+        folder.deviate(f"The run began with an edit to its frozen protocol's {key}. The lock {was}")
+    if request.unfrozen_edit and not edited:
+        folder.deviate(request.unfrozen_edit)
 
 
 def _note_reanalysis(folder: RunFolder, request: RunRequest, plan: Plan) -> None:

@@ -1,5 +1,7 @@
 """A study that uses most of the language, and edits to it whose effect on each hash is known."""
 
+import struct
+import zlib
 from pathlib import Path
 from typing import NamedTuple
 
@@ -198,3 +200,14 @@ def replace_in(path, old, new):
     text = Path(path).read_text(encoding="utf-8")
     assert old in text
     Path(path).write_text(text.replace(old, new, 1), encoding="utf-8")
+
+
+def png(shade):
+    """An image of one grey pixel."""
+    chunks = [
+        b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0),
+        b"IDAT" + zlib.compress(bytes([0, shade])),
+        b"IEND",
+    ]
+    framed = (struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in chunks)
+    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)

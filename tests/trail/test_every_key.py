@@ -2,8 +2,6 @@
 
 import json
 import re
-import struct
-import zlib
 from pathlib import Path
 
 import openpyxl
@@ -16,6 +14,7 @@ from resbench.protocol.schema import schema_text
 from resbench.trail.diff.sources import plan_from
 from tests.support.product import write_protocol
 from tests.trail.every_key import BASE, CASES, FILES, IMAGES, NO_MEANING, NOT_FROZEN, SHEETS
+from tests.trail.study import png
 
 
 def keys_in(schema, owner=""):
@@ -34,16 +33,6 @@ def keys_in(schema, owner=""):
                     yield from keys_in(inner, name)
             elif word != "if":
                 yield from keys_in(value, owner)
-
-
-def png(shade):
-    chunks = [
-        b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 8, 0, 0, 0, 0),
-        b"IDAT" + zlib.compress(bytes([0, shade])),
-        b"IEND",
-    ]
-    framed = (struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in chunks)
-    return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
 
 def write_sides(case):

@@ -9,8 +9,9 @@ import pytest
 
 import resbench
 from resbench.report.results import labels_of
-from tests.support.product import cli, records, results
+from tests.support.product import cli, records, results, small_protocol, write_protocol
 from tests.trail.make_format1 import PROTOCOL, STORED, Responder
+from tests.trail.rewriting import edit_json
 from tests.trail.study import replace_in
 
 ENDED = ["finished", "closed", "sharded", "retried", "imported", "reanalysed"]
@@ -261,3 +262,34 @@ def test_a_new_threshold_keeps_the_published_fingerprint_and_makes_no_call(store
     assert [each["cause"] for each in run.results["reanalyses"]] == ["analysis", "version"] and not server.log
     assert (run.standing, run.labels["claude"]["firmness"]) == ("amended", "FIRM")
     cli("verify", RUN)
+
+
+def test_a_value_that_reads_no_doubtful_reply_must_recompute():
+    """The reply to the first turn is prose, which 0.1.0 may have read otherwise. That to the second is bare."""
+    protocol = small_protocol(models=["simulated/ideal"])
+    protocol["metrics"]["ready"] = {"rate": "cell.setup.valid"}
+    protocol["metrics"]["both"] = {"rate": "cell.pick.correct"}
+    rows = [f"s{n},{condition},OK then,RED" for n in range(6) for condition in ("plain", "polite")]
+    Path("replies.csv").write_text("\n".join(["scenario,condition,setup,pick", *rows]))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("resbench.version.__version__", "0.1.1")
+        cli("score", write_protocol(protocol), "replies.csv", "--out", RUN)
+    for metric, code in (("ready", 0), ("both", 1)):
+        edit_json(
+            RUN / "results.json", lambda stored, name=metric: stored["models"]["ideal"]["metrics"][name].update(n=9)
+        )
+        assert f"metrics/{metric}" in "".join(vars(cli("verify", RUN, code=code))[key] for key in ("out", "err"))
+
+
+def test_results_that_an_editor_saved_again_still_hold_the_labels(stored):
+    stored("finished")
+    first = results(RUN)
+    (RUN / "results.json").write_text(json.dumps(first, indent=4), encoding="utf-8-sig", newline="\r\n")
+    cli("report", RUN)
+    assert labels_of(results(RUN)) == labels_of(first)
+
+
+def test_a_label_that_was_edited_in_an_old_report_fails(stored):
+    stored("finished")
+    replace_in(RUN / "report.md", "**FIRM**", "**SHAKY**")
+    assert "do not give the label SHAKY" in cli("verify", RUN, code=1).err

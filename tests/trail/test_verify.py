@@ -133,7 +133,6 @@ def test_claiming_that_another_version_wrote_the_reports_excuses_nothing(run):
         ("results.json", '"label": "HIGH"', '"label": "LOW"', "classifications/skill/label"),
         ("results.json", '"correct": 4', '"correct": 3', "conditions/plain/correct"),
         ("results.json", '"models": {', '"others": {', "models is null"),
-        ("report.md", "**HIGH**", "**LOW**", "do not give the label LOW"),
     ],
 )
 def test_a_later_version_checks_all_but_the_wording_and_says_so(run, monkeypatch, name, old, new, message):

@@ -8,7 +8,6 @@ from resbench.analysis.domains import Domains
 from resbench.analysis.readings import reads_replies
 from resbench.estimators.base import Unit
 from resbench.plan.plan import Plan
-from resbench.plan.rendering import Rendering
 from resbench.protocol.analysis_plan import UNDETERMINED, Family, Metric, RowMetric, Rule, Scheme
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
@@ -16,17 +15,6 @@ from resbench.report.definitions import definition
 from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, code, joined, sentence, strong
 from resbench.report.phrases import Phrases
 from resbench.text import counted, listing
-
-
-def describe_analysis(protocol: Protocol) -> Iterator[Block]:  # moving
-    yield Heading("How replies are read")
-    yield from describe_readings(protocol)
-    yield Heading("Missing data and exclusions")
-    yield from describe_missing_data(protocol)
-    yield Heading("Measures")
-    yield from describe_measures(Plan(protocol, Rendering(protocol)))
-    yield Heading("Decision rules")
-    yield from describe_rules(protocol)
 
 
 def describe_readings(protocol: Protocol) -> Iterator[Block]:

@@ -74,7 +74,11 @@ def _git_files(revision: str, name: str, source: str) -> Files:
         header, _, content = (answer or b"").partition(b"\n")
         return content[:-1] if header.split()[1:2] == [b"blob"] else None
 
+    def names() -> list[str]:
+        listed = _git("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit.strip().decode())
+        return os.fsdecode(listed or b"").split("\0")
+
     # As git reads it: from the top of the work tree, unless it starts with a dot.
     prefix = os.fsdecode(_git("rev-parse", "--show-prefix") or b"").strip()
     here = Path(os.path.normpath(prefix + name)).as_posix()
-    return Files(here if name.startswith(".") or fetch(name) is None else name, f"{revision}:", fetch)
+    return Files(here if name.startswith(".") or fetch(name) is None else name, f"{revision}:", fetch, names)

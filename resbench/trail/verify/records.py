@@ -106,7 +106,7 @@ class _RecordChecker:
         reply = self._ledger.add(cell, record)
         if conversation is None or reply is None or conversation.pending is None:
             self._open.pop(cell.number, None)
-            has_ended = len(self._ledger.replies[cell.number]) == len(self._turn_names) and self._plan.is_fixed
+            has_ended = self._plan.is_fixed and self._ledger.replies.number_in(cell) == len(self._turn_names)
         else:
             has_ended = self._go_on(conversation, reply)
         if has_ended and record.status != "truncated":  # which may yet be voided, and asked for again
@@ -131,10 +131,10 @@ class _RecordChecker:
         return encode_line(body) == expected and (record.format == 1 or request_hash(expected) == record.request_hash)
 
     def _conversation(self, cell: Cell) -> Conversation:
-        replies = self._ledger.replies[cell.number]
+        replies = self._ledger.replies
         conversation, count = self._open.get(cell.number, (None, 0))
-        if conversation is None or count != len(replies):  # a reply that was held back has begun to count
-            return Conversation(self._plan, cell, replies)
+        if conversation is None or count != replies.number_in(cell):  # a reply that was held back has begun to count
+            return replies.conversation(cell)
         return conversation
 
     def _go_on(self, conversation: Conversation, reply: readings.Reply) -> bool:
@@ -144,7 +144,7 @@ class _RecordChecker:
         if conversation.pending is None:
             self._open.pop(number, None)
             return True
-        self._open[number] = conversation, len(self._ledger.replies[number])
+        self._open[number] = conversation, self._ledger.replies.number_in(conversation.cell)
         return False
 
     def _complain(self, cell: Cell, text: str | None) -> None:

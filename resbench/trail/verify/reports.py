@@ -95,12 +95,12 @@ def _check_earlier_files(scored: Scored, stored: StoredResults, findings: Findin
 
 
 def _check_labels_named(path: Path, results: Json, stored: StoredResults, problems: Problems) -> None:
-    """A report names the standing and every label, and sets in bold no label that its results lack."""
+    """A report names the standing and every label that was given. It may name the others among the rules."""
     text = path.read_text(encoding="utf-8", errors="replace").replace("<wbr>", "").replace("\\_", "_")
     given = {label for verdicts in labels_of(results).values() for label in verdicts.values()}
     for word in sorted({results["standing"], *given} - set(re.findall(r"\w+", text))):
         problems.add(place_of(path), f"the records give {word}, which this report does not say", _REBUILD)
-    if path.suffix != ".md":
+    if path.suffix != ".md" or str(stored.version) != "0.1.0":  # which set only the labels that it gave in bold
         return
     known = set(re.findall(r"\w+", json.dumps(stored.content)))
     for match in re.finditer(r"\*\*([A-Z][A-Z0-9_]+)\*\*", text):
