@@ -113,11 +113,13 @@ class TidyRows(Iterator[Json]):
         excluded = self._excluded(cell) if plan.protocol.scoring.exclude else None
         replies = self._replies[cell.number]
         # Where nothing reacts, cells with the same turns and replies go alike. The plan holds each `steps` once.
-        key = None if plan.has_live_parts else (id(plan.steps(cell)), replies, excluded)
+        key = None
+        if not plan.has_live_parts and all(len(reply.text) < 100 and not reply.steering for reply in replies):
+            key = (id(plan.steps(cell)), replies, excluded)
         if key and (known := self._outcomes.get(key)):
             return known
         spans = list(self._spans_of(self._conversation(cell), excluded))
-        if key and len(self._outcomes) < _MOST_KEPT and sum(len(reply.text) for reply in replies) < 200:
+        if key and len(self._outcomes) < _MOST_KEPT:
             self._outcomes[key] = spans
         return spans
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, MutableMapping
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -33,7 +33,8 @@ def _settled(value: Any) -> Any:
     return value
 
 
-def _printable(value: Any) -> Any:
+def printable(value: Any) -> Any:
+    """A value as a message shows it."""
     if type(value) is str:
         return value
     value = _settled(value)
@@ -46,14 +47,14 @@ def _printable(value: Any) -> Any:
     return str(values.floats(value))
 
 
-def _truth(value: Any) -> bool:
+def truth(value: Any) -> bool:
     """`{% if scenario.hint %}` may test for empty text, but a table's FALSE must not pass as true."""
     if isinstance(value, str) and value.strip().lower() in _READS_AS_FALSE:
         values.truth(value)
     return bool(_settled(value))
 
 
-def _compare(left: Any, name: str, right: Any) -> bool:
+def compare(left: Any, name: str, right: Any) -> bool:
     """A template must take one branch or the other, so here a comparison is never null."""
     left = _settled(left)
     right = _settled(right)
@@ -88,6 +89,10 @@ class _Sandbox(ImmutableSandboxedEnvironment):
     """Routes a template's lookups, arithmetic and calls to the code that expressions use."""
 
     intercepted_binops = frozenset({"+", "-", "*", "/", "//", "**", "%"})
+
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        # Jinja would go through a template's globals for each message. They come with the scope instead.
+        return dict(d or {})
 
     def concat(self, chunks: Iterable[str]) -> str:
         kept = []
@@ -156,7 +161,7 @@ class _Sandbox(ImmutableSandboxedEnvironment):
 
 def _build() -> _Sandbox:
     environment = _Sandbox(
-        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, optimized=False, finalize=_printable
+        undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True, optimized=False, finalize=printable
     )
     del environment.globals["lipsum"]
     environment.globals.update({name: FUNCTIONS[name] for name in ("min", "max", "abs", "range")})
@@ -169,9 +174,9 @@ def _build() -> _Sandbox:
         _ticking=guards.ticking,
         _bounded=guards.bounded,
         _method=environment.method,
-        _truth=_truth,
-        _compare=_compare,
-        _printable=_printable,
+        _truth=truth,
+        _compare=compare,
+        _printable=printable,
         _function=_call_function,
         _operand=_filter_operand,
         _floats=values.floats,

@@ -16,10 +16,11 @@ from jinja2.visitor import NodeTransformer
 from resbench.expressions import guards, syntax
 from resbench.expressions.filters import WRITES_TEXT
 from resbench.expressions.functions import FUNCTIONS
+from resbench.expressions.quick import NotQuick, quick_renderer
 from resbench.expressions.sandbox import ENVIRONMENT
 from resbench.expressions.shapes import Shape
 from resbench.expressions.template_checker import TemplateChecker, own_names
-from resbench.expressions.values import FORMAT_1_NUMBERS, PYTHON_ERRORS, EvaluationError, Scope
+from resbench.expressions.values import PYTHON_ERRORS, EvaluationError, Scope
 from resbench.problems import InputError, Place, Problem
 from resbench.text import unix_lines
 
@@ -37,7 +38,7 @@ class Template:
             )
         self.reads = tuple(dict.fromkeys(syntax.paths_read(self._tree)))
         self.names = frozenset(path[0] for path in self.reads)
-        self._constant: str | None = None
+        self._quick = quick_renderer(self._tree)
 
     def _parse(self) -> nodes.Template:
         try:
@@ -78,18 +79,18 @@ class Template:
 
     def render(self, scope: Scope) -> str:
         """Its text, with no white space at either end."""
-        if self._constant is not None and FORMAT_1_NUMBERS not in scope:
-            return self._constant
+        if self._quick:
+            try:
+                return unix_lines(self._quick(scope)).strip()
+            except (NotQuick, EvaluationError, *PYTHON_ERRORS):
+                pass
         template = self._compiled
         guards.restart_clock()
         context = template.new_context({**ENVIRONMENT.globals, **scope}, shared=True)
         try:
-            text = unix_lines(ENVIRONMENT.concat(template.root_render_func(context))).strip()
+            return unix_lines(ENVIRONMENT.concat(template.root_render_func(context))).strip()
         except (EvaluationError, jinja2.TemplateError, *PYTHON_ERRORS) as error:
             raise self._located(error) from None
-        if not self.reads and FORMAT_1_NUMBERS not in scope:
-            self._constant = text
-        return text
 
     def _located(self, error: Exception) -> EvaluationError:
         if isinstance(error, EvaluationError):

@@ -12,6 +12,8 @@ from typing import Any
 from resbench.expressions import EvaluationError, Expression, Shape
 from resbench.expressions.shapes import ANYTHING, TEXT
 from resbench.expressions.values import plain
+from resbench.plan.conversation import Conversation
+from resbench.plan.exchange import Exchange
 from resbench.plan.names import plan_names
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Slot
@@ -96,22 +98,25 @@ class _Claim:
         """One for each scenario or cell of the first repeat that has what the check names, and passes `where`."""
         protocol = self._plan.protocol
         where = self._check.where
+        rendering = self._plan.rendering
         needs = self._turns_needed()
         numbers = {condition.name: number for number, condition in enumerate(protocol.conditions)}
         is_empty = True
         for condition in range(len(protocol.conditions) if self._over_cells else 1):
             for scenario in range(len(protocol.scenarios.ids)):
-                self._slot = Slot(condition, scenario, 1)
-                slots = {name: Slot(numbers.get(name, condition), scenario, 1) for name in needs}
-                if self._over_cells and not self._has(self._slot, set()):
+                self._slot = slot = Slot(condition, scenario, 1)
+                if self._over_cells and not rendering.steps(*slot):
                     continue
-                if not all(self._has(slots[name], turns) for name, turns in needs.items()):
-                    continue
-                scope = self._plan.rendering.scope(*self._slot)
-                scope.update({name: _rendered_cell(self._plan, slot) for name, slot in slots.items()})
-                if where is None or self._value(where, scope, as_truth=True):
-                    is_empty = False
-                    yield scope
+                scope = rendering.scope(*slot)
+                for name, turns in needs.items():
+                    cell = _ShownCell(self._plan, Slot(numbers[name], scenario, 1) if name in numbers else slot)
+                    if not cell.steps or not turns <= cell.steps.keys():
+                        break
+                    scope[name] = cell
+                else:
+                    if where is None or self._value(where, scope, as_truth=True):
+                        is_empty = False
+                        yield scope
         if is_empty:
             raise self._check.place.refuse("this check is over nothing, so it cannot fail", "mend its `where`")
 
@@ -126,10 +131,6 @@ class _Claim:
                 if owner in owners:
                     needs.setdefault(owner, set()).update(turns.intersection(keys[:1]))
         return needs
-
-    def _has(self, slot: Slot, turns: set[str]) -> bool:
-        steps = self._plan.rendering.steps(*slot)
-        return bool(steps) and turns <= {step.turn.name for step in steps}
 
     def _every(self) -> str | None:
         failures = 0
@@ -196,31 +197,48 @@ def _texts(value: Any) -> list[str]:
     return [as_text(item) for item in (value if isinstance(value, list) else [value])]
 
 
-def _rendered_cell(plan: Plan, slot: Slot) -> Json:
-    """What a cell is shown. Turns that react are shown as they are after ideal replies."""
-    cell = plan.cell_at(0, *slot)
-    script = plan.script(cell)
-    steps = plan.steps(cell)
-    turns: Json = {
-        step.turn.name: _turn(step, script.prompts[step.turn.number]) for step in steps if not step.turn.loop
-    }
-    rounds: dict[str, list[Json]] = {name: [] for name in plan.protocol.presentation.loops}
-    last = _turn(steps[-1], script.prompts[steps[-1].turn.number])
-    if any(step.turn.reacts for step in steps):
-        conversation = play(plan, cell, ideal_answer)
-        for exchange in conversation.course:
-            turn = exchange.step.turn
-            shown = _turn(exchange.step, conversation.prompt_of(exchange) if exchange.was_asked else None)
-            holder = turns
-            if turn.loop and exchange.round:
-                played = rounds[turn.loop]
-                played.extend({} for _ in range(exchange.round - len(played)))
-                holder = played[-1]
-            holder[turn.name] = shown
-            if turn is steps[-1].turn:
-                last = shown
-    return {"system": script.system or "", **turns, **rounds, **last}
+class _ShownCell:
+    """What a cell is shown, as a check reads it. Turns that react are shown as they are after ideal replies."""
+
+    __slots__ = ("_conversation", "_plan", "_slot", "steps")
+
+    def __init__(self, plan: Plan, slot: Slot) -> None:
+        self._plan = plan
+        self._slot = slot
+        self._conversation: Conversation | None = None
+        self.steps = {step.turn.name: step for step in plan.rendering.steps(*slot)}
+
+    def __getitem__(self, name: str) -> Any:
+        if name in self.steps:
+            return self._turn(self.steps[name])
+        if name == "system":
+            return self._plan.rendering.script(*self._slot).system or ""
+        if name in self._plan.protocol.presentation.loops:
+            return self._rounds(name)
+        return self._turn(list(self.steps.values())[-1])[name]
+
+    def _turn(self, step: Step) -> Json:
+        if not step.turn.reacts:
+            return _shown(step, self._plan.rendering.script(*self._slot).prompts[step.turn.number])
+        played = [shown for exchange, shown in self._played() if exchange.step.turn is step.turn]
+        return played[-1] if played else _shown(step, None)
+
+    def _rounds(self, loop: str) -> list[Json]:
+        rounds: dict[int | None, Json] = {}
+        for exchange, shown in self._played():
+            if exchange.step.turn.loop == loop:
+                rounds.setdefault(exchange.round, {})[exchange.step.turn.name] = shown
+        return list(rounds.values())
+
+    def _played(self) -> Iterator[tuple[Exchange, Json]]:
+        if self._conversation is None:
+            self._conversation = play(self._plan, self._plan.cell_at(0, *self._slot), ideal_answer)
+        for exchange in self._conversation.course:
+            yield (
+                exchange,
+                _shown(exchange.step, self._conversation.prompt_of(exchange) if exchange.was_asked else None),
+            )
 
 
-def _turn(step: Step, prompt: str | None) -> Json:
+def _shown(step: Step, prompt: str | None) -> Json:
     return {"prompt": prompt or "", "ideal": step.ideal, "options": step.options}

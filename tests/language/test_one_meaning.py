@@ -59,6 +59,51 @@ def test_an_expression_agrees_with_jinja_where_nothing_is_rounded(source):
     assert plain(Expression(source, PLACE)(scope)) == plain(expected)
 
 
+FIELDS = [
+    "s.text",
+    "s.blank",
+    "s.no",
+    "s.n",
+    "s.x",
+    "s.gap",
+    "s.gap.y",
+    "s.absent",
+    "s.list",
+    "s.pairs",
+    "s.list[0]",
+    "a",
+]
+
+
+def templates():
+    field = st.sampled_from(FIELDS)
+    test = st.one_of(field, st.builds("{} {} {}".format, field, st.sampled_from(["==", "!=", "<", "in"]), field))
+    test = st.one_of(test, st.builds("{} {} {}".format, test, st.sampled_from(["and", "or not"]), test))
+
+    def statements(inner):
+        return st.one_of(
+            st.builds("{}{}".format, inner, inner),
+            st.builds("{{% if {} %}}{}{{% elif {} %}}-{{% else %}}{}{{% endif %}}".format, test, inner, test, inner),
+            st.builds("{{% for {} in {} %}}{}{{% endfor %}}".format, st.sampled_from(["a", "a, b", "s"]), field, inner),
+        )
+
+    return st.recursive(st.just(" t\r\n") | field.map("{{{{ {} }}}}".format), statements, max_leaves=4)
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(templates())
+def test_a_simple_template_renders_as_it_does_through_jinja(source):
+    fields = {"text": "ab", "blank": "", "no": "no", "n": 0, "x": 0.5, "gap": None, "list": [2], "pairs": [["k", 1]]}
+
+    def outcome(text):
+        try:
+            return Template(text, PLACE).render({"s": fields, "a": "outer"})
+        except EvaluationError as error:
+            return error.message
+
+    assert outcome(source) == outcome(source + "{% set unused = 1 %}")  # only Jinja knows `set`
+
+
 @pytest.mark.parametrize(
     ("source", "today", "format_1"),
     [

@@ -8,7 +8,7 @@ import pandas
 import pytest
 
 from tests.language.studies import planned, prompts, protocol, refusal
-from tests.support.product import write_table
+from tests.support.product import cli, write_protocol, write_table
 
 ITEMS = [{"text": "one"}, {"text": "two"}]
 ROWS = [{"id": f"s{n}", "text": "x", "kind": "aab"[n % 3], "side": n % 2, "n": str(n)} for n in range(36)]
@@ -225,3 +225,21 @@ def test_a_count_by_a_list_misses_no_combination():
     checks = [{"count": True, "by": ["scenario.kind", "scenario.side"], "at_least": 1}]
     assert len(prompts(reading(rows=ROWS[:6]) | {"checks": checks})) == 6
     assert "the count is 0 in 'b' × '1'" in refusal(reading(rows=ROWS[:5]) | {"checks": checks})
+
+
+def test_a_check_reads_the_rounds_of_a_loop():
+    loop = {"name": "game", "each": "[4, 5]", "turns": [{"name": "ask", "prompt": "Item {{ game.item }}"}]}
+    content = protocol([loop], checks=[{"every": "cell.game | map(attribute='ask.prompt') | join == 'Item 4Item 5'"}])
+    assert planned(content)
+    assert "fails" in refusal(content | {"checks": [{"every": "cell.game[1].ask.prompt == 'Item 4'"}]})
+
+
+def test_a_frozen_pattern_of_files_is_read_from_the_lock_and_from_a_run():
+    saved("a1.csv", "id,text\na,x\n")
+    study = write_protocol(reading(file="a*.csv") | {"models": ["simulated/random"]})
+    cli("freeze", study)
+    cli("execute", study, "--out", "run")
+    saved("a2.csv", "id,text\nb,y\n")
+    cli("verify", "run")
+    cli("validate", study, code=1)
+    assert "scenario" in cli("diff", study, code=None).out
