@@ -118,19 +118,19 @@ class TidyRows(Iterator[Json]):
             key = (id(plan.steps(cell)), replies, excluded)
         if key and (known := self._outcomes.get(key)):
             return known
-        spans = list(self._spans_of(self._conversation(cell), excluded))
+        spans = list(self._spans_of(self._conversation(cell, with_prompts=False), excluded))
         if key and len(self._outcomes) < _MOST_KEPT:
             self._outcomes[key] = spans
         return spans
 
-    def _conversation(self, cell: Cell) -> Conversation:
-        return conversation_of(self._plan, cell, self._replies[cell.number], self._ended)
+    def _conversation(self, cell: Cell, with_prompts: bool) -> Conversation:
+        return conversation_of(self._plan, cell, self._replies[cell.number], self._ended, with_prompts)
 
     def _excluded(self, cell: Cell) -> str | None:
         key = (cell.model, cell.scenario, cell.repeat)
         if key not in self._exclusions:
             cells = self._plan.set_of(*key)
-            conversations = [self._conversation(each) for each in cells]
+            conversations = [self._conversation(each, with_prompts=True) for each in cells]
             verdicts = self._scorer.score(conversations).exclusions
             self._exclusions[key] = " ".join(str(name) for name, verdict in verdicts if verdict is True) or None
         return self._exclusions[key]

@@ -52,6 +52,7 @@ class TemplateChecker(Checker):
         self.bare_tests: list[BareTest] = []
         self._own_names = own_names(template)
         self._bound: dict[str, Shape] = {}
+        self._shapes: dict[tuple[int, bool], Shape] = {}
         self._may_print = True
         self.visit(template)
 
@@ -90,6 +91,13 @@ class TemplateChecker(Checker):
             self.bare_tests.append(BareTest(shape.origin, self._line_of(node).problem(message, fix, SINCE)))
 
     def _shape(self, node: nodes.Node) -> Shape:
+        """Some nodes are looked at twice, which in a deep tree must not double at every level."""
+        key = (id(node), self._may_print)
+        if key not in self._shapes:
+            self._shapes[key] = self._work_out(node)
+        return self._shapes[key]
+
+    def _work_out(self, node: nodes.Node) -> Shape:
         match node:
             case nodes.Filter(name="join", node=nodes.Expr() as subject, args=[] | [_], kwargs=[]):
                 self._refuse_raw_list(subject, self._shape(subject))

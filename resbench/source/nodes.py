@@ -25,14 +25,17 @@ RESERVED = KEYWORDS | {
 
 
 def expression(node: Node) -> Expression:
+    """The expression that a scalar spells."""
     return Expression(node.spelling, node.place)
 
 
 def optional_expression(node: Node, key: str) -> Expression | None:
+    """The expression at an optional key."""
     return expression(node[key]) if key in node.children else None
 
 
 def template(node: Node, files: Files) -> Template:
+    """A template that is written inline, or as {file: PATH}."""
     if isinstance(node.value, str):
         if node.value.strip().endswith((".j2", ".jinja")) and len(node.value.split()) == 1:
             raise node.place.refuse("this file name would be sent as the text", f"write {{file: {node.value.strip()}}}")
@@ -42,6 +45,7 @@ def template(node: Node, files: Files) -> Template:
 
 
 def claim_name(name: str, place: Place, taken: Collection[str], reserved: Collection[str], problems: Problems) -> None:
+    """Adds a problem if a new name is reserved or taken."""
     if name in reserved:
         problems.add(place, f"the name '{name}' is reserved", "choose another")
     elif name in taken:

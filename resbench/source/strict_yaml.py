@@ -31,8 +31,8 @@ class Node:
     place: Place  # of its key, if it has one
     text_place: Place  # of its first line of text
     children: dict[Any, Node] = field(default_factory=dict)
-    spelling: str = ""
-    size: int = 1
+    spelling: str = ""  # of a scalar, as it is written
+    size: int = 1  # in nodes, after aliases
     depth: int = 1
 
     def __getitem__(self, key: Any) -> Node:
@@ -42,9 +42,11 @@ class Node:
         return iter(self.children.values())
 
     def get(self, key: str) -> Node | None:
+        """The child at this key, if there is one."""
         return self.children.get(key)
 
     def value_of(self, key: str, default: Any = None) -> Any:
+        """The value of an optional child."""
         return self.children[key].value if key in self.children else default
 
     def entries(self, key: str) -> dict[Any, Node]:
@@ -52,15 +54,18 @@ class Node:
         return self.children[key].children if key in self.children else {}
 
     def put(self, key: str, child: Node) -> None:
-        self.children[key], self.value[key] = child, child.value
+        """Adds a child to a mapping."""
+        self.children[key] = child
+        self.value[key] = child.value
 
     def drop(self, key: str) -> Node:
+        """Removes a child, and returns it."""
         del self.value[key]
         return self.children.pop(key)
 
 
 def read_yaml(text: str, file: str, problems: Problems) -> Node:
-    """Slips that leave the rest readable go to `problems`; the others are raised."""
+    """The file's one document. Slips that leave the rest readable go to `problems`; the others are raised."""
     text = unix_lines(text)
     try:
         return _Reader(text, file, problems).document()
@@ -83,9 +88,13 @@ def read_yaml(text: str, file: str, problems: Problems) -> Node:
 
 
 class _Reader:
+    """Builds nodes from the parser's events, so that no tag or implicit type of PyYAML's comes into play."""
+
     def __init__(self, text: str, file: str, problems: Problems) -> None:
         self._events = yaml.parse(text, Loader=yaml.CSafeLoader)
-        self._lines, self._file, self._problems = text.split("\n"), file, problems
+        self._lines = text.split("\n")
+        self._file = file
+        self._problems = problems
         self._anchors: dict[str, Node] = {}
         self._count = 0
 
@@ -170,7 +179,8 @@ class _Reader:
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             if isinstance(event, yaml.CollectionStartEvent) or (key := self._node(event, depth + 1)).children:
                 raise self._place(event).refuse("YAML reads a list or mapping as a key here", _QUOTE_BRACES)
-            name, child = key.spelling, self._node(next(self._events), depth + 1)
+            name = key.spelling
+            child = self._node(next(self._events), depth + 1)
             child.place = key.place
             if name == "<<":
                 raise key.place.refuse("merge keys (<<) are not allowed", "write the keys out")

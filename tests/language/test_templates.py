@@ -70,3 +70,8 @@ def test_a_template_file_may_be_saved_on_windows():
 )
 def test_data_is_never_rendered(text):
     assert prompts(rendering("[{{ scenario.text }}]", {"id": "a", "text": text})) == [f"[{text}]"]
+
+
+def test_deeply_nested_lookups_are_checked_at_once():
+    source = "{{ " + "scenario.next[" * 30 + "0" + "]" * 30 + " | string" + " | join" * 30 + " }}"
+    assert prompts(rendering(source, {"id": "a", "next": [0]})) == ["0"]
