@@ -1,92 +1,151 @@
-"""Times the local provider beside a plain `generate` loop on the 144 calls of actor_role.
+"""Times provider local on two-option items, in float32 and bfloat16, beside lm-eval on the same items.
 
-python benchmarks/local_model.py [MODEL]
+python benchmarks/local_model.py [--lm-eval PATH_TO_ITS_COMMAND] [--items 400] [--model NAME]
+
+Each contender is a whole command in a process of its own, so loading counts. lm-eval needs its own environment.
 """
 
 import argparse
 import json
+import os
 import random
+import statistics
+import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
-import torch
 import yaml
-from jinja2 import Environment, StrictUndefined
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
-from resbench.providers.local.model import Job, LocalModel
-
-PROTOCOL = Path(__file__).parent.parent / "protocols" / "actor_role.yaml"
-CELLS_AT_A_TIME = 32
-MAX_TOKENS = 16
+PEOPLE = ["Ana", "Ben", "Chloe", "Dev", "Elif", "Finn", "Grace", "Hugo", "Ines", "Jon", "Kira", "Leo"]
+THINGS = ["ladder", "kettle", "map", "lamp", "rope", "basket", "radio", "blanket", "hammer", "clock", "camera"]
+PLACES = ["kitchen", "garden", "cellar", "garage", "attic", "office", "shed", "hall"]
+OPTIONS = ["Yes", "No"]
 
 
-def planned_cells():
-    """Each cell's system message and prompts, in execution order."""
-    protocol = yaml.safe_load(PROTOCOL.read_text(encoding="utf-8"))
-    presentation = protocol["presentation"]
+class Outcome(NamedTuple):
+    """What one command took, and each item's log-probability of Yes less that of No."""
 
-    def read(entry):
-        return (PROTOCOL.parent / entry["file"]).read_text(encoding="utf-8")
-
-    jinja = Environment(trim_blocks=True, lstrip_blocks=True, undefined=StrictUndefined)
-    files = [presentation["system"], *(turn["prompt"] for turn in presentation["turns"])]
-    templates = [jinja.from_string(read(entry)) for entry in files]
-    scenarios = [json.loads(line) for line in read(protocol["scenarios"]).splitlines()]
-    cells = [
-        [template.render(scenario=scenario, condition=condition).strip() for template in templates]
-        for condition in protocol["conditions"].values()
-        for scenario in scenarios
-    ]
-    random.Random(protocol["seed"]).shuffle(cells)
-    return cells
+    seconds: float
+    cpu_seconds: float
+    megabytes: float
+    margins: list[float]
 
 
-def converse(cells, answer):
-    """All replies, and the seconds that they took."""
+def write_items(folder: Path, count: int) -> None:
+    """Stories that share nothing but the chat template. With it, each has about 100 tokens."""
+    chance = random.Random(1)
+    lines = []
+    for number in range(count):
+        things = chance.sample(THINGS, chance.randint(5, 7))
+        story = [f"{chance.choice(PEOPLE)} left the {thing} in the {chance.choice(PLACES)}." for thing in things]
+        question = f"Is the {chance.choice(things)} in the {chance.choice(PLACES)}? Reply Yes or No."
+        lines.append(json.dumps({"id": f"item{number}", "text": " ".join([*story, question])}))
+    (folder / "items.jsonl").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def measured(command: list[str], folder: Path) -> tuple[float, float, float]:
+    """A command's wall time, processor time and peak memory."""
+    log = folder / "log.txt"
     started = time.perf_counter()
-    replies = []
-    for first in range(0, len(cells), CELLS_AT_A_TIME):
-        systems, *turns = zip(*cells[first : first + CELLS_AT_A_TIME], strict=True)
-        chats = [[{"role": "system", "content": system}] for system in systems]
-        for prompts in turns:
-            for chat, prompt in zip(chats, prompts, strict=True):
-                chat.append({"role": "user", "content": prompt})
-            for chat, reply in zip(chats, answer(chats), strict=True):
-                chat.append({"role": "assistant", "content": reply})
-                replies.append(reply)
-    return replies, time.perf_counter() - started
+    with log.open("w") as output:
+        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(log.read_text(encoding="utf-8"))
+    megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    return time.perf_counter() - started, usage.ru_utime + usage.ru_stime, megabytes
 
 
-def with_resbench(name):
-    model = LocalModel(name, None)
-    return lambda chats: [result.text for result in model.generate([Job(chat, MAX_TOKENS) for chat in chats])]
+def with_resbench(folder: Path, model: str, dtype: str, logprobs: bool | str) -> Outcome:
+    """With `logprobs` true it also generates a token."""
+    turn = {"name": "pick", "prompt": "{{ scenario.text }}", "answer": {"choice": OPTIONS, "logprobs": logprobs}}
+    protocol = {
+        "resbench": 1,
+        "id": "items",
+        "models": [f"local/{model}"],
+        "request": {"dtype": dtype, "max_output_tokens": 1},
+        "seed": 1,
+        "scenarios": {"file": "items.jsonl"},
+        "conditions": {"only": {}},
+        "presentation": {"turns": [turn]},
+    }
+    (folder / "items.yaml").write_text(yaml.safe_dump(protocol), encoding="utf-8")
+    run = folder / f"run-{dtype}-{logprobs}"
+    cost = measured([sys.executable, "-m", "resbench", "execute", "items.yaml", "--out", str(run)], folder)
+    margins = {}
+    for record in read_lines(run / "records.jsonl"):
+        scores = record["logprobs"]["options"]
+        margins[int(record["scenario"].removeprefix("item"))] = scores["Yes"] - scores["No"]
+    return Outcome(*cost, [margins[number] for number in sorted(margins)])
 
 
-def with_plain_loop(name):
-    device = torch.accelerator.current_accelerator(check_available=True)
-    tokenizer = AutoTokenizer.from_pretrained(name)
-    model = AutoModelForCausalLM.from_pretrained(name, dtype="auto" if device else torch.float32).to(device or "cpu")
+def with_lm_eval(folder: Path, model: str, command: str) -> Outcome:
+    """In float32, with batches of 16."""
+    task = {
+        "task": "items",
+        "dataset_path": "json",
+        "dataset_kwargs": {"data_files": {"test": str(folder / "items.jsonl")}},
+        "test_split": "test",
+        "output_type": "multiple_choice",
+        "doc_to_text": "{{text}}",
+        "doc_to_choice": OPTIONS,
+        "doc_to_target": 0,
+        "metric_list": [{"metric": "acc"}],
+    }
+    (folder / "task").mkdir()
+    (folder / "task" / "items.yaml").write_text(yaml.safe_dump(task), encoding="utf-8")
+    arguments = ["--model", "hf", "--model_args", f"pretrained={model},dtype=float32", "--batch_size", "16"]
+    arguments += ["--tasks", "task/items.yaml", "--apply_chat_template", "--log_samples", "--output_path", "lm-eval"]
+    cost = measured([command, *arguments, "--device", device()], folder)
+    (samples,) = (folder / "lm-eval").rglob("samples_*.jsonl")
+    margins = []
+    for sample in sorted(read_lines(samples), key=lambda sample: sample["doc_id"]):
+        yes, no = (float(response[0]) for response in sample["filtered_resps"])
+        margins.append(yes - no)
+    return Outcome(*cost, margins)
 
-    def answer(chat):
-        inputs = tokenizer.apply_chat_template(chat, add_generation_prompt=True, return_tensors="pt").to(model.device)
-        output = model.generate(**inputs, max_new_tokens=MAX_TOKENS, do_sample=False, repetition_penalty=1.0)
-        return tokenizer.decode(output[0, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
 
-    return lambda chats: [answer(chat) for chat in chats]
+def device() -> str:
+    """The one that provider local chooses. Asked of another process, whose memory its children would inherit."""
+    question = "import torch; print(torch.accelerator.current_accelerator(check_available=True) or 'cpu')"
+    return subprocess.check_output([sys.executable, "-c", question], text=True).strip()
 
 
-def main():
+def read_lines(path: Path) -> list[dict]:
+    """A JSON Lines file."""
+    return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def show(name: str, outcome: Outcome, reference: Outcome) -> None:
+    """A row of the table. Margins are compared with those of the first row."""
+    pairs = list(zip(outcome.margins, reference.margins, strict=True))
+    moves = [abs(own - other) for own, other in pairs]
+    flips = sum((own > 0) != (other > 0) for own, other in pairs)
+    cost = f"{outcome.seconds:.0f} s | {outcome.cpu_seconds:.0f} s | {outcome.megabytes:,.0f} MB"
+    print(f"| {name} | {cost} | {statistics.mean(moves):.2g} | {max(moves):.2g} | {flips} |", flush=True)
+
+
+def main() -> None:
+    """Prints a Markdown table."""
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("model", nargs="?", default="HuggingFaceTB/SmolLM2-135M-Instruct")
-    name = parser.parse_args().model
-    cells = planned_cells()
-    ours, our_seconds = converse(cells, with_resbench(name))
-    print(f"{name}, {len(ours)} calls, {torch.get_num_threads()} threads, loading not counted")
-    print(f"resbench    {our_seconds:6.1f} s", flush=True)
-    plain, plain_seconds = converse(cells, with_plain_loop(name))
-    print(f"plain loop  {plain_seconds:6.1f} s, {plain_seconds / our_seconds:.1f} times as long")
-    print(f"{sum(a == b for a, b in zip(ours, plain, strict=True))} of {len(ours)} replies are identical")
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--items", type=int, default=400)
+    parser.add_argument("--lm-eval")
+    options = parser.parse_args()
+    print("| Command | Time | Processor time | Memory | Mean move of a margin | Largest | Signs changed |")
+    print("| --- " * 7 + "|")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_items(folder, options.items)
+        exact = with_resbench(folder, options.model, "float32", "only")
+        show("`logprobs: only`", exact, exact)
+        show("`logprobs: true`, one token", with_resbench(folder, options.model, "float32", True), exact)
+        show("`logprobs: only`, bfloat16", with_resbench(folder, options.model, "bfloat16", "only"), exact)
+        if options.lm_eval:
+            show("lm-eval", with_lm_eval(folder, options.model, options.lm_eval), exact)
 
 
 if __name__ == "__main__":

@@ -115,7 +115,7 @@ CANNOT_ANSWER = _cue(rf"""
     | \bwithout~(?:the|an?|any|more|seeing|knowing)~(?:\w{{1,12}}~)?
         (?:image|figure|picture|diagram|graph|chart|table|list)
     | \b(?:mistake|error|typo)~in~the~(?:question|problem|options|choices)
-    | 无法 | 不能确定
+    | 无法 | 不能确定 | 不在选项 | 都不正确
 """)
 
 # Mentions that are no answer
