@@ -130,8 +130,11 @@ class Fields(AnswerType):
     def _entries(self, text: str) -> _Entries:
         start = _OBJECT_START.search(text)
         first_line = self._line.search(text)
-        if start is None or (first_line and first_line.start() < start.start()):
+        if start is None:
             return self._entries_of_lines(text)
+        if first_line and first_line.start() < start.start():
+            is_quoted = text[start.start() - 1] != "\n"  # JSON on a line of its own is a second answer
+            return self._entries_of_lines(text) if is_quoted else _Entries([], False)
         found = json_at(text, start.start())
         if not found:
             return _Entries([], False)

@@ -149,13 +149,17 @@ class Pattern(AnswerType):
     def examples(self, space: AnswerSpace) -> list[Any]:
         if self._is_bare:
             return list(dict.fromkeys(pattern_example(self.text, None, pick).group for pick in (0, -1)))
-        return self.inner.examples(space)
+        return self._only_capturable(self.inner.examples(space), space)
 
     def spread(self, space: AnswerSpace) -> Sequence[Any]:
-        return self.examples(space) if self._is_bare else self.inner.spread(space)
+        return self.examples(space) if self._is_bare else self._only_capturable(self.inner.spread(space), space)
 
     def sample(self, space: AnswerSpace, examples: Sequence[Any], chance: random.Random) -> Any:
-        return self.inner.sample(space, examples, chance)
+        answer = self.inner.sample(space, examples, chance)
+        return answer if self._is_bare or self.can_give(answer, space) else chance.choice(self.spread(space))
+
+    def _only_capturable(self, answers: Sequence[Any], space: AnswerSpace) -> list[Any]:
+        return [answer for answer in answers if self.can_give(answer, space)] or list(answers)
 
     def write(self, answer: Any, space: AnswerSpace) -> str:
         captured = self._capturable(answer, space) or self.inner.write(answer, space)

@@ -64,6 +64,77 @@ TABLES = {
     ),
     "pattern": ({"pattern": r"Answer: (\w+)|pass"}, {"So. Answer: x9, Answer: y": "y"}, ["answer: x", "pass"]),
     "pattern in any case": ({"pattern": "answer: (a|b)", "ignore_case": True}, {"ANSWER: B": "B"}, ["answer: c"]),
+    "reasoning": (
+        {"choice": ["A", "B"]},
+        dict.fromkeys(["Maybe A.\n</think>\n\nB", "[THINK]A?[/THINK]B", "<think>A</think>A</think>B", "Ｂ"], "B"),
+        ["[THINK]B", "<think>B", "B</think>"],
+    ),
+    "scientific notation": ({"number": {}}, {"2.9e-06": 2.9e-06, "1e3": 1000, "‑5": -5}, ["1e999", "e3"]),
+    "first match": ({"pattern": r"is (\w+)", "match": "first"}, {"it is x and is y": "x"}, ["x"]),
+    "a pattern that matches nothing too": ({"pattern": r"(\d*)"}, {"12 in all": "12"}, ["none"]),
+    "pattern as a choice": (
+        {"pattern": "Answer: (.*)", "choice": ["Lima", "Oslo"], "labels": ["A", "B"]},
+        {"Answer: A\nNo.\nAnswer: **b**.": "Oslo"},
+        ["Answer: A\nAnswer: C", "Answer: A or B", "A"],
+    ),
+    "pattern as a number": ({"pattern": r"= (\S+)", "number": {"max": 5000}}, {"x = 1,200.": 1200}, ["x = 9,000"]),
+    "list": (
+        {"list": {"choice": [1, 2, 3, 4, 5]}, "length": 3},
+        {
+            reply: [4, 2, 5]
+            for reply in (
+                *("4, 2, 5", "4,2,5", "4, 2, and 5.", "[4, 2, 5]", '["4", "2", "5"]', "```json\n[4, 2, 5]\n```"),
+                *("4\n2\n5", "4.\r\n2.\r\n5.", "1. 4\n2. 2\n\n3. 5", "1) 4\n2) **2**\n3) 5", "- 4\n- 2\n- 5"),
+                *("Q1: 4\nQ2: 2\nQ3: 5", "**1.** 4\n**2.** 2\n**3.** 5", "1. 4, 2. 2, 3. 5", "1 - 4\n2 - 2\n3 - 5"),
+            )
+        },
+        [
+            *("4, 2", "4, 2, 5, 1", "4, 6, 5", "4, , 5", "[4, null, 5]", "1.4\n2.2\n3.5", "1. 4\n3. 2\n2. 5"),
+            *("2. 4\n3. 2\n4. 5", "1. 4\n2\n3. 5", "Here:\n1. 4\n2. 2\n3. 5", "[" * 5000 + "]" * 5000),
+        ],
+    ),
+    "list anywhere": (
+        {"list": {"choice": ["A", "B"], "anywhere": True}, "length": 2, "anywhere": True},
+        {"Here:\n1. B, since it is safe\n2. A\nThanks!": ["B", "A"], 'Sure.\n["B", "B"]\nDone.': ["B", "B"]},
+        ["Draft:\n1. A\n2. A\nFinal:\n1. B\n2. A", 'So\n["A", "B"]\nor\n["B", "A"]'],
+    ),
+    "ranking": (
+        {"list": {"choice": ["x", "y", "z"], "labels": ["A", "B", "C"]}, "length": 3, "distinct": True},
+        {"C, A, B": ["z", "x", "y"], "[C, A, B]": ["z", "x", "y"]},
+        ["A, a, B"],
+    ),
+    "list of numbers": (
+        {"list": {"number": {}}},
+        {"1,200, 30": [1200, 30], "7": [7], "-1\n2.5": [-1, 2.5], "1,2": [1, 2]},
+        ["1,200", "[]"],
+    ),
+    "fields": (
+        {"fields": {"verdict": {"choice": ["YES", "NO"]}, "how_sure": {"number": {"max": 100}, "required": False}}},
+        {
+            reply: {"verdict": "NO", "how_sure": 80}
+            for reply in (
+                '{"verdict": "no", "how_sure": 80, "extra": []}',
+                'Here it is:\n```json\n{"Verdict": "NO", "how_sure": "80%"}\n```',
+                "verdict: NO\nhow_sure: 80",
+                "I weighed it.\n\n- **How sure:** 80\n- **Verdict**: No.",
+                "1. Verdict:\nNO\n2. How sure: 80",
+            )
+        }
+        | {reply: {"verdict": "NO", "how_sure": None} for reply in ("verdict: NO", "verdict: NO\nhow_sure: 180")},
+        [
+            *("how_sure: 80", "verdict: maybe", "verdict: NO\nverdict: NO", '{"verdict": "NO", "verdict": "YES"}'),
+            *('{"verdict": "NO"} {"verdict": "YES"}', '{"verdict": "NO"}\nverdict: YES', '{"verdict": "NO"', "NO"),
+            *('verdict: YES\n{"verdict": "NO"}', '{"verdict": "NO", "VERDICT": "NO"}'),
+        ],
+    ),
+    "fields of text and lists": (
+        {"fields": {"why": {}, "order": {"list": {"choice": ["A", "B"]}}}},
+        {
+            "why: one\ntwo\norder:\n1. B\n2. A": {"why": "one\ntwo", "order": ["B", "A"]},
+            '{"why": "one", "order": ["B"]}': {"why": "one", "order": ["B"]},
+        },
+        ["why:\norder: A"],
+    ),
     "any text": ({}, {"  two\nlines ": "two\nlines", "{{ 1 + 1 }}": "{{ 1 + 1 }}"}, ["<think>only this</think>"]),
 }
 
