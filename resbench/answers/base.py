@@ -229,14 +229,6 @@ class AnswerType(ABC):
         scores = [math.log(_MADE_UP_MASS * weight / total) for weight in weights]
         return Logprobs(options=tuple(zip(self.spellings(space), scores, strict=True)))
 
-    def __getattr__(self, name: str) -> Any:  # moving
-        old = {"text": "", "choice": (), "minimum": None, "maximum": None, "anywhere": False}
-        if name == "bound_expressions":
-            return self.expressions if self.kind == "number" else list
-        if name in old:
-            return old[name]
-        raise AttributeError(name)
-
 
 def one_value(ideal: Any) -> str:
     """The text of an ideal that is one value."""

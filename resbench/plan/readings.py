@@ -17,7 +17,7 @@ from resbench.protocol.presentation import READINGS
 from resbench.text import Json
 from resbench.transcript import Part, Reasoning
 
-_READABLE = frozenset({*READINGS, "in_prose", "problem", "retried"})  # moving: only READINGS
+_READABLE = frozenset(READINGS)
 _STORED = ("outcome", "answer", "label", "correct", "margin", "preferred", "mass", "expected")
 
 
@@ -39,7 +39,6 @@ class Reply(NamedTuple):
     output_tokens: int | None = None
     logprobs: Logprobs | None = None
     response_id: str | None = None
-    messages: tuple[tuple[str, str], ...] | None = None  # moving
     parts: tuple[Part, ...] | None = None  # None where the reply is one plain text
     steering: Steering | None = None
 
@@ -60,7 +59,7 @@ class TurnResult:
     text: str | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
-    label: str | None = None
+    label: Any = None  # a text, or a list of them for a list
     in_prose: bool = False  # the reply held more than the answer
     reasoning: str | None = None
     scripted: bool = False
@@ -79,9 +78,6 @@ class TurnResult:
         if reading not in _READABLE:
             raise KeyError(reading)
         return getattr(self, reading)
-
-    def get(self, reading: str, default: Any = None) -> Any:  # moving
-        return getattr(self, reading, default)
 
 
 OMITTED = TurnResult("omitted")

@@ -183,9 +183,40 @@ def test_simulated_models_and_power_play_every_kind(answer, ideal, rate):
         study(answer, ideal, scenarios={"rows": rows}, metrics={"share": {"rate": rate}}, classifications=rules)
     )
     for strategy in ("ideal", "random"):
-        cli("execute", path, "--model", f"simulated/{strategy}", "--out", strategy)
+        cli("execute", path, "--model", f"gpt-5.6-luna=simulated/{strategy}", "--out", strategy)
         assert {cell["pick.outcome"] for cell in exported(strategy)} == {"valid"}
     assert not ideal or all(cell["pick.correct"] for cell in exported("ideal"))
-    source = ["--assume", "*=0.5"] if ideal else ["--like", "random"]
-    assert "SOME" in cli("power", path, *source, "--simulations", 20).out
+    assert "SOME" in cli("power", path, "--like", "random", "--simulations", 20).out
     assert "valid when" in cli("describe", path).out
+
+    cli("export", "random", "--to", "table.csv")
+    cli("score", path, "table.csv", "--out", "again")
+    assert [cell["pick.answer"] for cell in exported("again")] == [cell["pick.answer"] for cell in exported("random")]
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ({"fields": {"v": {"choice": ["A", "B"]}}}, {"fields": {"v": {"choice": ["A", "C"]}}}),
+        ({"fields": {"v": {}}}, {"fields": {"v": {"required": False}}}),
+        ({"fields": {"v": {}}}, {"fields": {"v": {}}, "enforce": True}),
+        ({"list": {"choice": ["A", "B"]}}, {"list": {"choice": ["A", "C"]}}),
+        ({"list": {}, "length": "1 + 1"}, {"list": {}, "length": "1 + 2"}),
+        ({"pattern": "(.)"}, {"pattern": "(.)", "match": "first"}),
+        ({"pattern": "(.)", "choice": ["A", "B"]}, {"pattern": "(.)", "choice": ["A", "C"]}),
+        ({"choice": ["A", "B"]}, {"choice": ["A", "B"], "truncated": "parse"}),
+        (LETTERS | {"ignore_case": False}, LETTERS | {"logprobs": "only"}),
+    ],
+)
+@pytest.mark.parametrize("in_a_loop", [False, True])
+def test_an_edit_to_an_answer_breaks_the_lock(before, after, in_a_loop):
+    def written(answer):
+        content = study(answer)
+        if in_a_loop:
+            turns = content["presentation"]["turns"]
+            content["presentation"]["turns"] = [{"name": "round", "each": "range(2)", "turns": turns}]
+        return write_protocol(content)
+
+    cli("freeze", written(before))
+    assert cli("validate", written(after), code=None).code != 0
+    assert "pick" in cli("diff", "study.yaml", code=None).out

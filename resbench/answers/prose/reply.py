@@ -148,19 +148,26 @@ class Reply:
         if bold := [each for each in closing if self.passage.is_bold(each.start)]:
             return bold
         last = closing[-1]
-        start, _ = self.passage.sentence(last.start)
-        is_last_sentence = self.passage.sentence_number(last.start) == self.passage.sentence_count - 1
-        concludes = cues.CONCLUSION.match(start) or self.passage.sentence_count == 1
-        if is_last_sentence and not concludes:
-            concludes = self.passage.before(last.start - len(start)).rstrip().endswith("?") or cues.TOTAL.search(start)
         predicated = [each for each in closing if self._is_predicated(each)]
-        if is_last_sentence and not concludes and predicated:
+        concludes = self._is_in_a_conclusion(last)
+        if predicated and not concludes and self._is_in_the_last_sentence(last):
             concludes = bool(results) or self._is_restated(predicated[-1])
         if predicated and concludes and self._ends_its_sentence(predicated[-1]):
             return predicated
         if calculated := [each for each in closing if each.value in results]:
             return calculated
         return closing if concludes or (last.is_label and last in predicated) else []
+
+    def _is_in_a_conclusion(self, mention: Mention) -> bool:
+        """Whether its sentence starts with a word such as "so", or is the last and gives a total or a reply."""
+        start, _ = self.passage.sentence(mention.start)
+        if self.passage.sentence_count == 1 or cues.CONCLUSION.match(start):
+            return True
+        follows_a_question = self.passage.before(mention.start - len(start)).rstrip().endswith("?")
+        return self._is_in_the_last_sentence(mention) and bool(follows_a_question or cues.TOTAL.search(start))
+
+    def _is_in_the_last_sentence(self, mention: Mention) -> bool:
+        return self.passage.sentence_number(mention.start) == self.passage.sentence_count - 1
 
     def _is_restated(self, mention: Mention) -> bool:
         """Whether the reply's last words pick out something that it has named before, as in "The median is 5"."""
