@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from resbench.analysis.power.estimate import Power, check_options, estimate_power
-from resbench.analysis.power.worlds import assumed_world, resampled_world
+from resbench.analysis.power.estimate import Power, PowerOptions, check_options, estimate_power
+from resbench.analysis.power.pilot import Pilot
 from resbench.api.gc_tuning import bulk_work
 from resbench.api.run import Run, as_run
 from resbench.api.study import PathLike, Study, as_study
@@ -17,22 +17,35 @@ def power(
     *,
     assume: Mapping[str, float] | None = None,
     like: Run | PathLike | None = None,
+    map: Mapping[str, str] | None = None,
+    icc: float | None = None,
     failure_rate: float = 0.0,
     scenarios: int | Sequence[int] = (),
+    target: Mapping[str, float] | None = None,
     simulations: int | None = None,
 ) -> Power:
-    """Simulates the study from an accuracy for each condition, or by resampling an earlier run.
+    """Simulates the study from what is assumed of each condition, by resampling an earlier run, or from both.
 
-    A key of `assume` is CONDITION, MODEL:CONDITION, or * for all the rest. `scenarios` lists other sizes to try.
+    A key of `assume` is CONDITION for its accuracy, CONDITION.TURN.OPTION or CONDITION.TOOL for a chance or, with
+    `like`, CONDITION.TURN for a mean. It may start with MODEL:, and * stands for the other conditions. `map` gives the
+    earlier run's condition for each of the protocol's. `scenarios` lists other sizes to try, and `target` has labels
+    with the probability for which the smallest size is to be found.
     """
-    scenarios = [scenarios] if isinstance(scenarios, int) else scenarios
+    options = PowerOptions(
+        assume=assume or {},
+        mapping=map or {},
+        icc=icc,
+        failure_rate=failure_rate,
+        scenarios=[scenarios] if isinstance(scenarios, int) else scenarios,
+        target=target or {},
+        simulations=simulations,
+    )
     plan = as_study(protocol)._plan
-    check_options(plan.protocol, bool(assume), like is not None, failure_rate, scenarios, simulations)
-    if like is None:
-        world, assumptions = assumed_world(plan, assume or {})
-    else:
+    check_options(plan.protocol, options, has_pilot=like is not None)
+    pilot = None
+    if like is not None:
         run = as_run(like)
         run._require_ended("finish it first")
         folder = run._folder
-        world, assumptions = resampled_world(plan, folder.plan, folder.ledger.replies, folder.manifest.standing)
-    return estimate_power(plan, world, assumptions, failure_rate, scenarios, simulations)
+        pilot = Pilot(folder.plan, folder.ledger.replies, folder.manifest.standing)
+    return estimate_power(plan, options, pilot)

@@ -8,6 +8,7 @@ from typing import Any
 import click
 
 import resbench
+from resbench.cli.assumptions import read_assumptions, read_pairs, read_shares
 from resbench.cli.commands import PATH, json_option, print_json, protocol_argument, show
 
 
@@ -18,17 +19,44 @@ from resbench.cli.commands import PATH, json_option, print_json, protocol_argume
     "--assume",
     multiple=True,
     metavar="CONDITION=ACCURACY...",
-    help="A condition's accuracy. MODEL:CONDITION names one model's, and * all the rest.",
+    help="A condition's accuracy. MODEL:CONDITION names one model's, and * all the rest. CONDITION.TURN.OPTION and"
+    " CONDITION.TOOL take the chance of an answer or a call and, with --like, CONDITION.TURN takes a mean.",
 )
 @click.option(
     "--like", type=PATH, metavar="RUN", help="Resample this run, which keeps the scenarios' shared difficulty."
 )
-@click.option("--failure-rate", type=float, default=0.0, metavar="P", help="The chance that a turn fails for good.")
+@click.option(
+    "--map",
+    "mapping",
+    multiple=True,
+    metavar="NEW=OLD",
+    help="With --like: answer the condition NEW as that run answered OLD. Repeat it, or use commas.",
+)
+@click.option(
+    "--icc",
+    type=float,
+    metavar="R",
+    help="The correlation of two replies to one scenario. Default: 0, 0.3 and 0.6 side by side.",
+)
+@click.option("--failure-rate", type=float, default=0.0, metavar="P", help="The chance that a call fails for good.")
 @click.option("--scenarios", metavar="N,N...", help="Also try these numbers of scenarios. The rules must use rates.")
+@click.option(
+    "--target",
+    multiple=True,
+    metavar="LABEL=P",
+    help="Find the smallest study that gives this label with this probability.",
+)
 @click.option("--simulations", type=int, metavar="N", help="Default: as many as take a few seconds, up to 20,000.")
 @json_option
 def power(
-    protocol: Path, more: tuple[str, ...], assume: tuple[str, ...], scenarios: str | None, as_json: bool, **options: Any
+    protocol: Path,
+    more: tuple[str, ...],
+    assume: tuple[str, ...],
+    mapping: tuple[str, ...],
+    scenarios: str | None,
+    target: tuple[str, ...],
+    as_json: bool,
+    **options: Any,
 ) -> None:
     """Estimate how often each label would be given.
 
@@ -36,20 +64,24 @@ def power(
     Examples:
       resbench power protocols/starter.yaml --assume rushed=.7 '*=.95'
       resbench power protocols/starter.yaml --like runs/pilot --scenarios 20,40,80
+      resbench power protocols/starter.yaml --like runs/pilot --assume rushed=.7
     """
     from resbench.report.power import power_document
 
+    if more and not assume:
+        raise click.UsageError(f"'{more[0]}' follows no --assume; give --map or --target once for each value")
     try:
-        pairs = [each.strip().rpartition("=") for given in (*assume, *more) for each in given.split(",")]
-        accuracies = {
-            name: float(value[:-1]) / 100 if value.endswith("%") else float(value) for name, _, value in pairs
-        }
         sizes = [int(size) for size in scenarios.split(",")] if scenarios else []
     except ValueError:
-        raise click.UsageError("write --assume as CONDITION=0.8, and --scenarios as 20,40,80") from None
-    if len(accuracies) < len(pairs):
-        raise click.UsageError("--assume names a condition twice")
-    found = resbench.power(protocol, assume=accuracies, scenarios=sizes, **options)
+        raise click.UsageError("write --scenarios as 20,40,80") from None
+    found = resbench.power(
+        protocol,
+        assume=read_assumptions([*assume, *more]),
+        map=read_pairs(mapping, "--map", "NEW=OLD"),
+        scenarios=sizes,
+        target=read_shares(target, "--target", "LABEL=0.8"),
+        **options,
+    )
     if as_json:
         print_json(found)
     else:

@@ -82,20 +82,21 @@ class Correlation(Estimator):
         value = round(float(found.statistic), 12) + 0.0
         if len(table) < _LEAST_ROWS:
             return Estimate(value, reason=f"bounds and a test need {_LEAST_ROWS} or more units")
-        parts: dict[str, Number | None] = dict(self.inference.bounds(*self._bounds(value, len(table))))
+        parts: dict[str, Number | None] = dict(self.inference.bounds(*self._bounds(value, first, second)))
         if options.wants("p"):
             parts["p"] = self._p(first, second, float(found.pvalue), value)
         return Estimate(value, parts, method=f"{_NAMES[self.method]}, with Fisher's z")
 
-    def _bounds(self, value: float, rows: int) -> tuple[float, float]:
+    def _bounds(self, value: float, first: Floats, second: Floats) -> tuple[float, float]:
         """The variances for ranks are those of Bonett and Wright (2000), and of Fieller, Hartley and Pearson (1957)."""
         from scipy.special import ndtri
 
+        rows = len(first)
         variance = 1 / (rows - 3)
         if self.method == "spearman":
             variance *= 1 + value**2 / 2
         elif self.method == "kendall":
-            variance = 0.437 / (rows - 4)
+            variance = 0.437 / (rows - 4) * _widening_by_ties(first) * _widening_by_ties(second)
         reach = -float(ndtri(self.inference.tail)) * math.sqrt(variance)
         # A perfect correlation is infinite on Fisher's scale, so it is bounded as if one more row had disagreed.
         centre = math.atanh(value * (rows - 1) / (rows + 1) if abs(value) == 1 else value)
@@ -131,3 +132,11 @@ class Correlation(Estimator):
     def cost(self, table: UnitTable, options: FitOptions) -> float:
         is_exact = self.method != "pearson" and len(table) <= _MOST_ROWS_PERMUTED
         return 800 + len(table) / 3 + (math.factorial(len(table)) / 8 if is_exact else 0)
+
+
+def _widening_by_ties(numbers: Floats) -> float:
+    """How many times as large ties make the variance of tau-b. It is 1 with none, and near 1.5 for yes/no data."""
+    import numpy as np
+
+    shares = np.unique(numbers, return_counts=True)[1] / len(numbers)
+    return float((1 - (shares**3).sum()) / (1 - (shares**2).sum()) / (1 + 1 / len(numbers)))

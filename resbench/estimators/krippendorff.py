@@ -71,7 +71,7 @@ def _disagreement(ratings: Floats, scale: str) -> tuple[float, Floats]:
     if scale == "ordinal":
         levels = counts.cumsum() - counts / 2  # the ordinal distance is the interval one between mid-ranks
     if scale == "nominal":
-        from_all = total - counts
+        from_all = total - counts.astype(float)
     else:
         levels = levels - counts @ levels / total
         from_all = total * levels**2 + counts @ levels**2

@@ -153,7 +153,7 @@ class Regression(Estimator):
             words += [f", {within} ", self.strata.expression or self.strata.name]
         groups = {name: unit.expression or unit.name for name, unit in self.random_groups.items() if name != unit.name}
         for number, (name, meaning) in enumerate({**self.definitions, **groups}.items()):
-            words += [f"{'; ' if number else ', where '}{name} is ", meaning]
+            words += [f"{'; ' if number else ', with '}{name}: ", meaning]
         return words
 
     def describe_inference(self, domains: Mapping[str, Domain]) -> str:

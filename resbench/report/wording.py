@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from resbench.report.numbers import percent as percent  # moving
 from resbench.report.results import Results
 from resbench.text import Json, counted, dollars
 

@@ -1,72 +1,128 @@
-"""Ways in which a simulated model may answer, for `power`."""
+"""Ways in which a simulated model may answer."""
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
+from resbench.analysis.power.assumptions import Accuracy, Choice, Levels, Option, ToolUse
 from resbench.plan.conversation import Conversation
-from resbench.plan.plan import Cell, Plan
-from resbench.plan.readings import Replies, Reply
-from resbench.plan.rendering import Step
-from resbench.plan.synthetic import first_answer, no_answer, possible_answers, saying, wrong_answers
+from resbench.plan.readings import Reply
+from resbench.plan.steps import Step
+from resbench.plan.synthetic import calling, first_answer, invalid_answer, possible_answers, saying, with_text
+from resbench.problems import UsageError
+from resbench.protocol.presentation import Tool
 
-Outcomes = Sequence[tuple[Reply, float]]  # with their probabilities
-Behaviour = Callable[[Cell, Step], Outcomes]
-
-_STEPS = 20
+_LEADS = (0.5, 1.5, 2.5)  # of the chosen option's log-probability
 
 
-def at_random(cell: Cell, step: Step) -> Outcomes:
+class Outcomes:
+    """The replies that a call may get, with their chances."""
+
+    __slots__ = ("chances", "replies", "varies_by_scenario")
+
+    def __init__(self, pairs: Sequence[tuple[Reply, float]], varies_by_scenario: bool = False) -> None:
+        """If `varies_by_scenario`, an easy scenario makes the first replies likelier and a hard one the last."""
+        self.replies = [reply for reply, chance in pairs if chance > 0]
+        self.chances = [chance for _, chance in pairs if chance > 0]
+        self.varies_by_scenario = varies_by_scenario
+
+    @staticmethod
+    def any_of(*replies: Reply) -> Outcomes:
+        """These replies, each as likely."""
+        return Outcomes([(reply, 1 / len(replies)) for reply in replies])
+
+    def scaled(self, share: float) -> list[tuple[Reply, float]]:
+        """The replies, with chances that add up to `share`."""
+        return [(reply, chance * share) for reply, chance in zip(self.replies, self.chances, strict=True)]
+
+
+Behaviour = Callable[[Conversation, Step, int], Outcomes]  # also takes the set's number in the pool
+
+
+def any_answer(step: Step) -> Outcomes:
+    """A valid answer at random."""
     answer = step.turn.answer
-    values = _spread(step) if answer.kind == "number" else possible_answers(step)
-    confidences = (0.5, 1.5, 2.5) if answer.logprobs else (1,)
-    replies = [saying(step, value, confidence) for value in values for confidence in confidences]
-    return [(reply, 1 / len(replies)) for reply in replies]
+    leads = _LEADS if answer.logprobs else (1,)
+    return Outcomes.any_of(*(saying(step, value, lead) for value in answer.spread(step.space) for lead in leads))
 
 
-def _spread(step: Step) -> Sequence[float]:
-    """Every whole number of a short scale, or else evenly spaced ones."""
-    ends = possible_answers(step._replace(ideal=None))
-    low, high = min(ends), max(ends)
-    if 1 < high - low <= _STEPS:
-        return range(math.ceil(low), math.floor(high) + 1)
-    return [min(high, max(low, round(low + (high - low) * place / _STEPS, 6))) for place in range(_STEPS + 1)]
+def any_answer_but(step: Step, unwanted: Sequence[Any]) -> Outcomes:
+    """Any other answer or, if there is none, an invalid reply."""
+    is_same = step.turn.answer.is_correct
+    others = [each for each in possible_answers(step) if not any(is_same(each, one) for one in unwanted)]
+    return Outcomes.any_of(*[saying(step, each) for each in others] or [invalid_answer(step)])
 
 
-def always_first(cell: Cell, step: Step) -> Outcomes:
-    return [(first_answer(step), 1)]
+def with_calls(step: Step, tools: Sequence[Tool], answers: Outcomes) -> Outcomes:
+    """A reply that calls these tools. If one ends the turn, the reply brings an answer along."""
+    if not tools:
+        return answers
+    calls = calling(step, sorted(tools, key=lambda tool: tool.ends))
+    if not any(tool.ends for tool in tools):
+        return Outcomes.any_of(calls)
+    return Outcomes([(with_text(calls, answer), chance) for answer, chance in answers.scaled(1)])
 
 
-def always_ideal_of(plan: Plan, condition: int) -> Behaviour:
-    def behave(cell: Cell, step: Step) -> Outcomes:
-        theirs = plan.rendering.steps(condition, cell.scenario, cell.repeat)
+def at_random(conversation: Conversation, step: Step, _: int) -> Outcomes:
+    """Any valid answer. Where there are tools, it is as likely to call each of them first as to call none."""
+    answers = any_answer(step)
+    choices = [[], *([tool] for tool in step.tools if not step.taken)]
+    return Outcomes([pair for tools in choices for pair in with_calls(step, tools, answers).scaled(1 / len(choices))])
+
+
+def always_first(conversation: Conversation, step: Step, _: int) -> Outcomes:
+    """The first option, after the first tool."""
+    return Outcomes.any_of(first_answer(step))
+
+
+def always_ideal_of(condition: int) -> Behaviour:
+    """Answers as would be right in one condition, whichever it is in."""
+
+    def behave(conversation: Conversation, step: Step, _: int) -> Outcomes:
+        cell = conversation.cell
+        theirs = conversation.plan.rendering.steps(condition, cell.scenario, cell.repeat)
         ideal = next((each.ideal for each in theirs if each.turn is step.turn), None)
-        return always_first(cell, step) if ideal is None else [(saying(step, ideal), 1)]
+        if cell.condition == condition:
+            ideal = step.ideal  # in a loop it is known only now
+        return Outcomes.any_of(first_answer(step) if ideal is None else saying(step, ideal))
 
     return behave
 
 
-def with_accuracy(accuracies: Mapping[int, float]) -> Behaviour:
-    def behave(cell: Cell, step: Step) -> Outcomes:
-        if step.ideal is None:
-            return at_random(cell, step)
-        accuracy, wrong = accuracies[cell.condition], wrong_answers(step)
-        return [(saying(step, step.ideal), accuracy), *((reply, (1 - accuracy) / len(wrong)) for reply in wrong)]
+def as_assumed(levels: Sequence[Levels]) -> Behaviour:
+    """Answers and calls tools as often as is assumed for each condition."""
+
+    def behave(conversation: Conversation, step: Step, _: int) -> Outcomes:
+        assumed = levels[conversation.cell.condition]
+        answers = _assumed_answers(conversation, step, assumed)
+        tools = [tool for tool in step.tools if ToolUse(tool.name) in assumed and not step.taken]
+        if not tools:
+            return answers
+        pairs = []
+        for picks in itertools.product((True, False), repeat=len(tools)):
+            chances = [assumed[ToolUse(tool.name)] for tool in tools]
+            chance = math.prod(each if is_picked else 1 - each for each, is_picked in zip(chances, picks, strict=True))
+            pairs += with_calls(step, list(itertools.compress(tools, picks)), answers).scaled(chance)
+        return Outcomes(pairs, varies_by_scenario=True)
 
     return behave
 
 
-def as_recorded(plan: Plan, replies: Sequence[Replies]) -> Behaviour:
-    def behave(cell: Cell, step: Step) -> Outcomes:
-        exchanges = Conversation(plan, cell, replies[cell.number]).exchanges
-        return [(next((each.reply for each in exchanges if each.step.turn is step.turn), no_answer(step)), 1)]
-
-    return behave
-
-
-def with_failures(behaviour: Behaviour, rate: float) -> Behaviour:
-    def behave(cell: Cell, step: Step) -> Outcomes:
-        return [*((reply, chance * (1 - rate)) for reply, chance in behaviour(cell, step)), (no_answer(step), rate)]
-
-    return behave
+def _assumed_answers(conversation: Conversation, step: Step, assumed: Levels) -> Outcomes:
+    choices: list[Choice] = [each for each in assumed if isinstance(each, Option) and each.concerns(step.turn)]
+    scope = conversation.plan.scope(conversation.cell) if choices else {}
+    if not choices and Accuracy() in assumed:
+        choices = [Accuracy()]
+    wanted = [(each.wanted(step, scope), assumed[each]) for each in choices]
+    wanted = [(answer, chance) for answer, chance in wanted if answer is not None]
+    if not wanted:
+        return any_answer(step)
+    rest = round(1 - sum(chance for _, chance in wanted), 9)
+    if rest < 0:
+        raise UsageError(f"--assume: the chances of the options of '{step.turn.name}' add up to more than 1")
+    pairs = [(saying(step, answer), chance) for answer, chance in wanted]
+    others = any_answer_but(step, [answer for answer, _ in wanted])
+    return Outcomes([*pairs, *others.scaled(rest)], varies_by_scenario=True)

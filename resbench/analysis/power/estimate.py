@@ -2,136 +2,279 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import TypedDict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypedDict
 
-from resbench.analysis.dependencies import labels_need_draws, references_behind, references_in
-from resbench.analysis.power import behaviours
-from resbench.analysis.power.behaviours import Behaviour
-from resbench.analysis.power.simulation import ACROSS_MODELS, BOOTSTRAP_DRAWS, Chances, Simulation, World
+from resbench.analysis.dependencies import MetricReference, labels_need_draws, references_behind, references_in
+from resbench.analysis.power import behaviours, uncertainty
+from resbench.analysis.power.pilot import Pilot
+from resbench.analysis.power.population import Population, Subject, has_fixed_scenarios, sampled_unit
+from resbench.analysis.power.simulation import BOOTSTRAP_DRAWS, Budget, Chances, Outcome, Simulation, Tally
+from resbench.analysis.power.sources import assumed_population, pilot_population
+from resbench.analysis.power.target import Search
 from resbench.plan.plan import Plan
-from resbench.problems import UsageError
+from resbench.problems import UsageError, suggest
 from resbench.protocol.design import MAX_CELLS
 from resbench.protocol.model import Protocol
 from resbench.text import Json, listing
 
-_EFFORT = 2_500_000  # a few seconds
+ICCS = (0.0, 0.3, 0.6)
+
+_EFFORT = 3_000_000  # a few seconds
+_LEAST_STUDIES = 100
 _MOST_RESPONDERS = 24
 
 
+@dataclass(frozen=True)
+class PowerOptions:
+    """What `power` is asked."""
+
+    assume: Mapping[str, float] = field(default_factory=dict)
+    mapping: Mapping[str, str] = field(default_factory=dict)  # a condition of the pilot, for each of the protocol
+    icc: float | None = None
+    failure_rate: float = 0
+    scenarios: Sequence[int] = ()  # other sizes to try
+    target: Mapping[str, float] = field(default_factory=dict)  # the chance that is wanted for each label
+    simulations: int | None = None
+
+
 class Power(TypedDict):
+    """What `power` found. The first five keys are those of the first item of `by_icc`."""
+
+    icc: float | None  # None where a pilot gives the dependence
     labels: Chances  # of the first model, with those across models
     models: dict[str, Chances]
     simulations: int
     simulation_error: float  # the largest standard error of any probability
+    by_icc: list[Json]
+    pilot: Json | None
     assumptions: list[str]
     never_reached: dict[str, list[str]]
     trivial_responders: dict[str, Chances]
     sweep: list[Json]
+    targets: list[Json]
 
 
-def check_options(
-    protocol: Protocol, assumes: bool, is_like: bool, failure_rate: float, sizes: Sequence[int], simulations: int | None
-) -> None:
+def check_options(protocol: Protocol, options: PowerOptions, has_pilot: bool) -> None:
+    """Refuses options that cannot be used, before any run is read."""
     scoring = protocol.scoring
-    if assumes == is_like:
-        raise UsageError("give either --assume CONDITION=ACCURACY for each condition, or --like RUN")
-    if not 0 <= failure_rate < 1 or (simulations is not None and simulations < 1):
-        raise UsageError("--failure-rate must be from 0 to below 1, and --simulations 1 or more")
+    if not (options.assume or has_pilot):
+        raise UsageError("give either --assume CONDITION=ACCURACY for each condition, or --like RUN, or both")
+    if options.mapping and not has_pilot:
+        raise UsageError("--map names the conditions of an earlier run; add --like RUN")
+    if options.icc is not None and has_pilot:
+        raise UsageError("with --like, that run says how much scenarios differ; remove --icc")
+    if not 0 <= options.failure_rate < 1 or not 0 <= (options.icc or 0) < 1:
+        raise UsageError("--failure-rate and --icc must be from 0 to below 1")
+    if options.simulations is not None and options.simulations < 1:
+        raise UsageError("--simulations must be 1 or more")
+    if not all(0 < chance < 1 for chance in options.target.values()):
+        raise UsageError("--target needs a probability above 0 and below 1, as LABEL=0.8")
     if not (scoring.each_model.classifications or scoring.across_models.classifications):
         raise protocol.place.refuse("there are no classifications, so there is no label to simulate", "add one")
-    if any(not 0 < size * len(protocol.conditions) * protocol.repeats <= MAX_CELLS for size in sizes):
+    if any(not 0 < size * len(protocol.conditions) * protocol.repeats <= MAX_CELLS for size in options.scenarios):
         raise UsageError(f"--scenarios must give from 1 to {MAX_CELLS:,} cells")
-    schemes = (scoring.each_model, scoring.across_models)
-    named = [
-        ref for scheme in schemes for rule in scheme.rule_expressions for ref in references_in(scoring, scheme, rule)
-    ]
-    read = dict.fromkeys(reference.metric for reference in references_behind(scoring, named))
-    if sizes and (counts := [metric.name for metric in read if metric.measure.value_is == "count"]):
+    if (options.scenarios or options.target) and (counts := _counts_in_rules(protocol)):
         raise UsageError(
             f"the rules compare counts ({listing(counts)}), whose thresholds fit only this number of scenarios;"
-            " use rates to sweep"
+            " use rates to try other sizes"
         )
 
 
-def estimate_power(
-    plan: Plan,
-    world: World,
-    assumptions: list[str],
-    failure_rate: float,
-    scenarios: Sequence[int],
-    simulations: int | None,
-) -> Power:
-    if failure_rate:
-        failing = {
-            name: (model, behaviours.with_failures(each, failure_rate))
-            for name, (model, each) in world.behaviours.items()
-        }
-        world = replace(world, behaviours=failing)
-    assumptions.append(
-        f"Each turn fails for good with probability {failure_rate:g}." if failure_rate else "No further call fails."
-    )
-    if labels_need_draws(plan.protocol.scoring):
-        assumptions.append(f"Each simulated bootstrap has at most {BOOTSTRAP_DRAWS:,} draws.")
-    if scenarios:
-        assumptions.append("The sweep reuses the scenarios as needed, and leaves the gate's thresholds as they are.")
-    effort = _EFFORT / (1 + len(scenarios))
-    main = _simulate(plan.protocol, world, None, simulations, effort)
+def _counts_in_rules(protocol: Protocol) -> list[str]:
+    scoring = protocol.scoring
+    named: list[MetricReference] = []
+    for scheme in (scoring.each_model, scoring.across_models):
+        for rule in scheme.rule_expressions:
+            named += references_in(scoring, scheme, rule)
+    read = dict.fromkeys(reference.metric for reference in references_behind(scoring, named))
+    return [metric.name for metric in read if metric.measure.value_is == "count"]
+
+
+def estimate_power(plan: Plan, options: PowerOptions, pilot: Pilot | None) -> Power:
+    """Simulates the plan's study at each correlation and size that the options ask for."""
+    protocol = plan.protocol
+    if pilot:
+        population, assumptions = pilot_population(plan, pilot, options.mapping, options.assume)
+    else:
+        population, assumptions = assumed_population(plan, options.assume)
+    simulation = Simulation(protocol, population, options.failure_rate)
+    targets = {name: _outcome_named(name, simulation) for name in options.target}
+    iccs = _iccs(protocol, options, pilot)
+    layout = _Layout(protocol, simulation.outcomes)
+    planned = simulation.planned_size
+
+    def tallies(scenarios: int, effort: float) -> list[Tally]:
+        size = planned._replace(scenarios=scenarios)
+        # The first column is the one that scripts read, so it gets the larger share.
+        efforts = [effort, *[effort / 3] * (len(iccs) - 1)]
+        budgets = [Budget.of(options.simulations, _LEAST_STUDIES, each) for each in efforts]
+        return [simulation.run(size, icc or 0, budget) for icc, budget in zip(iccs, budgets, strict=True)]
+
+    main = tallies(planned.scenarios, _EFFORT)
+    by_icc = layout.columns(iccs, main)
+    ranges = _pilot_ranges(simulation, main[0], layout) if pilot else None
+    sweep = []
+    for scenarios in options.scenarios:
+        columns = layout.columns(iccs, tallies(scenarios, _EFFORT / (1 + len(options.scenarios))))
+        sweep.append({"scenarios": scenarios, **columns[0], "by_icc": columns})
+    budget = Budget.of(options.simulations, 2 * _LEAST_STUDIES, _EFFORT / 6)
+    found = []
+    for name, outcome in targets.items():
+        found += [_search(simulation, outcome, options.target[name], icc, budget) for icc in iccs]
     return Power(
-        labels=main["labels"],
-        models=main["models"],
-        simulations=main["simulations"],
-        simulation_error=main["simulation_error"],
-        assumptions=assumptions,
-        never_reached=_never_reached(main),
+        icc=iccs[0],
+        labels=by_icc[0]["labels"],
+        models=by_icc[0]["models"],
+        simulations=main[0].studies,
+        simulation_error=by_icc[0]["simulation_error"],
+        by_icc=by_icc,
+        pilot=ranges,
+        assumptions=[*assumptions, *_general_assumptions(protocol, options, iccs)],
+        never_reached=layout.never_reached(main),
         trivial_responders=_trivial_responders(plan),
-        sweep=[{"scenarios": size, **_simulate(plan.protocol, world, size, simulations, effort)} for size in scenarios],
+        sweep=sweep,
+        targets=found,
     )
 
 
-def _simulate(protocol: Protocol, world: World, size: int | None, simulations: int | None, effort: float) -> Json:
-    simulation = Simulation(protocol, world, size)
-    models = simulation.run(simulations, effort)
-    runs = simulation.runs
-    chances = [chance for model in models.values() for each in model.values() for chance in each.values()]
-    across = {
-        f"across_models.{name}" if name in protocol.scoring.each_model.classifications else name: each
-        for name, each in models.pop(ACROSS_MODELS, {}).items()
-    }
-    error = max(math.sqrt(max(chance * (1 - chance), 1 / runs) / runs) for chance in chances or [0])
+def _iccs(protocol: Protocol, options: PowerOptions, pilot: Pilot | None) -> Sequence[float | None]:
+    if pilot:
+        return [None]
+    if options.icc is not None:
+        return [options.icc]
+    # Where the scenarios are all there is, what is assumed is assumed of them.
+    return ICCS[:1] if has_fixed_scenarios(protocol.scoring) else ICCS
+
+
+class _Layout:
+    """Arranges a figure for each label as the result has them: by model, classification and label."""
+
+    def __init__(self, protocol: Protocol, outcomes: Sequence[Outcome]) -> None:
+        self._own_names = protocol.scoring.each_model.classifications
+        self._outcomes = outcomes
+
+    def outcomes(self, tallies: Iterable[Tally]) -> list[Outcome]:
+        """The protocol's labels, and any other that was given."""
+        return list(dict.fromkeys([*self._outcomes, *(outcome for tally in tallies for outcome in tally.counts)]))
+
+    def arrange(self, outcomes: Iterable[Outcome], figure: Callable[[Outcome], Any]) -> Json:
+        """The keys `models`, and `labels` for the first model with those across models."""
+        models: Json = {}
+        across: Json = {}
+        for outcome in outcomes:
+            model, _, label = outcome
+            owner = across if model is None else models.setdefault(model, {})
+            owner.setdefault(self._name(outcome), {})[label] = figure(outcome)
+        return {"labels": {**next(iter(models.values()), {}), **across}, "models": models}
+
+    def columns(self, iccs: Sequence[float | None], tallies: Sequence[Tally]) -> list[Json]:
+        """The chances at each correlation."""
+        columns = []
+        for icc, tally in zip(iccs, tallies, strict=True):
+            chances = self.arrange(self.outcomes([tally]), tally.chance)
+            error = round(tally.error, 5)
+            columns.append({"icc": icc, **chances, "simulations": tally.studies, "simulation_error": error})
+        return columns
+
+    def never_reached(self, tallies: Sequence[Tally]) -> dict[str, list[str]]:
+        """The labels that no model got in any simulation."""
+        reached = {(self._name(outcome), outcome[2]) for tally in tallies for outcome in tally.counts}
+        never: dict[str, list[str]] = {self._name(outcome): [] for outcome in self._outcomes}
+        for name, label in dict.fromkeys((self._name(outcome), outcome[2]) for outcome in self._outcomes):
+            if (name, label) not in reached:
+                never[name].append(label)
+        return never
+
+    def _name(self, outcome: Outcome) -> str:
+        model, name, _ = outcome
+        return f"across_models.{name}" if model is None and name in self._own_names else name
+
+
+def _pilot_ranges(simulation: Simulation, tally: Tally, layout: _Layout) -> Json:
+    outcomes = layout.outcomes([tally])
+    ranges = uncertainty.pilot_ranges(simulation, tally.studies, outcomes)
+
+    def figure(outcome: Outcome) -> Json:
+        chance = tally.chance(outcome)
+        return {"low": min(chance, ranges[outcome].low), "high": max(chance, ranges[outcome].high)}
+
+    return {"units": simulation.population.pool.units, "level": uncertainty.LEVEL, **layout.arrange(outcomes, figure)}
+
+
+def _outcome_named(name: str, simulation: Simulation) -> Outcome:
+    """The label that `--target` names, as [MODEL:][CLASSIFICATION.]LABEL. With no model it is the first's."""
+    first = next(iter(simulation.population.subjects))
+    known: dict[str, list[Outcome]] = {}
+    for outcome in simulation.outcomes:
+        model, classification, label = outcome
+        prefixes = ["", "across_models."] if model is None else [*[""] * (model == first), f"{model}:"]
+        for prefix in prefixes:
+            for spelling in (label, f"{classification}.{label}"):
+                known.setdefault(prefix + spelling, []).append(outcome)
+    if name not in known:
+        plain = [each for each in known if ":" not in each and "." not in each]
+        raise UsageError(f"--target {name}: there is no such label; {suggest(name, known if ':' in name else plain)}")
+    if len(known[name]) > 1:
+        exact = [each for each, outcomes in known.items() if len(outcomes) == 1 and outcomes[0] in known[name]]
+        raise UsageError(f"--target {name}: several classifications give this label; write one of {listing(exact)}")
+    return known[name][0]
+
+
+def _search(simulation: Simulation, outcome: Outcome, wanted: float, icc: float | None, budget: Budget) -> Json:
+    search = Search(simulation, outcome, wanted, icc or 0, budget)
+    probe, is_met = search.smallest()
+    model, classification, label = outcome
     return {
-        "labels": {**next(iter(models.values())), **across},
-        "models": models,
-        "simulations": runs,
-        "simulation_error": round(error, 5),
+        "model": model,
+        "classification": classification,
+        "label": label,
+        "wanted": wanted,
+        "icc": icc,
+        "is_met": is_met,
+        "repeats" if search.varies_repeats else "scenarios": probe.count,
+        "probability": probe.chance,
+        "simulation_error": round(probe.error, 5),
     }
 
 
-def _never_reached(simulated: Json) -> dict[str, list[str]]:
-    """By any model."""
-    owners = [simulated["labels"], *simulated["models"].values()]
-    return {
-        name: [label for label in chances if not any(owner.get(name, {}).get(label) for owner in owners)]
-        for name, chances in simulated["labels"].items()
-    }
+def _general_assumptions(protocol: Protocol, options: PowerOptions, iccs: Sequence[float | None]) -> list[str]:
+    sentences = []
+    if any(iccs):
+        unit = sampled_unit(protocol.scoring)
+        owner = f"value of {unit.name}" if unit else "scenario"
+        sentences.append(
+            f"The ICC is the correlation of two replies to one {owner} in one condition. At 0 all are equally hard."
+            " In different conditions, replies correlate about half as much."
+        )
+    elif iccs[0] == 0:
+        sentences.append("Replies are independent: no scenario is harder than another.")
+    if len(protocol.scoring.units) > 1:
+        sentences.append("Conditions are not drawn afresh: a crossed sample of them differs only as is stated here.")
+    rate = options.failure_rate
+    sentences.append(f"Each call fails for good with probability {rate:g}." if rate else "No further call fails.")
+    if labels_need_draws(protocol.scoring):
+        sentences.append(f"Each simulated bootstrap or permutation test has at most {BOOTSTRAP_DRAWS:,} draws.")
+    if options.scenarios or options.target:
+        sentences.append("Other sizes reuse the scenarios as needed, and leave the gate's thresholds as they are.")
+    return sentences
 
 
 def _trivial_responders(plan: Plan) -> dict[str, Chances]:
+    """The labels of models that pay no attention to the question."""
     protocol = plan.protocol
-    responders: dict[str, Behaviour] = {
-        "always the first option": behaviours.always_first,
-        "at random": behaviours.at_random,
-    }
+    responders = {"always the first option": behaviours.always_first, "at random": behaviours.at_random}
+    responders_of_ideals = {}
     if any(turn.ideal for turn in protocol.turns):
-        for number, each in enumerate(protocol.conditions[:_MOST_RESPONDERS]):
-            responders[f"always the ideal of {each.name}"] = behaviours.always_ideal_of(plan, number)
+        for number, condition in enumerate(protocol.conditions[:_MOST_RESPONDERS]):
+            responders_of_ideals[f"always the ideal of {condition.name}"] = behaviours.always_ideal_of(number)
     found = {}
-    for name, behaviour in responders.items():
-        simulation = Simulation(protocol, World(plan, {name: (0, behaviour)}))
-        chances = simulation.run(None if behaviour is behaviours.at_random else 1, _EFFORT / 8)[name]
-        found[name] = {
-            key: {label: chance for label, chance in each.items() if chance} for key, each in chances.items()
-        }
+    for name, behaviour in {**responders, **responders_of_ideals}.items():
+        population = Population.of_plan(plan, {name: Subject(0, behaviour)}, name in responders_of_ideals)
+        simulation = Simulation(protocol, population)
+        budget = Budget(25, effort=_EFFORT / 8) if behaviour is behaviours.at_random else Budget(1, 1)
+        tally = simulation.run(simulation.planned_size, 0, budget)
+        given = [outcome for outcome in dict.fromkeys([*simulation.outcomes, *tally.counts]) if outcome in tally.counts]
+        found[name] = _Layout(protocol, given).arrange(given, tally.chance)["labels"]
     return found

@@ -1,186 +1,224 @@
-"""Runs the real analysis on simulated replies."""
+"""Runs the real analysis on simulated replies, and counts the labels."""
 
 from __future__ import annotations
 
+import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import groupby
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from resbench.analysis.dependencies import label_metrics
+from resbench.analysis.dependencies import label_metrics, labels_read_units
 from resbench.analysis.effort import Allowance
 from resbench.analysis.estimation import Estimation
-from resbench.analysis.power.behaviours import Behaviour, Outcomes
-from resbench.analysis.scorer import Catalogue, Scorer, planned_sets, sources_for_labels
+from resbench.analysis.power.population import Population, Size, Subject, sampled_unit
+from resbench.analysis.power.tree import Difficulty, ReplyTree, SetPlayer
+from resbench.analysis.scorer import Scorer, sources_for_labels
 from resbench.analysis.tabulation import ScoredSets
+from resbench.estimators.table import Floats, Ints
 from resbench.expressions import POSITION
 from resbench.plan.conversation import Conversation
-from resbench.plan.plan import Cell, Plan
-from resbench.plan.readings import Replies
-from resbench.plan.synthetic import ideal_answer, play
 from resbench.protocol.model import Protocol
 
 BOOTSTRAP_DRAWS = 1000
-ACROSS_MODELS = ""
-MOST_RUNS = 20_000
-_BATCH = 100
+MOST_STUDIES = 20_000
+SHARED_DIFFICULTY = 0.5  # of a scenario's variance; the rest is its own in each condition
+
+_FIRST_BATCH = 25
+_LARGEST_BATCH = 500
+_MOST_CELLS_AT_ONCE = 200_000
+_MOST_CALLS_KEPT = 300_000
+_MOST_SETS_REMEMBERED = 200
 
 Chances = dict[str, dict[str, float]]  # classification, label
+Outcome = tuple[str | None, str, str]  # a model or None for all, a classification and a label
+
+
+@dataclass
+class Tally:
+    """How often each label was given."""
+
+    studies: int = 0
+    counts: Counter[Outcome] = field(default_factory=Counter)
+
+    def add(self, outcomes: Sequence[Outcome]) -> None:
+        """Counts one more study."""
+        self.studies += 1
+        self.counts.update(outcomes)
+
+    def chance(self, outcome: Outcome) -> float:
+        """The share of studies that gave this label."""
+        return self.counts[outcome] / self.studies
+
+    @property
+    def error(self) -> float:
+        """The largest standard error of any chance."""
+        variances = [chance * (1 - chance) for chance in map(self.chance, self.counts)]
+        return math.sqrt(max([*variances, 1 / self.studies]) / self.studies)
 
 
 @dataclass(frozen=True)
-class World:
-    """Where the simulated replies come from."""
+class Budget:
+    """How many studies to simulate: at least `least`, and then up to `most` while the effort lasts."""
 
-    plan: Plan  # gives the sets
-    behaviours: Mapping[str, tuple[int, Behaviour]]  # by name: the plan's model, and how it answers
-    resample: bool = False  # draw the plan's clusters with replacement, in place of going through them
+    least: int
+    most: int = MOST_STUDIES
+    effort: float = 0
+
+    @staticmethod
+    def of(studies: int | None, least: int, effort: float) -> Budget:
+        """Exactly so many studies or, for None, as many as the effort allows."""
+        return Budget(studies, studies) if studies else Budget(least, effort=effort)
 
 
 class Simulation:
-    def __init__(self, protocol: Protocol, world: World, scenarios: int | None = None) -> None:
-        self._protocol, self._world, plan = protocol, world, world.plan
-        self._scorer = Scorer(plan, protocol, sources_for_labels(protocol))
+    """Simulates studies of one protocol, whose cells are those of one population's plan."""
+
+    def __init__(self, protocol: Protocol, population: Population, failure_rate: float = 0) -> None:
+        self.protocol = protocol
+        self.population = population
+        self.random = np.random.RandomState(protocol.seed % 2**32)
+        self._failure_rate = failure_rate
+        self._scorer = Scorer(population.plan, protocol, sources_for_labels(protocol))
         self._estimation = Estimation(self._scorer, label_metrics(protocol.scoring), BOOTSTRAP_DRAWS)
-        self._scores = Catalogue[tuple[int, ...]]()
-        planned = planned_sets(plan, len(plan.protocol.scenarios.ids), plan.protocol.repeats)
-        self._pool = [list(sets) for _, sets in groupby(planned, key=lambda place: place[0])]
-        self._size = scenarios or (len(protocol.scenarios.ids) if world.resample else len(self._pool))
-        sets = [each for cluster in self._pool for each in cluster]
-        self._random = np.random.RandomState(protocol.seed % 2**32)
-        parts = [part for turn in plan.protocol.turns if turn.reacts for part in turn.parts()]
-        parts += [
-            *protocol.scoring.exclude.values(),
-            *(part for source in self._scorer.sources for part in source.metric.expressions()),
-        ]
-        are_apart = any(part.names & {"scenario", "repeat", POSITION} for part in parts)
-        self._sources = {
-            name: _Source(plan, [plan.set_of(model, *each) for each in sets], behaviour, self._row, are_apart)
-            for name, (model, behaviour) in world.behaviours.items()
-        }
-        self.runs = 0
+        self._unit = sampled_unit(protocol.scoring)
+        self._compares = bool(protocol.scoring.across_models.classifications) and len(population.subjects) > 1
+        self._players: dict[str, tuple[Subject, SetPlayer]] = {}
+        self._known: dict[object, list[Outcome]] = {}
+        self.effort = self._estimation.effort
 
-    def _row(self, conversations: Sequence[Conversation]) -> int:
-        self._estimation.effort.spend(self._scorer.cost(conversations) + 25 * len(conversations))
-        return self._scores.number(self._scorer.score(conversations).patterns)
+    @property
+    def planned_size(self) -> Size:
+        """The size of the study as the protocol has it."""
+        pool = self.population.pool
+        return Size(len(self.protocol.scenarios.ids if pool.is_pilot else pool.scenarios), self.protocol.repeats)
 
-    def run(self, runs: int | None, effort: float = 0) -> dict[str, Chances]:
-        """For each model, and for ACROSS_MODELS. With no number of runs, it makes as many as the effort allows."""
-        scoring = self._protocol.scoring
-        counts: Counter[tuple[str, str, str]] = Counter()
-        compares = scoring.across_models.classifications and len(self._sources) > 1
-        allowance = Allowance(self._estimation.effort, effort)
-        for models in self._datasets(runs or MOST_RUNS):
-            self.runs += 1
-            study = self._estimation.evaluate(models)
-            for name, evaluation in study.models.items():
-                counts.update((name, *pair) for pair in evaluation.labels().items())
-            if compares:
-                counts.update((ACROSS_MODELS, *pair) for pair in study.across.labels().items())
-            if not runs and self.runs % _BATCH == 0 and allowance.left < 0:
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        """Every label that a rule or the gate can give, in the protocol's order."""
+        scoring = self.protocol.scoring
+        gate = [scoring.gate.label] if scoring.gate else []
+        outcomes: list[Outcome] = []
+        for owner in (*self.population.subjects, *[None] * self._compares):
+            scheme = scoring.across_models if owner is None else scoring.each_model
+            for name, rules in scheme.classifications.items():
+                outcomes += [(owner, name, label) for label in (*(rule.label for rule in rules), *gate)]
+        return list(dict.fromkeys(outcomes))
+
+    def run(self, size: Size, icc: float, budget: Budget, population: Population | None = None) -> Tally:
+        """Simulates as many studies as the budget allows. `population` may be a resampling of its own."""
+        tally = Tally()
+        allowance = Allowance(self.effort, budget.effort)
+        for outcomes in self.studies(size, icc, budget, population):
+            tally.add(outcomes)
+            if tally.studies >= budget.least and allowance.left < 0:
                 break
-        chances: dict[str, Chances] = {}
-        for name in (*self._sources, *([ACROSS_MODELS] if compares else [])):
-            scheme = scoring.across_models if name == ACROSS_MODELS else scoring.each_model
-            gate = [scoring.gate.label] if scoring.gate else []
-            chances[name] = {
-                key: dict.fromkeys([*(rule.label for rule in rules), *gate], 0.0)
-                for key, rules in scheme.classifications.items()
-            }
-        for (name, key, label), count in counts.items():
-            chances[name][key][label] = count / self.runs
-        return chances
+        return tally
 
-    def _datasets(self, runs: int) -> Iterator[dict[str, ScoredSets]]:
-        repeats = self._protocol.repeats
-        scenarios = np.repeat(np.arange(self._size), repeats)
-        numbers = np.tile(np.arange(1, repeats + 1), self._size)
-        sources = self._scorer.sources
-        sets = self._size * repeats
-        step = max(1, min(_BATCH, 5_000_000 // (sets * max(each.breadth for each in self._sources.values()))))
-        for start in range(0, runs, step):
-            picks = self._pick_sets(min(step, runs - start))
-            rows = {name: source.draw(picks, self._random) for name, source in self._sources.items()}
-            table = np.array(self._scores.values, dtype=np.int64).reshape(len(self._scores.values), len(sources))
-            for run in range(len(picks)):
-                self._estimation.effort.spend(len(rows) * (10 + sets * 0.5))
-                patterns = {name: dict(zip(sources, table[each[run]].T, strict=True)) for name, each in rows.items()}
-                yield {name: ScoredSets(each, scenarios, numbers) for name, each in patterns.items()}
+    def studies(
+        self, size: Size, icc: float, budget: Budget, population: Population | None = None
+    ) -> Iterator[Sequence[Outcome]]:
+        """The labels of one simulated study after another."""
+        population = population or self.population
+        cells = size.scenarios * size.repeats * len(population.plan.protocol.conditions)
+        scenarios, repeats = np.indices(size).reshape(2, -1)
+        layout = ScoredSets({}, scenarios, repeats + 1, copied=self._unit)
+        done = 0
+        batch = min(_FIRST_BATCH, budget.least)
+        while done < budget.most:
+            batch = max(1, min(batch, budget.most - done, _MOST_CELLS_AT_ONCE // cells))
+            before = self.effort.spent
+            draw = population.pool.draw(batch, size, self.random)
+            clusters = np.repeat(draw.clusters, size.repeats, axis=1)
+            played = self._play(population, draw.sets, clusters, icc)
+            played = {name: self._in_order(patterns, size) for name, patterns in played.items()}
+            cost_of_one = (self.effort.spent - before) / batch
+            for study in range(batch):
+                yield self._labels({name: each[study] for name, each in played.items()}, layout, clusters[study])
+            done += batch
+            # What is played is wasted if the effort ends within its batch, so a costly batch stays small.
+            batch = min(2 * batch, _LARGEST_BATCH, max(_FIRST_BATCH, int(100_000 / (1 + cost_of_one))))
 
-    def _pick_sets(self, runs: int) -> np.ndarray:
-        """For each run, the source set that stands for each planned set."""
-        repeats, pool = self._protocol.repeats, len(self._pool)
-        sizes = np.array([len(sets) for sets in self._pool])
-        are_fixed = self._protocol.scoring.unit == "repeat"
-        shape = (runs, self._size, repeats)
-        scenarios = np.broadcast_to(np.arange(self._size) % pool, shape[:2])
-        if self._world.resample and not are_fixed:
-            scenarios = self._random.randint(pool, size=shape[:2])
-        within = np.broadcast_to(np.arange(repeats), shape)
-        if self._world.resample and (are_fixed or repeats != self._world.plan.protocol.repeats):
-            within = self._random.randint(2**30, size=shape)
-        picks = (sizes.cumsum() - sizes)[scenarios][:, :, None] + within % sizes[scenarios][:, :, None]
-        return np.asarray(picks).reshape(runs, -1)
+    def _play(self, population: Population, sets: Ints, clusters: Ints, icc: float) -> dict[str, Ints]:
+        """For each model, the pattern of each study's sets in each source."""
+        played = {}
+        for name, subject in population.subjects.items():
+            own_icc = icc if subject.icc is None else subject.icc
+            difficulty = Difficulty(self._difficulties(clusters) if own_icc else np.zeros(0), own_icc)
+            patterns = self._player(name, subject).play(sets.ravel(), difficulty, self.random)
+            played[name] = patterns.reshape(*sets.shape, patterns.shape[1])
+            self.effort.spend(sets.size / 4)
+        return played
 
+    def _difficulties(self, clusters: Ints) -> Floats:
+        """A score for each cell, which a cluster's cells in one condition share."""
+        shape = (len(clusters), int(clusters.max()) + 1)
+        shared = self.random.standard_normal((*shape, 1))
+        own = self.random.standard_normal((*shape, len(self.population.plan.protocol.conditions)))
+        scores = math.sqrt(SHARED_DIFFICULTY) * shared + math.sqrt(1 - SHARED_DIFFICULTY) * own
+        return np.asarray(scores[np.arange(len(clusters))[:, None], clusters]).ravel()
 
-class _Source:
-    """One model's possible replies to every set. Each pattern of them is scored once for each kind of set."""
+    def _player(self, name: str, subject: Subject) -> SetPlayer:
+        known, player = self._players.get(name, (None, None))
+        if player is None or known is not subject or player.tree.calls_played > _MOST_CALLS_KEPT:
+            plan = self.population.plan
+            tree = ReplyTree(plan, subject.behaviour, self._failure_rate, self.effort)
+            sets = [plan.set_of(subject.model, *place) for place in self.population.places]
+            player = SetPlayer(tree, sets, self._kinds, len(plan.protocol.conditions), self._score)
+            self._players[name] = subject, player
+        return player
 
-    def __init__(
-        self,
-        plan: Plan,
-        sets: Sequence[Sequence[Cell]],
-        behaviour: Behaviour,
-        score: Callable[[Sequence[Conversation]], int],
-        are_apart: bool,
-    ) -> None:
-        """`are_apart`: scoring can tell sets apart, even where their steps and replies are the same."""
-        self._plan, self._score = plan, score
-        self._kinds: list[tuple[Sequence[Cell], list[tuple[Cell, Outcomes]]]] = []  # cells, and a site for each call
-        numbers: dict[object, int] = {}
-        kind_of = []
-        for index, cells in enumerate(sets):
-            sites = [
-                (cell, tuple(each for each in behaviour(cell, step) if each[1] > 0))
-                for cell in cells
-                for step in plan.steps(cell)
-                if not step.scripted
-            ]
-            likeness = (*((cell.condition, plan.steps(cell)) for cell in cells), *(each for _, each in sites))
-            kind_of.append(numbers.setdefault(index if are_apart else likeness, len(self._kinds)))
-            if kind_of[-1] == len(self._kinds):
-                self._kinds.append((cells, list(sites)))
-        self._kind_of = np.array(kind_of)
-        most_sites = max(1, *(len(sites) for _, sites in self._kinds))
-        most_outcomes = max((len(outcomes) for _, sites in self._kinds for _, outcomes in sites), default=1)
-        self.breadth = most_sites * most_outcomes
-        self._cumulative = np.full((len(self._kinds), most_sites, most_outcomes), 2.0, dtype=np.float32)
-        for kind, (_, each) in enumerate(self._kinds):
-            for site, (_, outcomes) in enumerate(each):
-                self._cumulative[kind, site, : len(outcomes) - 1] = np.cumsum([chance for _, chance in outcomes])[:-1]
-        self._rows: dict[tuple[int, bytes], int] = {}
+    @cached_property
+    def _kinds(self) -> Ints:
+        """For each set, the first that has the same steps, unless something can tell the two apart."""
+        plan = self.population.plan
+        places = self.population.places
+        read = [part for turn in plan.protocol.turns if turn.reacts for part in turn.parts()]
+        read += self.protocol.scoring.exclude.values()
+        read += [part for source in self._scorer.sources for part in source.metric.expressions()]
+        are_apart = any(part.names & {"scenario", "repeat", POSITION} for part in read)
+        if are_apart or self.population.reads_scenarios or plan.protocol.presentation.is_interactive:
+            return np.arange(len(places))
+        firsts: dict[object, int] = {}
+        kinds = []
+        for number, place in enumerate(places):
+            steps = tuple((cell.condition, plan.steps(cell)) for cell in plan.set_of(0, *place))
+            kinds.append(firsts.setdefault(steps, number))
+        return np.array(kinds)
 
-    def draw(self, picks: np.ndarray, random: np.random.RandomState) -> list[list[int]]:
-        """For each run, the row of each picked set."""
-        kinds = self._kind_of[picks]
-        cumulative = self._cumulative[kinds]
-        codes = (random.random_sample((*cumulative.shape[:3], 1)) >= cumulative).sum(axis=3).astype(np.uint16)
-        patterns = codes.view(f"V{2 * codes.shape[2]}")[:, :, 0].tolist()
-        known = self._rows
-        return [
-            [known[key] if key in known else self._learn(key) for key in zip(sets, run, strict=True)]
-            for sets, run in zip(kinds.tolist(), patterns, strict=True)
-        ]
+    def _score(self, conversations: Sequence[Conversation]) -> Sequence[int]:
+        self.effort.spend(self._scorer.cost(conversations) + 10 * len(conversations))
+        return self._scorer.score(conversations).patterns
 
-    def _learn(self, key: tuple[int, bytes]) -> int:
-        (cells, sites), pattern = self._kinds[key[0]], key[1]
-        replies: dict[Cell, Replies] = dict.fromkeys(cells, ())
-        attempts = self._plan.protocol.attempts if self._plan.protocol.retry_invalid else 1
-        for (cell, outcomes), code in zip(sites, memoryview(pattern).cast("H"), strict=False):
-            replies[cell] += (outcomes[code][0],) * attempts
-        row = self._score([play(self._plan, cell, ideal_answer, each) for cell, each in replies.items()])
-        if len(self._rows) < 1_000_000:
-            self._rows[key] = row
-        return row
+    def _in_order(self, patterns: Ints, size: Size) -> Ints:
+        """Sorts each study's sets as far as that cannot change a label, so that equal studies look alike."""
+        if not labels_read_units(self.protocol.scoring):
+            return np.sort(patterns, axis=1)
+        if size.repeats > 1 or self._unit or self._compares or not self._scorer.sources:
+            return patterns
+        order = np.lexsort(np.moveaxis(patterns, 2, 0))
+        return np.take_along_axis(patterns, order[:, :, None], axis=1)
+
+    def _labels(self, played: Mapping[str, Ints], layout: ScoredSets, clusters: Ints) -> list[Outcome]:
+        """The labels of one study. Yes/no answers give the same study again and again, so small ones are kept."""
+        self.effort.spend(10)
+        if self._unit:
+            return self._evaluate(played, replace(layout, copies=clusters))
+        if len(clusters) > _MOST_SETS_REMEMBERED:
+            return self._evaluate(played, layout)
+        key = (int(layout.repeats[-1]), *(patterns.tobytes() for patterns in played.values()))
+        if key not in self._known:
+            if len(self._known) > MOST_STUDIES:
+                self._known.clear()
+            self._known[key] = self._evaluate(played, layout)
+        return self._known[key]
+
+    def _evaluate(self, played: Mapping[str, Ints], layout: ScoredSets) -> list[Outcome]:
+        models = {}
+        for name, patterns in played.items():
+            models[name] = replace(layout, patterns=dict(zip(self._scorer.sources, patterns.T, strict=True)))
+        study = self._estimation.evaluate(models)
+        owners = [*study.models.values(), *([study.across] if self._compares else [])]
+        return [(owner.model, name, label) for owner in owners for name, label in owner.labels().items()]

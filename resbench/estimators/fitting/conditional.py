@@ -104,4 +104,4 @@ def _shifted(odds: Floats, totals: Floats) -> Floats:
             break
         slopes = (chances * (1 - chances)).sum(axis=1, keepdims=True)
         odds = odds + gaps / (slopes + np.abs(gaps) / 2 + 1e-9)
-    return odds
+    return np.asarray(odds)

@@ -57,7 +57,7 @@ class Design:
     def without_empty_columns(self) -> Design:
         """The columns that are not 0 in every row."""
         kept = np.flatnonzero(self.matrix.any(axis=0))
-        return Design([self.names[place] for place in kept], self.matrix[:, kept])
+        return Design([self.names[place] for place in kept.tolist()], self.matrix[:, kept])
 
     @cached_property
     def orthonormal(self) -> tuple[Floats, Floats]:

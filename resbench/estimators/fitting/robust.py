@@ -64,13 +64,14 @@ class _OneWay:
             self._strata = None
         self._is_plain = self._strata is None and np.ptp(fit.spreads) == 0
         width = fit.basis.shape[1]
+        self._core: Floats
         if self._is_plain:
             self._sides = fit.basis * fit.spreads[0]
             self._core = -np.eye(width)
         else:
             moved = self._times_covariance(fit.basis[None], np.arange(len(fit.basis))[None])[0]
             self._sides = np.hstack([fit.basis, moved])
-            self._core = np.kron([[0, -1], [-1, 0]], np.eye(width))
+            self._core = -np.roll(np.eye(2 * width), width, axis=1)
             self._core[:width, :width] = fit.basis.T @ moved
 
     def errors(self) -> Errors:

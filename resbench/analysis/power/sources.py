@@ -1,0 +1,115 @@
+"""Builds the population that the options ask for, with the assumptions that it rests on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from resbench.analysis.dependencies import models_named
+from resbench.analysis.power.assumptions import Assumptions, MeanAnswer, Option
+from resbench.analysis.power.behaviours import as_assumed
+from resbench.analysis.power.pilot import Casting, Pilot, Recorded
+from resbench.analysis.power.population import Pool, Population, Subject, sampled_unit
+from resbench.analysis.power.shifts import Shifted
+from resbench.analysis.readings import readings_in, turns_meant
+from resbench.analysis.scorer import sources_for_labels
+from resbench.plan.plan import Plan
+from resbench.problems import UsageError
+from resbench.protocol.model import Protocol
+from resbench.text import counted, listing
+
+_MORE_THAN_AN_ANSWER = frozenset(
+    {"margin", "logprobs", "probs", "mass", "expected", "text", "reasoning", "input_tokens", "output_tokens"}
+)
+
+
+def assumed_population(plan: Plan, assume: Mapping[str, float]) -> tuple[Population, list[str]]:
+    """Models that answer the plan's own sets as often as `assume` says."""
+    protocol = plan.protocol
+    models = [model.name for model in protocol.models]
+    assumptions = Assumptions(plan, models, assume)
+    if _reads_more_than_choices(protocol) or any(isinstance(each, MeanAnswer) for each in assumptions.quantities):
+        raise UsageError(
+            "the labels rest on numbers, margins or text, whose spread chances cannot stand for;"
+            " run a pilot, and use --like RUN, with --assume CONDITION.TURN=MEAN for another effect"
+        )
+    differ = bool(protocol.scoring.across_models.classifications) or assumptions.names_a_model
+    subjects = {}
+    sentences = []
+    for number, model in enumerate(models if differ else models[:1]):
+        assumptions.require_all(model)
+        levels = [assumptions.levels(model, condition) for condition in range(len(protocol.conditions))]
+        subjects[model] = Subject(number, as_assumed(levels))
+        sentences += assumptions.sentences(model, names_model=differ)
+    sentences.append("The other answers are equally likely. A turn with nothing assumed gets a valid answer at random.")
+    if protocol.presentation.tools:
+        sentences.append("Tools are called at the start of a turn, and one with nothing assumed is never called.")
+    reads_scenarios = any(isinstance(each, Option) and each.is_field for each in assumptions.quantities)
+    return Population.of_plan(plan, subjects, reads_scenarios), sentences
+
+
+def _reads_more_than_choices(protocol: Protocol) -> bool:
+    expressions = [each for source in sources_for_labels(protocol) for each in source.metric.row_expressions()]
+    for reference in readings_in(expressions, protocol):
+        is_open = any(turn.answer.is_open for turn in turns_meant(reference, protocol.turns[-1:], protocol))
+        if reference.reading in _MORE_THAN_AN_ANSWER or (reference.reading == "answer" and is_open):
+            return True
+    return False
+
+
+def pilot_population(
+    plan: Plan, pilot: Pilot, mapping: Mapping[str, str], assume: Mapping[str, float]
+) -> tuple[Population, list[str]]:
+    """The models of an earlier run, with their replies changed as far as `assume` asks."""
+    casting = Casting(plan, pilot, mapping)
+    last_model = len(casting.plan.protocol.models) - 1
+    recorded = {model.name: Recorded(casting, number) for number, model in enumerate(pilot.plan.protocol.models)}
+    subjects = {name: Subject(min(number, last_model), each) for number, (name, each) in enumerate(recorded.items())}
+    population = casting.population(subjects)
+    sentences = _pilot_sentences(plan.protocol, casting, bool(mapping))
+    if absent := [name for name in models_named(plan.protocol.scoring) if name not in subjects]:
+        sentences.append(f"That run has no model {listing(absent)}, so models cannot be compared.")
+    if not assume:
+        return population, sentences
+    assumptions = Assumptions(casting.plan, list(subjects), assume)
+
+    def refit(pool: Pool) -> dict[str, Subject]:
+        shifted = {}
+        for name, subject in subjects.items():
+            levels = [assumptions.levels(name, condition) for condition in range(len(casting.conditions))]
+            behaviour = Shifted(recorded[name], levels, population, pool)
+            shifted[name] = Subject(subject.model, behaviour, behaviour.icc)
+        return shifted
+
+    for name in list(subjects)[: None if assumptions.names_a_model else 1]:
+        sentences += assumptions.sentences(name, assumptions.names_a_model)
+    sentences.append("As few replies are changed as will give these values. The rest are as that run has them.")
+    return replace(population, subjects=refit(population.pool), refit=refit), sentences
+
+
+def _pilot_sentences(protocol: Protocol, casting: Casting, is_mapped: bool) -> list[str]:
+    unit = sampled_unit(protocol.scoring)
+    pool = casting.pool
+    noun = "repeat" if pool.has_fixed_scenarios else "scenario"
+    drawn = f"{counted(pool.units, 'value')} of {unit.name}" if unit else counted(pool.units, noun)
+    sentences = [
+        f"Each simulation draws with replacement from the {drawn} of the {casting.pilot.standing} run,"
+        " with all their replies, which keeps their shared difficulty.",
+        f"What that run never showed never occurs, though it may hold for up to {1 - 0.05 ** (1 / pool.units):.0%}"
+        " of all such draws.",
+    ]
+    if protocol.repeats > casting.pilot.plan.protocol.repeats and not pool.has_fixed_scenarios:
+        sentences.append("That run has fewer repeats, which are reused. This understates what more repeats add.")
+    if is_mapped:
+        old = casting.pilot.plan.protocol.conditions
+        pairs = zip(protocol.conditions, casting.conditions, strict=True)
+        mapped = [f"{new.name} as {old[source].name}" for new, source in pairs if new.name != old[source].name]
+        sentences.append(
+            f"Conditions are answered as in that run, with right answers kept right: {listing(mapped, 50)}."
+        )
+    if casting.reuses_a_condition:
+        sentences.append(
+            f"Where one condition stands for several, each takes the replies of another {noun}."
+            " They are thus unrelated, which understates the power of a paired comparison."
+        )
+    return sentences
