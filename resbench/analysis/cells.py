@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from resbench.plan.conversation import Conversation, Exchange
+from resbench.plan.conversation import Conversation
+from resbench.plan.exchange import Exchange
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies, TurnResult
 from resbench.plan.synthetic import no_answer

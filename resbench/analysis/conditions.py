@@ -121,7 +121,7 @@ class ConditionCounts:
         keys = Catalogue[str]()
         labels = []
         for scenario, repeat in zip(dataset.scenarios.tolist(), dataset.repeats.tolist(), strict=True):
-            scope = {**dataset.plan.rendering.scope(0, scenario, repeat), "model": {"name": ""}}
+            scope = dataset.plan.rendering.scope(0, scenario, repeat)
             labels.append(keys.number(group_key(unit.expression(scope), "unit")))
         return np.array(labels, dtype=np.int64)
 

@@ -3,24 +3,21 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from resbench.analysis import cells
-from resbench.analysis.cells import CellSummary, summarise
+from resbench.analysis.cell_reader import CellReader
+from resbench.analysis.cells import CellSummary
 from resbench.analysis.diagnostics import AnswerHabits
-from resbench.analysis.readings import readings_in
 from resbench.analysis.scorer import Catalogue, Exclusions, Scorer, SetScore, planned_sets, sources_for
 from resbench.analysis.tabulation import NONE, ScoredSets
 from resbench.estimators.table import Ints
 from resbench.plan.conversation import Conversation
-from resbench.plan.plan import Cell, Plan
+from resbench.plan.plan import Plan
 from resbench.plan.readings import Replies
-from resbench.plan.steps import Steps
-
-_MOST_KINDS = 10_000  # of cells that are remembered
 
 
 @dataclass(frozen=True)
@@ -60,7 +57,7 @@ class Dataset:
 
     def _score(self, model: int) -> ModelData:
         conditions = range(len(self.plan.protocol.conditions))
-        reader = _CellReader(self, self._replies, self._ended)
+        reader = CellReader(self.scorer, self.summaries, self._replies, self._ended)
         scores = Catalogue[SetScore]()
         score_of_set = array("i")
         summaries = array("i")
@@ -89,58 +86,3 @@ class Dataset:
             np.asarray(summaries).reshape(-1, len(conditions)),
             reader.habits(),
         )
-
-
-@dataclass(slots=True)
-class _CellKind:
-    """Cells that have the same turns and the same replies."""
-
-    conversation: Conversation  # of one of them
-    summary: int
-    likeness: Hashable
-    count: int = 1
-
-
-class _CellReader:
-    """Follows one model's cells. Where a cell depends only on its turns and replies, equal ones are read once."""
-
-    def __init__(self, dataset: Dataset, replies: Sequence[Replies], ended: bool) -> None:
-        plan = dataset.plan
-        self._dataset = dataset
-        self._replies = replies
-        self._ended = ended
-        self._scenarios = len(plan.protocol.scenarios.ids)
-        readings = {each.reading for each in readings_in(plan.protocol.scoring.unit_expressions(), plan.protocol)}
-        self._can_share = plan.is_fixed and plan.protocol.presentation.is_plain
-        self._can_share &= readings.isdisjoint({"input_tokens", "output_tokens", ""})
-        self._kinds: dict[Hashable, _CellKind] = {}
-        self._likenesses = Catalogue[Hashable]()
-        self._habits = AnswerHabits(plan)
-
-    def read(self, first: Cell, condition: int, steps: Steps) -> _CellKind:
-        """The kind of the cell of this condition, in the set whose first cell is given."""
-        number = first.number + condition * self._scenarios
-        replies = self._replies[number]
-        key = None
-        if self._can_share:
-            key = id(steps), *[(each.status, each.text, each.logprobs, each.parts) for each in replies]
-            if kind := self._kinds.get(key):
-                kind.count += 1
-                return kind
-        dataset = self._dataset
-        cell = Cell(number, first.model, condition, first.scenario, first.repeat)
-        conversation = cells.conversation_of(dataset.plan, cell, replies, self._ended, with_prompts=False)
-        likeness = self._likenesses.number(dataset.scorer.likeness_of(conversation))  # a number is quicker to hash
-        kind = _CellKind(conversation, dataset.summaries.number(summarise(conversation)), likeness)
-        if key and len(self._kinds) < _MOST_KINDS:
-            self._kinds[key] = kind
-        else:
-            self._habits.see(conversation)
-        return kind
-
-    def habits(self) -> AnswerHabits:
-        """The habits of all the cells that were read. It ends the reading."""
-        for kind in self._kinds.values():
-            self._habits.see(kind.conversation, kind.count)
-        self._kinds.clear()
-        return self._habits

@@ -46,6 +46,7 @@ class Domains:
         self._variables: dict[RowMetric, dict[str, Domain]] = {}
         self._ranges: dict[int, Range | None] = {}  # by the identity of a node; a loop meets each many times
         self._loops = plan.protocol.presentation.loops
+        self._plan_names = _PLAN_NAMES - {condition.name for condition in plan.protocol.conditions}
 
     def of_variables(self, metric: RowMetric) -> dict[str, Domain]:
         """The domain of each of a metric's variables."""
@@ -92,7 +93,7 @@ class Domains:
     def _range_in(self, expression: Expression, state: Mapping[str, Range]) -> Range:
         def known(node: nodes.Node) -> Range | None:
             path = path_of(node) or ("",)
-            if path[-2:-1] == ("state",) and path[0] not in _PLAN_NAMES and path[-1] in state:
+            if path[-2:-1] == ("state",) and path[0] not in self._plan_names and path[-1] in state:
                 return state[path[-1]]
             if id(node) not in self._ranges:
                 self._ranges[id(node)] = self._known_range(_part(expression, node))
@@ -103,7 +104,7 @@ class Domains:
     def _is_planned(self, expression: Expression) -> bool:
         """Whether it reads only the plan, which has the numbers and items of rounds."""
         protocol = self._plan.protocol
-        if not expression.names <= _PLAN_NAMES.union(self._loops):
+        if not expression.names <= self._plan_names.union(self._loops):
             return False
         return not course_paths([expression], protocol) and len(expression.names & self._loops.keys()) < 2
 

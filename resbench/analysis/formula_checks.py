@@ -5,7 +5,7 @@ from __future__ import annotations
 from resbench.analysis.dependencies import MetricReference, references_behind, sources_of
 from resbench.analysis.domains import Domains
 from resbench.analysis.folds import fold_in
-from resbench.analysis.swaps import swaps_for
+from resbench.analysis.swaps import MOST_SWAPPED_CELLS, count_cells, swaps_for
 from resbench.problems import Problems
 from resbench.protocol.analysis_plan import RowMetric, ValueMetric, units_of_sets
 from resbench.protocol.model import Protocol
@@ -41,6 +41,12 @@ def check_formula(metric: ValueMetric, protocol: Protocol, domains: Domains, pro
             " otherwise bootstrap each plain difference",
             since="0.2.0.dev0",
         )
-    if value.is_permuted and len(swaps_for(protocol, metric)) < 2:
+    if not value.is_permuted:
+        return
+    swaps = len(swaps_for(protocol, metric))
+    if swaps * count_cells(protocol) > MOST_SWAPPED_CELLS:
+        message = f"this test would score each cell {swaps:,} times, which is past the limit of {MOST_SWAPPED_CELLS:,}"
+        problems.add(place, f"{message} scorings", "compare fewer conditions, or use a `regression`")
+    if swaps < 2:
         message = "a permutation test swaps conditions, but this formula compares none"
         problems.add(place, message, "read metrics of two or more conditions, or use `interval: bootstrap`")

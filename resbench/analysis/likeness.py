@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from typing import Any
 
 from resbench.analysis.readings import course_paths, readings_in
 from resbench.expressions import POSITION, Expression
@@ -27,7 +28,7 @@ class Likeness:
         self._readings = list(dict.fromkeys((each.turn, each.reading) for each in references))
         self._reads_repeat = bool(names & {"repeat", POSITION})
         self._scenarios = plan.protocol.scenarios.rows
-        self._fields = [each.key for each in field_references(expressions, ["scenario"])]
+        self._fields: list[Any] = [each.key for each in field_references(expressions, ["scenario"])]
         self._reads_whole_scenario = None in self._fields or POSITION in names
 
     def of_cell(self, conversation: Conversation) -> Hashable:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 
-from resbench.plan.conversation import Conversation, Exchange
+from resbench.plan.conversation import Conversation
+from resbench.plan.exchange import Exchange
 from resbench.plan.readings import Replies, Reply
 from resbench.plan.synthetic import Responder
 

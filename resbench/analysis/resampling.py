@@ -188,14 +188,15 @@ def _arrangements(multiplicities: Ints, swaps: int, draws: int, step: int, seed:
     real[0, ::swaps] = multiplicities
     yield real
     random = np.random.RandomState(seed % 2**32)
+    is_common = multiplicities > 8 * swaps  # such a kind is dealt out at once, and the rest unit by unit
+    kind_of_rare = np.repeat(np.arange(kinds), np.where(is_common, 0, multiplicities))
     for start in range(0, draws, step):
         size = min(step, draws - start)
-        counts = np.zeros((size, kinds, swaps))
-        for kind, units in enumerate(multiplicities.tolist()):
-            if units == 1:
-                counts[np.arange(size), kind, random.randint(swaps, size=size, dtype=np.int64)] = 1
-            else:
-                counts[:, kind] = random.multinomial(units, [1 / swaps] * swaps, size=size)
+        picks = random.randint(swaps, size=(size, len(kind_of_rare)), dtype=np.int64)
+        picks += (np.arange(size)[:, None] * kinds + kind_of_rare) * swaps
+        counts = np.bincount(picks.ravel(), minlength=size * kinds * swaps).astype(float).reshape(size, kinds, swaps)
+        for kind in np.flatnonzero(is_common):
+            counts[:, kind] = random.multinomial(multiplicities[kind], [1 / swaps] * swaps, size=size)
         yield counts.reshape(size, -1)
 
 

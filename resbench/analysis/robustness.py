@@ -46,10 +46,25 @@ MISSING = Lack("robust_to_missing", ("error", "skipped"), may_stay_unreadable=Tr
 UNREAD = Lack("robust_to_unreadable", UNREADABLE, may_stay_unreadable=False)
 
 
-def sets_with(what_if: WhatIf, question: Question, lack: Lack) -> list[SetKey]:
-    """The sets in which some turn has this lack."""
+def robustness(what_if: WhatIf, question: Question, lack: Lack, actual: Labels) -> dict[str, bool | None]:
+    """For each label, whether it holds however the turns with this lack are answered. Empty if there are none.
+
+    True: no answers could change it. False: some could. None: none that were tried did, but not all were tried.
+    """
+    turns = what_if.plan.protocol.turns
+    if not _sets_with(what_if, question, lack, {turn.name for turn in turns}):
+        return {}
+    matter = {turn.name for turn in turns if lack is MISSING or what_if.replies_steer or what_if.readings_of(turn)}
+    sets = _sets_with(what_if, question, lack, matter)
+    return _Trials(what_if, question, lack, sets).assess(actual) if sets else dict.fromkeys(actual, True)
+
+
+def _sets_with(what_if: WhatIf, question: Question, lack: Lack, turns: set[str]) -> list[SetKey]:
+    """The sets in which one of these turns has the lack."""
     dataset = what_if.dataset
-    has_lack = [any(turn.outcome in lack.outcomes for turn in summary.turns) for summary in dataset.summaries.values]
+    has_lack = []
+    for summary in dataset.summaries.values:
+        has_lack.append(any(turn.outcome in lack.outcomes and turn.name in turns for turn in summary.turns))
     by_number = np.array([*has_lack, False])
     keys = []
     for model in question.members:
@@ -58,7 +73,7 @@ def sets_with(what_if: WhatIf, question: Question, lack: Lack) -> list[SetKey]:
     return keys
 
 
-class Robustness:
+class _Trials:
     """Tries the answers that the turns with one kind of lack could have had."""
 
     def __init__(self, what_if: WhatIf, question: Question, lack: Lack, sets: list[SetKey]) -> None:
@@ -67,7 +82,7 @@ class Robustness:
         self._lack = lack
         self._sets = sets
         self._protocol = what_if.plan.protocol
-        self._steers = self._protocol.presentation.is_interactive or any(turn.reacts for turn in self._protocol.turns)
+        self._steers = what_if.replies_steer
         self._cost = what_if.cost(question)
         self._allowance = Allowance(what_if.effort, _EFFORT)
         self._is_exhaustive = True
@@ -75,7 +90,6 @@ class Robustness:
         self._finished = cache(self._finish)
 
     def assess(self, actual: Labels) -> dict[str, bool | None]:
-        """True: no answers could change it. False: some could. None: none that were tried did, but not all were."""
         replaying = len(self._sets) * len(self._protocol.conditions) * len(self._protocol.turns) * _REPLAY_COST
         if self._cost + replaying > _EFFORT or not actual:
             return dict.fromkeys(actual)

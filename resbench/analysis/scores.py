@@ -18,7 +18,7 @@ from resbench.analysis.flips import flip_findings
 from resbench.analysis.measures import Groups
 from resbench.analysis.metric_results import metric_result
 from resbench.analysis.results import ClassificationResult, MetricResult
-from resbench.analysis.robustness import MISSING, UNREAD, Robustness, sets_with
+from resbench.analysis.robustness import MISSING, UNREAD, robustness
 from resbench.analysis.scorer import RowSource
 from resbench.analysis.tabulation import Rows
 from resbench.analysis.what_if import Question, WhatIf
@@ -153,10 +153,8 @@ class Scores:
             cells.update(self._counts[model].troubled_cells())
         found = {name: self._classification(evaluation, name, cells) for name in evaluation.scheme.classifications}
         for lack in (MISSING, UNREAD) if found else ():
-            if sets := sets_with(self._what_if, question, lack):
-                robust = Robustness(self._what_if, question, lack, sets).assess(evaluation.labels())
-                for name, entry in found.items():
-                    entry[lack.key] = robust[name]
+            for name, is_robust in robustness(self._what_if, question, lack, evaluation.labels()).items():
+                found[name][lack.key] = is_robust
         return found
 
     def _classification(self, evaluation: Evaluation, name: str, cells: Mapping[str, int]) -> ClassificationResult:

@@ -19,16 +19,23 @@ from resbench.protocol.references import field_references
 Swap = dict[int, int]  # for each condition that moves, the one whose replies it gets
 
 MOST_SWAPS = 120  # all the orders of five conditions
+MOST_SWAPPED_CELLS = 10_000_000  # cells times swaps
+_FEW_SWAPPED_CELLS = 500_000
 
 
 def swaps_for(protocol: Protocol, test: ValueMetric) -> list[Swap]:
     """Every arrangement of the conditions that the formula compares or, past MOST_SWAPS, a seeded sample of them.
 
-    The first leaves each condition where it is.
+    A large study has only the rotations, which give an exact test too. The first leaves each condition where it is.
     """
     blocks = _exchangeable(protocol, test)
     places = [condition for block in blocks for condition in block]
-    if math.prod(math.factorial(len(block)) for block in blocks) <= MOST_SWAPS:
+    count = math.prod(math.factorial(len(block)) for block in blocks)
+    orders: list[tuple[Sequence[int], ...]] = []
+    if min(count, MOST_SWAPS) * count_cells(protocol) > _FEW_SWAPPED_CELLS:
+        for shift in range(math.lcm(*map(len, blocks))):
+            orders.append(tuple(block[shift % len(block) :] + block[: shift % len(block)] for block in blocks))
+    elif count <= MOST_SWAPS:
         orders = list(itertools.product(*map(itertools.permutations, blocks)))
     else:
         chance = random.Random(protocol.seed)
@@ -36,6 +43,11 @@ def swaps_for(protocol: Protocol, test: ValueMetric) -> list[Swap]:
         for _ in range(MOST_SWAPS - 1):
             orders.append(tuple(tuple(sorted(block, key=lambda _: chance.random())) for block in blocks))
     return [dict(zip(places, itertools.chain(*order), strict=True)) for order in orders]
+
+
+def count_cells(protocol: Protocol) -> int:
+    """The most cells that one model has."""
+    return len(protocol.scenarios.ids) * protocol.repeats * len(protocol.conditions)
 
 
 def source_of(condition: int, swap: Swap, present: Collection[int]) -> int:

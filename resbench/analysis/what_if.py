@@ -49,6 +49,7 @@ class WhatIf:
         self.scorer = dataset.scorer.narrowed(sources_for_labels(protocol))
         self._estimation = estimation.narrowed(self.scorer, label_metrics(protocol.scoring))
         self.effort = self._estimation.effort
+        self.replies_steer = protocol.presentation.is_interactive or any(turn.reacts for turn in protocol.turns)
         self._costs: dict[str | None, float] = {}
         self._readings: defaultdict[Turn, set[str]] = defaultdict(set)
         expressions = [each for source in self.scorer.sources for each in source.metric.row_expressions()]

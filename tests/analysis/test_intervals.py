@@ -11,6 +11,7 @@ from scipy import stats
 import resbench
 from benchmarks.calibration import designs
 from benchmarks.calibration.study import calibrate
+from resbench.analysis import swaps
 from resbench.estimators.base import Domain, FitOptions
 from resbench.estimators.mean import Mean
 from resbench.estimators.table import Clusters, Column, UnitTable
@@ -221,6 +222,24 @@ def test_a_permutation_test_agrees_with_scipy():
         [expected] * 2, abs=6 * math.sqrt(expected / 10_000)
     )
     assert found["spread"]["p_adjusted"] >= found["spread"]["p"]
+
+
+def test_a_large_permutation_test_rotates_the_conditions(monkeypatch):
+    replies = np.random.default_rng(5).random((3, 150)) < [[0.5], [0.55], [0.63]]
+    metrics = {
+        "each": {"mean": "cell.answer", "by": "condition.name"},
+        "spread": {"value": "max(each) - min(each)", "test": "permutation", "draws": 4000},
+    }
+    conditions = dict(zip("abc", replies.astype(int).tolist(), strict=True))
+    every_order = scored(design(150, [GUESS], "abc", metrics=metrics), **conditions)["metrics"]["spread"]["p"]
+    monkeypatch.setattr(swaps, "_FEW_SWAPPED_CELLS", 100)
+    rotated = scored(design(150, [GUESS], "abc", metrics=metrics), **conditions)["metrics"]["spread"]["p"]
+    assert 0 < abs(rotated - every_order) < 0.03
+
+
+def test_a_condition_may_be_called_model():
+    protocol = design(8, conditions=["model", "human"], metrics={"it": {"mean": "model.correct - human.correct"}})
+    assert scored(protocol, model="R" * 8, human="R" * 8)["metrics"]["it"]["high"] == pytest.approx(1 - 0.025**0.125)
 
 
 def test_a_permutation_swaps_only_within_the_levels_of_other_factors():
