@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from functools import cached_property
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 from resbench.analysis.cells import conversation_of, scored_reading
 from resbench.analysis.scorer import Scorer
@@ -12,24 +11,17 @@ from resbench.expressions.values import floats
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan, Shard
 from resbench.plan.readings import Replies
+from resbench.protocol.design import Condition
 from resbench.protocol.presentation import Turn
 from resbench.store.columns import TurnColumns
 from resbench.text import Json
 
+_CELL = ("position", "model", "condition", "scenario", "repeat")
 _MOST_KEPT = 300_000  # spans of one kind
+_LONGEST_KEPT = 100  # characters of a reply; longer ones are seldom repeated
 
-
-class Span:
-    """The values of some neighbouring columns. Rows share spans, so a writer may keep their `text` here."""
-
-    __slots__ = ("text", "values")
-
-    def __init__(self, values: Sequence[Any]) -> None:
-        self.values = values
-        self.text: str | None = None
-
-
-Row = tuple[int, list[Span]]  # its cell's position, and the other columns
+Span = TypeVar("Span")  # some neighbouring columns of a row, in the form that a caller asks for
+Form = Callable[[Sequence[str], Sequence[Any]], Span]  # makes a span of names and values
 
 
 class TidyRows(Iterator[Json]):
@@ -52,45 +44,49 @@ class TidyRows(Iterator[Json]):
         self._fields = [name for name in protocol.scenarios.fields() if name != protocol.scenarios.id_field]
         self._scorer = Scorer(plan, protocol, [])
         self._exclusions: dict[tuple[int, int, int], str | None] = {}
-        self._outcomes: dict[object, list[Span]] = {}
-        self.columns = ["position", "model", "condition", "scenario", "repeat", *self._outcome_columns()]
-        self.columns += [f"condition.{name}" for name in self._variables]
-        self.columns += [f"scenario.{name}" for name in self._fields]
+        self._outcome_names = list(self._outcome_columns())
+        self._variable_names = [f"condition.{name}" for name in self._variables]
+        self._field_names = [f"scenario.{name}" for name in self._fields]
+        self.columns = [*_CELL, *self._outcome_names, *self._variable_names, *self._field_names]
+        self._remaining = self.spans(lambda names, values: dict(zip(names, values, strict=True)))
 
     def __next__(self) -> Json:
-        position, spans = next(self.spans)
-        values = [position]
+        position, spans = next(self._remaining)
+        row: Json = {"position": position}
         for span in spans:
-            values += span.values
-        return dict(zip(self.columns, values, strict=True))
+            row.update(span)
+        return row
 
-    @cached_property
-    def spans(self) -> Iterator[Row]:
-        """The rows that are still to come, in a form that is quicker to write."""
-        return self._rows()
-
-    def _rows(self) -> Iterator[Row]:
+    def spans(self, form: Form[Span]) -> Iterator[tuple[int, tuple[Span, ...]]]:
+        """Each row as its position and its other columns. A span that many rows share is made only once."""
         plan = self._plan
         protocol = plan.protocol
-        names = [[Span((model.name, each.name)) for each in protocol.conditions] for model in protocol.models]
-        variables = [Span([each.variables.get(name) for name in self._variables]) for each in protocol.conditions]
-        repeats = [Span((repeat,)) for repeat in range(protocol.repeats + 1)]
-        scenarios: dict[int, tuple[Span, Span]] = {}
+        models = [form(["model"], [model.name]) for model in protocol.models]
+        repeats = [form(["repeat"], [repeat]) for repeat in range(protocol.repeats + 1)]
+        conditions = [self._condition(condition, form) for condition in protocol.conditions]
+        scenarios: list[tuple[Span, Span] | None] = [None] * len(protocol.scenarios.ids)
+        outcomes: dict[object, list[Span]] = {}
         for position, cell in enumerate(plan.cells(), 1):
             if self._shard and not plan.in_shard(cell, self._shard):
                 continue
-            name, fields = scenarios.get(cell.scenario) or self._scenario(cell.scenario, scenarios)
-            who = names[cell.model][cell.condition]
-            for outcome in self._outcome(cell):
-                yield position, [who, name, repeats[cell.repeat], outcome, variables[cell.condition], fields]
+            scenario = scenarios[cell.scenario] or self._scenario(cell.scenario, form)
+            if cell.scenario < _MOST_KEPT:
+                scenarios[cell.scenario] = scenario
+            name, variables = conditions[cell.condition]
+            for outcome in self._outcome(cell, form, outcomes):
+                yield (
+                    position,
+                    (models[cell.model], name, scenario[0], repeats[cell.repeat], outcome, variables, scenario[1]),
+                )
 
-    def _scenario(self, number: int, kept: dict[int, tuple[Span, Span]]) -> tuple[Span, Span]:
+    def _condition(self, condition: Condition, form: Form[Span]) -> tuple[Span, Span]:
+        values = [condition.variables.get(name) for name in self._variables]
+        return form(["condition"], [condition.name]), form(self._variable_names, values)
+
+    def _scenario(self, number: int, form: Form[Span]) -> tuple[Span, Span]:
         scenarios = self._plan.protocol.scenarios
-        row = scenarios.rows[number]
-        spans = Span((scenarios.ids[number],)), Span([row.get(name) for name in self._fields])
-        if len(kept) < _MOST_KEPT:
-            kept[number] = spans
-        return spans
+        values = list(map(scenarios.rows[number].get, self._fields))
+        return form(["scenario"], [scenarios.ids[number]]), form(self._field_names, values)
 
     def _outcome_columns(self) -> Iterator[str]:
         protocol = self._plan.protocol
@@ -107,21 +103,28 @@ class TidyRows(Iterator[Json]):
             yield from (f"{name}.rounds" for name in protocol.presentation.loops)
         yield from (f"state.{name}" for name in self._state)
 
-    def _outcome(self, cell: Cell) -> list[Span]:
+    def _outcome(self, cell: Cell, form: Form[Span], kept: dict[object, list[Span]]) -> list[Span]:
         """How the cell went: one span, or one for each round."""
         plan = self._plan
         excluded = self._excluded(cell) if plan.protocol.scoring.exclude else None
-        replies = self._replies[cell.number]
-        # Where nothing reacts, cells with the same turns and replies go alike. The plan holds each `steps` once.
-        key = None
-        if not plan.has_live_parts and all(len(reply.text) < 100 and not reply.steering for reply in replies):
-            key = (id(plan.steps(cell)), replies, excluded)
-        if key and (known := self._outcomes.get(key)):
-            return known
-        spans = list(self._spans_of(self._conversation(cell, with_prompts=False), excluded))
-        if key and len(self._outcomes) < _MOST_KEPT:
-            self._outcomes[key] = spans
+        key = self._likeness(cell, excluded)
+        if spans := kept.get(key):
+            return spans
+        conversation = self._conversation(cell, with_prompts=False)
+        spans = [form(self._outcome_names, values) for values in self._values_of(conversation, excluded)]
+        if key and len(kept) < _MOST_KEPT:
+            kept[key] = spans
         return spans
+
+    def _likeness(self, cell: Cell, excluded: str | None) -> object:
+        """Where nothing reacts, cells with the same turns and replies go alike. None for a cell that may not."""
+        if self._plan.has_live_parts:
+            return None
+        replies = self._replies[cell.number]
+        for reply in replies:
+            if reply.steering or reply.parts or reply.logprobs or len(reply.text) > _LONGEST_KEPT:
+                return None
+        return id(self._plan.steps(cell)), replies, excluded  # the plan holds each `steps` once
 
     def _conversation(self, cell: Cell, with_prompts: bool) -> Conversation:
         return conversation_of(self._plan, cell, self._replies[cell.number], self._ended, with_prompts)
@@ -135,7 +138,7 @@ class TidyRows(Iterator[Json]):
             self._exclusions[key] = " ".join(str(name) for name, verdict in verdicts if verdict is True) or None
         return self._exclusions[key]
 
-    def _spans_of(self, conversation: Conversation, excluded: str | None) -> Iterator[Span]:
+    def _values_of(self, conversation: Conversation, excluded: str | None) -> Iterator[list[Any]]:
         protocol = self._plan.protocol
         loops = protocol.presentation.loops
         scored = scored_reading(conversation)
@@ -160,14 +163,14 @@ class TidyRows(Iterator[Json]):
         if not self._by_round:
             counts = [len(conversation.rounds(name)[0]) for name in loops]
             state: Any = conversation.results["state"] if self._state else None
-            yield Span([*summary, *turn_values(), *counts, *self._state_values(state)])
+            yield [*summary, *turn_values(), *counts, *self._state_values(state)]
             return
         rounds = [(name, played) for name in loops for played in conversation.rounds(name)[0]]
         for name, played in rounds:
             where = [name, played.number, floats(played.item)]
-            yield Span([*where, *summary, *turn_values(name, played), *self._state_values(played.state)])
+            yield [*where, *summary, *turn_values(name, played), *self._state_values(played.state)]
         if not rounds:
-            yield Span([None, None, None, *summary, *turn_values(), *self._state_values(None)])
+            yield [None, None, None, *summary, *turn_values(), *self._state_values(None)]
 
     def _speaker(self, cell: Cell, turn: Turn) -> str:
         return self._plan.participant(cell, turn).speaker

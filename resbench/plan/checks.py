@@ -18,7 +18,7 @@ from resbench.plan.names import plan_names
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Slot
 from resbench.plan.slips import check_copies, check_orderings
-from resbench.plan.steps import Step
+from resbench.plan.steps import Step, render_prompt
 from resbench.plan.synthetic import ideal_answer, play
 from resbench.problems import Problem, Problems
 from resbench.protocol.design import MAX_CELLS, Check
@@ -219,7 +219,7 @@ class _ShownCell:
 
     def _turn(self, step: Step) -> Json:
         if not step.turn.reacts:
-            return _shown(step, self._plan.rendering.script(*self._slot).prompts[step.turn.number])
+            return _shown(step, render_prompt(step, self._plan.rendering.scope(*self._slot)))
         played = [shown for exchange, shown in self._played() if exchange.step.turn is step.turn]
         return played[-1] if played else _shown(step, None)
 

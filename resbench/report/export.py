@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,7 +15,7 @@ from resbench.store.disk import replacing
 from resbench.text import compact_json
 
 _OWN_STARTS = (b"position,model,condition,scenario,repeat,", b'{"position":')
-_NEEDS_QUOTES = re.compile('[",\r\n]')
+_readable_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 def check_destination(path: Path) -> None:
@@ -33,35 +32,26 @@ def check_destination(path: Path) -> None:
 
 
 def export_rows(rows: TidyRows, path: Path) -> int:
-    """Writes the rows, and returns their number. Columns that many rows share are put into text once."""
+    """Writes the rows, and returns their number."""
     is_csv = path.suffix.lower() == ".csv"
-    encode = _as_csv if is_csv else _as_json
     start, end = ("", "\r\n") if is_csv else ('{"position":', "}\n")
     path.parent.mkdir(parents=True, exist_ok=True)
     count = 0
     with replacing(path) as file:
         if is_csv:
             file.write(",".join(map(_csv_cell, rows.columns)) + end)
-        for position, spans in rows.spans:
-            line = f"{start}{position}"
-            column = 1
-            for span in spans:
-                width = len(span.values)
-                if span.text is None:
-                    span.text = encode(rows.columns[column : column + width], span.values) if width else ""
-                line += span.text
-                column += width
-            file.write(line + end)
+        for position, spans in rows.spans(_as_csv if is_csv else _as_json):
+            file.write(f"{start}{position}{''.join(spans)}{end}")
             count += 1
     return count
 
 
 def _as_json(names: Sequence[str], values: Sequence[Any]) -> str:
-    return "," + compact_json(dict(zip(names, values, strict=True)))[1:-1]
+    return "," + compact_json(dict(zip(names, values, strict=True)))[1:-1] if names else ""
 
 
 def _as_csv(names: Sequence[str], values: Sequence[Any]) -> str:
-    return "," + ",".join(map(_csv_cell, values))
+    return "," + ",".join(map(_csv_cell, values)) if names else ""
 
 
 def _csv_cell(value: Any) -> str:
@@ -71,5 +61,7 @@ def _csv_cell(value: Any) -> str:
         return "TRUE" if value else "FALSE"
     if isinstance(value, int | float):
         return str(value)
-    text = escaped(value) if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
+    text = escaped(value) if isinstance(value, str) else _readable_json(value)
+    if '"' in text or "," in text or "\n" in text or "\r" in text:
+        return '"' + text.replace('"', '""') + '"'
+    return text
