@@ -65,17 +65,6 @@ class Usage:
     cost: float | None = None  # USD, where the service states what it billed
     cache_write_1h: int = 0  # the part of `cache_write` that is kept for an hour, at a higher price
 
-    def counts(self) -> dict[str, int]:
-        """The form that a record keeps: input and output, and the other counts where they are not 0."""
-        counts = {"input": self.input, "output": self.output}
-        if self.cached:
-            counts["cached"] = self.cached
-        if self.cache_write:
-            counts["cache_write"] = self.cache_write
-        if self.reasoning:
-            counts["reasoning"] = self.reasoning
-        return counts
-
 
 @dataclass(frozen=True, slots=True)
 class ModelResponse:
@@ -95,12 +84,17 @@ class ModelResponse:
     @property
     def text(self) -> str:
         """What the reply says, without reasoning and commentary."""
+        if len(self.parts) == 1 and type(part := self.parts[0]) is Text and not part.phase:
+            return part.text
         return Message("assistant", self.parts).text
 
     @property
     def is_plain_text(self) -> bool:
         """Whether `text` says all that `parts` does."""
-        return not self.parts or self.parts == (Text(self.text),)
+        if len(self.parts) != 1:
+            return not self.parts
+        part = self.parts[0]
+        return type(part) is Text and part.phase is None and part.opaque is None
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,10 +10,10 @@ from typing import Any
 from resbench.adapters.services import IN_PROCESS
 from resbench.model_spec import ModelSpec
 from resbench.plan.adapting import moved
-from resbench.plan.build import check_speakers
 from resbench.plan.plan import Plan
 from resbench.plan.rehearsal import rehearse
 from resbench.plan.rendering import Rendering
+from resbench.plan.speaker_checks import check_speakers
 from resbench.problems import InputError, Problems, UsageError, suggest
 from resbench.protocol.design import Scenarios
 from resbench.protocol.model import Protocol

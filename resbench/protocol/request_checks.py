@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
+import yaml
+
 from resbench.adapters import Adapter, all_adapters
 from resbench.adapters.settings import Common, SettingProblem, leaves, value_at
 from resbench.model_spec import ModelSpec, output_limit_of
@@ -133,12 +135,12 @@ def _of_another_api(model: ModelSpec, settings: Json) -> Iterator[SettingProblem
         if key in own:
             continue
         apis = [api for api, adapter in all_adapters().items() if key in keys_of(adapter)]
-        path = next(leaves({key: value}))[0]
+        path, inner = next(leaves({key: value}))
         common = model.common_name(path)
         if not apis and not common:
             continue
-        if common and common in model.spellings:
-            fix = f"write it as {_nested(model.spellings[common][0])} in this model's own `request`"
+        if common in model.spellings and inner is not None:
+            fix = f"write `{_as_yaml(model.with_settings({path: inner}, {}))}` in this model's own `request`"
         else:
             fix = "leave it out for this model"
         if offered := [api for api in apis if model.service.offers(api)]:
@@ -180,7 +182,6 @@ def _top(path: str) -> str:
     return path.partition(".")[0]
 
 
-def _nested(path: str) -> str:
-    """A dotted path as YAML: `reasoning: {effort: …}`."""
-    keys = path.split(".")
-    return "`" + ": {".join(keys) + ": …" + "}" * (len(keys) - 1) + "`"
+def _as_yaml(settings: Json) -> str:
+    text: str = yaml.safe_dump(settings, default_flow_style=True, sort_keys=False, width=1000)
+    return text.strip()[1:-1]

@@ -74,7 +74,10 @@ def model_problems(model: ModelSpec, place: Place) -> Iterator[Problem]:
         message = f"'{model.name}' uses an API that has no previous_response_id"
         yield place.problem(message, "give the model `history: resend`")
     elif not model.service.offers(model.api):
-        yield place.problem(f"{model.provider} has no {model.adapter.title} API", f"write `api: {model.service.api}`")
+        fix = f"write `api: {model.service.api}`"
+        if model.api == "completion":
+            fix = "a base model needs another provider, such as local, vllm or llamacpp"
+        yield place.problem(f"{model.provider} has no {model.adapter.title} API", fix)
     elif model.provider == "local" and model.api in ("messages", "gemini"):
         yield place.problem(f"provider local has no {model.adapter.title} API", "remove `api`", NEW)
     if model.revision and model.provider != "local":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from resbench.adapters import Failure, ModelRequest, ModelResponse
 from resbench.model_spec import ModelSpec, output_limit_of
-from resbench.plan.rendering import Step
+from resbench.plan.steps import Step
 from resbench.problems import ResbenchError
 from resbench.text import Json, compact_json
 from resbench.transcript import Message

@@ -1,79 +1,44 @@
-"""The `openai` client, set up to leak nothing, retry nothing and cost little per call."""
+"""Sends bodies that are already encoded to one API of one endpoint."""
 
 from __future__ import annotations
 
-from collections.abc import Awaitable
-from functools import cached_property
-
-import httpx2
-import openai
+import os
 
 from resbench.adapters import Adapter, Failure
+from resbench.providers.connection import Answer, HttpConnection
 from resbench.providers.endpoints import Endpoint
-from resbench.providers.transport import Transport, connection_failure
 from resbench.version import __version__
 
-Exchanged = httpx2.Response | Failure
+_HEADER_VARIABLES = ("OPENAI_ORG_ID", "OPENAI_PROJECT_ID", "OPENAI_CUSTOM_HEADERS")
 
 
-class Client(openai.AsyncOpenAI):
-    """Sends JSON to one endpoint, with the key in the headers that one API reads it from."""
+class Client:
+    """Goes straight to the connection: the `openai` package would treble the cost of a call, and is slow to load."""
 
-    def __init__(self, endpoint: Endpoint, adapter: Adapter) -> None:
+    def __init__(self, endpoint: Endpoint, adapter: Adapter, connection: HttpConnection) -> None:
         self._endpoint = endpoint
-        # Left empty, the SDK would send OPENAI_API_KEY or OPENAI_ADMIN_KEY to any address.
-        key = endpoint.key or "none"
-        self._api_headers = adapter.headers(key)
-        omitted = {} if "authorization" in self._api_headers else {"Authorization": openai.Omit()}
-        # Stated, because the SDK would deep-copy each of its defaults for every call.
-        self._options: openai.RequestOptions = {
-            "headers": omitted,
-            "max_retries": 0,
-            "timeout": None,
-            "security": {"bearer_auth": True},
+        self._connection = connection
+        self._headers = {
+            "accept": "application/json",
+            "content-type": "application/json",
+            "user-agent": f"resbench/{__version__}",
+            **adapter.headers(endpoint.key or "none"),
         }
-        super().__init__(
-            api_key=key, base_url=endpoint.base_url, max_retries=0, timeout=None, http_client=Transport(endpoint)
-        )
+        if endpoint.provider == "openai" and any(map(os.environ.get, _HEADER_VARIABLES)):
+            from resbench.providers.openai_sdk import environment_headers
 
-    @cached_property
-    def default_headers(self) -> dict[str, str | openai.Omit]:
-        """The organization, project and custom headers of the environment are for provider openai alone."""
-        headers: dict[str, str | openai.Omit] = {}
-        if self._endpoint.provider == "openai":
-            for name, value in super().default_headers.items():
-                if isinstance(value, str) and not name.lower().startswith("x-stainless"):
-                    headers[name.lower()] = value
-        headers["accept"] = "application/json"
-        headers["content-type"] = "application/json"
-        headers["user-agent"] = f"AsyncOpenAI/Python {openai.__version__} resbench/{__version__}"
-        headers.update(self._api_headers)
-        return headers
+            self._headers = environment_headers() | self._headers
 
-    async def post_json(self, url: str, content: bytes) -> Exchanged:
-        """Posts a body that is already encoded."""
-        return await self._exchange(self.post(url, content=content, cast_to=httpx2.Response, options=self._options))
+    async def post_json(self, url: str, content: bytes) -> Answer | Failure:
+        """Makes a POST request."""
+        return await self._connection.send("POST", url, self._headers, content)
 
-    async def post_file(self, url: str, purpose: str, content: bytes) -> Exchanged:
-        """Uploads a file of JSON lines."""
-        sending = self.post(
-            url,
-            body={"purpose": purpose},
-            files=[("file", ("resbench.jsonl", content))],
-            options={"headers": {"Content-Type": "multipart/form-data"}},
-            cast_to=httpx2.Response,
-        )
-        return await self._exchange(sending)
-
-    async def fetch(self, url: str) -> Exchanged:
+    async def get(self, url: str) -> Answer | Failure:
         """Makes a GET request."""
-        return await self._exchange(self.get(url, cast_to=httpx2.Response, options=self._options))
+        return await self._connection.send("GET", url, self._headers)
 
-    async def _exchange(self, sending: Awaitable[httpx2.Response]) -> Exchanged:
-        """The answer to a request, whatever its status, or else why there was none."""
-        try:
-            return await sending
-        except openai.APIStatusError as error:
-            return error.response
-        except openai.APIConnectionError as error:
-            return connection_failure(error.__cause__, self._endpoint.key)
+    async def upload(self, content: bytes) -> Answer | Failure:
+        """Uploads a batch's requests to OpenAI's Files API."""
+        from resbench.providers.openai_sdk import upload
+
+        return await upload(self._endpoint, self._connection, self._headers, content)

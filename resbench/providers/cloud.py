@@ -12,9 +12,10 @@ from google.auth.exceptions import GoogleAuthError
 
 from resbench.adapters import Failure
 from resbench.providers.base import Pause
+from resbench.providers.connection import Answer, HttpConnection
 from resbench.providers.endpoints import Endpoint
 from resbench.providers.redaction import redact
-from resbench.providers.transport import Transport, connection_failure
+from resbench.providers.transport import Transport, outcome_of
 
 _SETUP = {
     "bedrock": "set AWS_REGION, and either AWS_BEARER_TOKEN_BEDROCK or the usual AWS credentials",
@@ -30,27 +31,19 @@ _Sdk = anthropic.AsyncAnthropicBedrock | anthropic.AsyncAnthropicVertex | anthro
 class CloudClient:
     """Posts Messages bodies. The SDK moves the model's name to the address where a cloud wants it there."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
+    def __init__(self, endpoint: Endpoint, connection: HttpConnection) -> None:
         self._endpoint = endpoint
-        self._sdk = _sdk(endpoint.provider, endpoint.key, base_url=endpoint.base_url, http_client=Transport(endpoint))
+        self._sdk = _sdk(endpoint.provider, endpoint.key, base_url=endpoint.base_url, http_client=Transport(connection))
 
-    async def post_json(self, url: str, content: bytes) -> httpx2.Response | Failure:
+    async def post_json(self, url: str, content: bytes) -> Answer | Failure:
         """The answer to a call, whatever its status, or else why there was none."""
         try:
-            return await self._sdk.post("/v1/messages", body=json.loads(content), cast_to=httpx2.Response)
-        except anthropic.APIStatusError as error:
-            return error.response
-        except anthropic.APIConnectionError as error:
-            return connection_failure(error.__cause__, self._endpoint.key)
+            return outcome_of(await self._sdk.post("/v1/messages", body=json.loads(content), cast_to=httpx2.Response))
         except UnicodeEncodeError:
             return Failure("rejected", "the conversation holds half of a character, which cannot be sent")
         except _NO_CREDENTIALS as error:
             message = f"the call could not be signed: {redact(str(error), self._endpoint.key)}"
             return Failure("fatal", message, cause="key", fix=_SETUP[self._endpoint.provider])
-
-    async def close(self) -> None:
-        """Releases the connections."""
-        await self._sdk.close()
 
 
 def address_of(provider: str, key: str) -> str:

@@ -50,7 +50,7 @@ class OllamaProvider(RemoteProvider):
         if model.model not in self._contexts:
             client = self.client(model)
             assert isinstance(client, Client)
-            answer = await client.fetch(self.endpoint.base_url.removesuffix("/v1") + "/api/ps")
+            answer = await client.get(self.endpoint.base_url.removesuffix("/v1") + "/api/ps")
             if isinstance(answer, Failure):
                 return None
             self._contexts[model.model] = _listed_context(self.raw(answer).body, model.model)

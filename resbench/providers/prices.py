@@ -4,45 +4,45 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 from resbench.adapters import Failure, ModelResponse, Usage
-from resbench.adapters.services import IN_PROCESS, service_of
+from resbench.adapters.services import IN_PROCESS
+from resbench.adapters.settings import value_at
 from resbench.model_spec import ModelSpec
 from resbench.problems import UsageError
 from resbench.providers.endpoints import variable
 
 _FLAT_UP_TO = 30_000  # input tokens; longer calls may be in a dearer tier
+_TIERS = ("batch", "flex", "priority")
+_SAMPLE = 1000  # tokens from which a rate is worked out
 
 
 @dataclass(frozen=True)
 class Price:
-    """USD per million tokens."""
+    """USD per million tokens. `listed` gives the cost of any call, and is too slow to ask for each."""
 
     input: float
     output: float
     cached: float
     cache_write: float
-    tiered: Callable[[Mapping[str, int]], float] | None = None
+    listed: Callable[[Usage], float] | None = None
 
-    def of(self, usage: Usage | Mapping[str, int]) -> float:
+    def of(self, usage: Usage) -> float:
         """What a call cost, in USD."""
-        if isinstance(usage, Usage):
-            # Anthropic's entries for an hour cost twice the input, and `counts` does not tell them from the others.
-            extra = usage.cache_write_1h * max(2 * self.input - self.cache_write, 0) / 1e6
-            return round(self.of(usage.counts()) + extra, 9)
-        cached, written = usage.get("cached", 0), usage.get("cache_write", 0)
-        fresh = usage["input"] - cached - written
-        if self.tiered and usage["input"] > _FLAT_UP_TO and fresh >= 0:
-            return round(self.tiered(usage), 9)
-        read = max(fresh, 0) * self.input + cached * self.cached + written * self.cache_write
-        return round((read + usage["output"] * self.output) / 1e6, 9)
+        fresh = usage.input - usage.cached - usage.cache_write
+        is_special = usage.input > _FLAT_UP_TO or usage.cache_write_1h
+        if self.listed and is_special and fresh >= 0 and 0 <= usage.cache_write_1h <= usage.cache_write:
+            return round(self.listed(usage), 9)
+        read = max(fresh, 0) * self.input + usage.cached * self.cached + usage.cache_write * self.cache_write
+        return round((read + usage.output * self.output) / 1e6, 9)
 
     def at_most(self, input_tokens: int, output_tokens: int) -> float:
+        """The most that a call with so many tokens can cost."""
         written = input_tokens if self.cache_write > self.input else 0
-        return self.of({"input": input_tokens, "output": output_tokens, "cache_write": written})
+        return self.of(Usage(input_tokens, output_tokens, cache_write=written))
 
 
 FREE = Price(0, 0, 0, 0)
@@ -53,58 +53,69 @@ def cost_of(result: ModelResponse | Failure, price: Price | None) -> float | Non
     usage = result.usage
     if usage and usage.cost is not None:
         return usage.cost
+    if price and not (price.input or price.output):
+        return 0
     if usage:
         return price.of(usage) if price else None
     if isinstance(result, Failure) and not result.maybe_billed:
-        return 0
-    if price and not (price.input or price.output):
         return 0
     return None
 
 
 def price_of(model: ModelSpec, batch: bool = False) -> Price | None:
+    """A model's price: the one that the environment states, or else the one that genai-prices lists."""
     if model.provider in IN_PROCESS:
         return FREE
-    if stated := os.environ.get(name := variable(model.provider, "PRICE")):
-        read, written = (rate / 2 if batch else rate for rate in _stated_rates(name, stated))
-        return Price(read, written, read, read)
-    if (provider := service_of(model.provider).price_id) is None:
+    if stated := _stated_price(model.provider, batch):
+        return stated
+    if model.service.price_id is None:
         return None
     tier = "batch" if batch else model.request.get("service_tier")
-    listed = partial(_listed, model.model, provider, tier if tier in ("batch", "flex", "priority") else None)
+    listed = partial(_listed_cost, model.model, model.service.price_id, tier if tier in _TIERS else None)
+    per_million = 1e6 / _SAMPLE
     try:
-        read, written, cached, stored = (
-            listed(usage) * 1000
-            for usage in (
-                {"input": 1000, "output": 0},
-                {"input": 0, "output": 1000},
-                {"input": 1000, "output": 0, "cached": 1000},
-                {"input": 1000, "output": 0, "cache_write": 1000},
-            )
+        price = Price(
+            input=listed(Usage(_SAMPLE, 0)) * per_million,
+            output=listed(Usage(0, _SAMPLE)) * per_million,
+            cached=listed(Usage(_SAMPLE, 0, cached=_SAMPLE)) * per_million,
+            cache_write=listed(_cache_write(model)) * per_million,
+            listed=listed,
         )
     except LookupError:
         return None
-    return Price(read, written, cached, stored, listed) if read or written or model.model.endswith(":free") else None
+    return price if price.input or price.output or model.model.endswith(":free") else None
 
 
-def _stated_rates(name: str, stated: str) -> list[float]:
+def _cache_write(model: ModelSpec) -> Usage:
+    """Tokens that are all written to the cache, for as long as the model's settings say."""
+    is_for_an_hour = value_at(model.request, "cache_control.ttl") == "1h"
+    return Usage(_SAMPLE, 0, cache_write=_SAMPLE, cache_write_1h=_SAMPLE if is_for_an_hour else 0)
+
+
+def _stated_price(provider: str, batch: bool) -> Price | None:
+    name = variable(provider, "PRICE")
+    if not (stated := os.environ.get(name)):
+        return None
     try:
         rates = [float(part) for part in stated.split(",")]
     except ValueError:
         rates = []
     if len(rates) != 2 or not all(0 <= rate < math.inf for rate in rates):
         raise UsageError(f"{name} must be two prices in USD per million tokens, input then output, as 2.00,12.00")
-    return rates
+    share = 0.5 if batch else 1
+    read = rates[0] * share
+    return Price(input=read, output=rates[1] * share, cached=read, cache_write=read)
 
 
-def _listed(model: str, provider: str, tier: str | None, usage: Mapping[str, int]) -> float:
+def _listed_cost(model: str, provider: str, tier: str | None, usage: Usage) -> float:
     import genai_prices
 
     tokens = genai_prices.Usage(
-        input_tokens=usage["input"],
-        output_tokens=usage["output"],
-        cache_read_tokens=usage.get("cached", 0),
-        cache_write_tokens=usage.get("cache_write", 0),
+        input_tokens=usage.input,
+        output_tokens=usage.output,
+        cache_read_tokens=usage.cached,
+        cache_write_tokens=usage.cache_write,
+        cache_write_1h_tokens=usage.cache_write_1h,
     )
     context = {"processing": tier} if tier else None
     return float(genai_prices.calc_price(tokens, model, provider_id=provider, price_context=context).total_price)

@@ -12,6 +12,8 @@ _ESCAPED_ASCII = re.compile(r"\\(/|u00[2-7])")
 _SHORTEST_SECRET = 12  # a shorter key is a placeholder such as 'ollama', which a reply may well contain
 _LONGEST_ERROR = 2000
 
+_decode = json.JSONDecoder(parse_constant=lambda _: None).decode  # a record is JSON, which has no NaN
+
 
 def without_key(text: str, key: str) -> str:
     """A model's words, without the key."""
@@ -31,7 +33,7 @@ def read_body(content: bytes, key: str) -> Any:
     """The JSON in an answer, or else its text, without the key."""
     text = content.decode(errors="replace")
     try:
-        body = json.loads(text, parse_constant=lambda _: None)  # a record is JSON, which has no NaN
+        body = _decode(text)
         if len(key) >= _SHORTEST_SECRET and (json.dumps(key)[1:-1] in text or _ESCAPED_ASCII.search(text)):
             return _each_text(body, lambda each: without_key(each, key))
     except (ValueError, RecursionError):

@@ -6,8 +6,6 @@ import logging
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-import httpx2
-
 from resbench.adapters import Failure, ModelResponse, RawResponse
 from resbench.adapters.services import SERVICES, service_of
 from resbench.model_spec import ModelSpec
@@ -15,6 +13,7 @@ from resbench.providers import limits, redaction
 from resbench.providers.base import Attempt, Call, Provider
 from resbench.providers.batch.base import BatchApi
 from resbench.providers.client import Client
+from resbench.providers.connection import Answer, HttpConnection
 from resbench.providers.endpoints import Endpoint, cloud_module, key_variable, variable
 from resbench.providers.truncation import was_cut
 from resbench.text import one_line, shorten
@@ -33,6 +32,7 @@ class RemoteProvider(Provider):
     def __init__(self, endpoint: Endpoint) -> None:
         self.endpoint = endpoint
         self._service = service_of(endpoint.provider)
+        self._connection = HttpConnection(endpoint)
         self._clients: dict[str, Client | CloudClient] = {}  # by API
         # Nothing is known of an unlisted server, or of one in OpenAI's place, and most compatible ones do hide it.
         is_unknown = endpoint.provider not in SERVICES or (endpoint.provider == "openai" and not endpoint.is_openai)
@@ -45,9 +45,9 @@ class RemoteProvider(Provider):
         """The client for a model's API."""
         if model.api not in self._clients:
             if self._service.is_cloud and model.api == self._service.api:
-                self._clients[model.api] = cloud_module(model.provider).CloudClient(self.endpoint)
+                self._clients[model.api] = cloud_module(model.provider).CloudClient(self.endpoint, self._connection)
             else:
-                self._clients[model.api] = Client(self.endpoint, model.adapter)
+                self._clients[model.api] = Client(self.endpoint, model.adapter, self._connection)
         return self._clients[model.api]
 
     async def complete(self, call: Call, content: bytes) -> Attempt:
@@ -56,13 +56,13 @@ class RemoteProvider(Provider):
         if isinstance(response, Failure):
             logger.debug("POST %s: %s", url, response)
             return Attempt(response)
-        logger.debug("POST %s: sent %d bytes, HTTP %d", url, len(content), response.status_code)
+        logger.debug("POST %s: sent %d bytes, HTTP %d", url, len(content), response.status)
         return self.read(call, self.raw(response))
 
-    def raw(self, response: httpx2.Response) -> RawResponse:
+    def raw(self, response: Answer) -> RawResponse:
         """An answer as an adapter takes it, without the key."""
         body = redaction.read_body(response.content, self.endpoint.key)
-        return RawResponse(response.status_code, body, dict(response.headers.multi_items()))
+        return RawResponse(response.status, body, response.headers)
 
     def read(self, call: Call, raw: RawResponse) -> Attempt:
         """What an answer means for a call."""
@@ -96,8 +96,7 @@ class RemoteProvider(Provider):
         return kind(self, client, model)
 
     async def close(self) -> None:
-        for client in self._clients.values():
-            await client.close()
+        await self._connection.close()
 
     def _was_cut(self, call: Call, response: ModelResponse) -> bool:
         if response.status != "replied" or call.request.scores_only:

@@ -43,7 +43,8 @@ def test_a_key_that_the_server_quotes_is_in_no_file_or_message(server, options):
 def test_the_sdks_debug_log_shows_no_key(server, monkeypatch):
     study(size=1)
     monkeypatch.setenv("OPENAI_LOG", "debug")
-    process = start(*EXECUTE)
+    server.batches.finish_after_polls = 1
+    process = start(*EXECUTE, "--batch")  # the SDK uploads the file
     assert KEY not in "".join(process.communicate())
     assert process.returncode == 0
 

@@ -28,7 +28,7 @@ class FileBatches(RemoteBatches):
         for name, content in contents.items():
             head = content_of({"custom_id": name, "method": "POST", "url": self._path})
             lines.append(head[:-1] + b',"body":' + content + b"}\n")
-        response = await self._client.post_file("/files", "batch", b"".join(lines))
+        response = await self._client.upload(b"".join(lines))
         return str(self._json(response, "id")["id"])
 
     async def create(self, ticket: str, run: str) -> Batch:
@@ -38,12 +38,12 @@ class FileBatches(RemoteBatches):
             "completion_window": "24h",
             "metadata": {"resbench": run},
         }
-        return self._batch(self._json(await self._client.post_json("/batches", content_of(body)), "id"))
+        return self._batch(self._json(await self._post("/batches", content_of(body)), "id"))
 
     async def find(self, ticket: str) -> Batch | None:
         after = ""
         while True:
-            page = self._json(await self._client.fetch(f"/batches?limit=100{after}"), "data")
+            page = self._json(await self._get(f"/batches?limit=100{after}"), "data")
             for each in page["data"]:
                 if each.get("input_file_id") == ticket:
                     return self._batch(each)
@@ -52,12 +52,12 @@ class FileBatches(RemoteBatches):
             after = f"&after={page['data'][-1]['id']}"
 
     async def retrieve(self, batch_id: str) -> Batch:
-        return self._batch(self._json(await self._client.fetch(f"/batches/{batch_id}"), "id"))
+        return self._batch(self._json(await self._get(f"/batches/{batch_id}"), "id"))
 
     async def results(self, batch: Batch, ticket: str, names: Iterable[str]) -> dict[str, Json]:
         lines = {}
         for file in batch.files:
-            for line in self._lines(await self._client.fetch(f"/files/{file}/content")):
+            for line in self._lines(await self._get(f"/files/{file}/content")):
                 lines[line.get("custom_id", "")] = line
         return lines
 

@@ -61,7 +61,7 @@ class MessageBatches(RemoteBatches):
         return {}
 
     async def prepare(self, contents: Mapping[str, bytes]) -> str:
-        newest = self._json(await self._client.fetch(f"{_PATH}?limit=1"), "data")["data"]
+        newest = self._json(await self._get(f"{_PATH}?limit=1"), "data")["data"]
         ticket = _Ticket(secrets.token_hex(8), len(contents), newest[0]["id"] if newest else "")
         requests = []
         for name, content in contents.items():
@@ -74,7 +74,7 @@ class MessageBatches(RemoteBatches):
         return ticket in self._prepared
 
     async def create(self, ticket: str, run: str) -> Batch:
-        body = self._json(await self._client.post_json(_PATH, self._prepared[ticket]), "id")
+        body = self._json(await self._post(_PATH, self._prepared[ticket]), "id")
         del self._prepared[ticket]
         return _batch(body)
 
@@ -94,7 +94,7 @@ class MessageBatches(RemoteBatches):
         return None
 
     async def retrieve(self, batch_id: str) -> Batch:
-        return _batch(self._json(await self._client.fetch(f"{_PATH}/{batch_id}"), "id"))
+        return _batch(self._json(await self._get(f"{_PATH}/{batch_id}"), "id"))
 
     async def results(self, batch: Batch, ticket: str, names: Iterable[str]) -> dict[str, Json]:
         submitted = _Ticket.read(ticket)
@@ -118,7 +118,7 @@ class MessageBatches(RemoteBatches):
         """The account's batches that are newer than this one, newest first."""
         after = ""
         while True:
-            page = self._json(await self._client.fetch(f"{_PATH}?limit=100{after}"), "data")
+            page = self._json(await self._get(f"{_PATH}?limit=100{after}"), "data")
             for body in page["data"]:
                 if body["id"] == batch_id:
                     return
@@ -129,7 +129,7 @@ class MessageBatches(RemoteBatches):
 
     async def _results_by_id(self, batch: Batch) -> dict[str, Json]:
         # Not from the batch's `results_url`: the key goes to the provider's own address only.
-        response = await self._client.fetch(f"{_PATH}/{batch.id}/results")
+        response = await self._get(f"{_PATH}/{batch.id}/results")
         return {str(line.get("custom_id")): line for line in self._lines(response)}
 
 

@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-import httpx2
-
 from resbench.adapters import Failure, RawResponse
 from resbench.adapters.errors import classify
 from resbench.model_spec import ModelSpec
 from resbench.providers import redaction
 from resbench.providers.batch.base import BatchApi, BatchError
-from resbench.providers.client import Client, Exchanged
+from resbench.providers.client import Client
+from resbench.providers.connection import Answer
 from resbench.text import Json
 
 if TYPE_CHECKING:
     from resbench.providers.remote import RemoteProvider
+
+Exchanged = Answer | Failure
 
 NOT_RUN = "the batch ended before this request ran"
 
@@ -29,10 +30,16 @@ class RemoteBatches(BatchApi):
         self._client = client
         self._model = model
 
-    def _checked(self, response: Exchanged) -> httpx2.Response:
+    async def _get(self, path: str) -> Exchanged:
+        return await self._client.get(self._provider.endpoint.base_url + path)
+
+    async def _post(self, path: str, content: bytes) -> Exchanged:
+        return await self._client.post_json(self._provider.endpoint.base_url + path, content)
+
+    def _checked(self, response: Exchanged) -> Answer:
         if isinstance(response, Failure):
             raise BatchError(response)
-        if not response.is_success:  # Azure answers 201 to a new file or batch
+        if not 200 <= response.status < 300:  # Azure answers 201 to a new file or batch
             raise BatchError(self._failure(self._provider.raw(response)))
         return response
 
