@@ -187,11 +187,14 @@ def crossed(items, wording_sd, is_yes_or_no):
         Claim("crossed", {"mean": DIFFERENCE, "unit": ["scenario.item", "scenario.wording"]}, 0, True),
         Claim("`unit: scenario.item`", {"mean": DIFFERENCE, "unit": "scenario.item"}, 0, True),
     )
+    keys = {"metrics": {"effect": claims[0].metric}}
+    if items == 10 or wording_sd == 0.5:
+        claims += (Claim("`value`, crossed", {"value": "effect", "interval": "bootstrap"}, 0),)
     if is_yes_or_no:
         metric = {"rate": "a.answer == 1", "against": 0.5, "unit": ["scenario.item", "scenario.wording"]}
         claims += (Claim("`rate`, crossed", metric, 0.5, True),)
     title = f"{items} items × 5 wordings with an SD of {wording_sd}, {'yes/no' if is_yes_or_no else 'numbers'}"
-    return Design(title, rows, 1, YES_OR_NO if is_yes_or_no else {}, draw, claims)
+    return Design(title, rows, 1, YES_OR_NO if is_yes_or_no else {}, draw, claims, keys)
 
 
 FAMILIES = {

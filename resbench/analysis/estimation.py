@@ -14,7 +14,7 @@ from resbench.analysis.effort import Effort
 from resbench.analysis.evaluation import Comparison, Evaluation, Figures, StudyEvaluation
 from resbench.analysis.measures import Groups, Parts
 from resbench.analysis.scorer import Catalogue, RowSource, Scorer
-from resbench.analysis.tabulation import GroupRows, ScoredSets, Tabulation, Tabulator, without_fixed_samples
+from resbench.analysis.tabulation import GroupRows, ScoredSets, Tabulation, Tabulator, varying_samples, with_samples
 from resbench.estimators.base import Estimate, FitOptions
 from resbench.protocol.analysis_plan import Metric, RowMetric, ValueMetric
 
@@ -115,7 +115,7 @@ class Estimation:
         if not len(table):
             return Estimate(reason="no row entered it")
         if len(table.samples) > 1:
-            table = without_fixed_samples(table)
+            table = with_samples(table, varying_samples([table]))
         if metric.measure.needs_one_row_per_unit and table.clusters.count < len(table):
             return Estimate(reason="a unit gave it several rows")
         options = self.options(metric)

@@ -10,6 +10,7 @@ from resbench.analysis.evaluation import Evaluation, TestKey
 from resbench.analysis.measures import Parts, groups_of
 from resbench.analysis.readings import readings_in, reads_replies, turns_meant
 from resbench.analysis.results import GroupResult, MetricResult
+from resbench.analysis.tabulation import varying_samples
 from resbench.estimators.base import Estimate
 from resbench.expressions.values import plain
 from resbench.protocol.analysis_plan import Metric, RowMetric, ValueMetric
@@ -75,9 +76,9 @@ def _figures(metric: Metric, evaluation: Evaluation, group: str | None, parts: P
 
 def _group(metric: RowMetric, fit: GroupFit, figures: Json) -> GroupResult:
     table = fit.rows.table
-    sizes = {unit.name: sample.count for unit, sample in zip(metric.units, table.samples, strict=True)}
+    sizes = {metric.units[number].name: table.samples[number].count for number in varying_samples([table])}
     if "low" in metric.measure.parts and list(sizes.values()) != [len(table)]:
-        first = metric.units[0].name
+        first = next(iter(sizes))
         if len(sizes) == 1 and first in _UNITS_COUNTED_AS:
             figures[_UNITS_COUNTED_AS[first]] = sizes[first]
         else:

@@ -16,7 +16,7 @@ from resbench.analysis.formulas import SeriesKey, formula_in_draws
 from resbench.analysis.readings import reads_replies
 from resbench.analysis.scorer import RowSource
 from resbench.analysis.swaps import swaps_for
-from resbench.analysis.tabulation import SWAP, GroupRows
+from resbench.analysis.tabulation import SWAP, GroupRows, varying_samples, with_samples
 from resbench.estimators import bootstrap
 from resbench.estimators.base import Estimate
 from resbench.estimators.bootstrap import Draws, Series
@@ -36,6 +36,8 @@ def bootstrap_formula(metric: ValueMetric, owner: Evaluation, figures: Estimated
     inference = metric.measure.inference
     options = estimation.options(metric)
     series = _series_read(metric, owner, figures, is_swapped=False)
+    samples = varying_samples([each.table for each in series.values()])
+    series = {key: Series(each.estimator, with_samples(each.table, samples)) for key, each in series.items()}
     members = list(series.values())
     if bootstrap.count_units(members) < MIN_BOOTSTRAP_UNITS:
         return Estimate(reason=bootstrap.TOO_FEW_UNITS)

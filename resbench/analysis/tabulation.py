@@ -227,7 +227,14 @@ class _Encoded:
     group_names: Sequence[str | None]
 
 
-def without_fixed_samples(table: UnitTable) -> UnitTable:
-    """Drops a crossed sample that has only one member here, as where `by` or `where` names it."""
-    varying = tuple(sample for sample in table.samples if sample.count > 1)
-    return table if len(varying) == len(table.samples) else replace(table, samples=varying or table.samples[:1])
+def varying_samples(tables: Sequence[UnitTable]) -> list[int]:
+    """The samples that count, by number. A crossed one does not if each table has one member of it, as under `by`."""
+    samples = zip(*(table.samples for table in tables), strict=True)
+    return [number for number, sample in enumerate(samples) if any(each.count > 1 for each in sample)] or [0]
+
+
+def with_samples(table: UnitTable, numbers: Sequence[int]) -> UnitTable:
+    """The table with only these of its samples."""
+    if len(numbers) == len(table.samples):
+        return table
+    return replace(table, samples=tuple(table.samples[number] for number in numbers))

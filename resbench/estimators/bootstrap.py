@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, reduce
 
 import numpy as np
-from scipy.special import ndtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtrit
 
 from resbench.estimators.base import Domain, Estimate, Estimator, FitOptions
 from resbench.estimators.inference import MIN_BOOTSTRAP_UNITS, Inference
-from resbench.estimators.table import Floats, Ints, UnitTable
+from resbench.estimators.student import quasi_f
+from resbench.estimators.table import Clusters, Floats, Ints, UnitTable
 
 TOO_FEW_UNITS = f"a bootstrap needs {MIN_BOOTSTRAP_UNITS} or more units"
 _COUNTS_AT_ONCE = 2_000_000
@@ -59,7 +60,8 @@ def bootstrap_bounds(estimator: Estimator, table: UnitTable, options: FitOptions
 def bootstrap_cost(tables: Sequence[UnitTable], inference: Inference, options: FitOptions) -> float:
     """Roughly the microseconds that a bootstrap takes."""
     rows = sum(map(len, tables))
-    return 500 + rows / 5 + min(inference.draws, options.most_draws) * (0.1 + min(rows, 2000) / 200)
+    draws = min(inference.draws, options.most_draws) * (2 * len(tables[0].samples) - 1)
+    return 500 + rows / 5 + draws * (0.1 + min(rows, 2000) / 200)
 
 
 def count_units(series: Sequence[Series]) -> int:
@@ -78,9 +80,14 @@ def percentile_bounds(
     tail = inference.tail
     stretch = 1.0
     method = "percentile bootstrap"
-    if inference.interval == "bootstrap":
+    if (samples := len(series[0].table.samples)) > 1:
+        blocks = np.split(values, samples + 1)
+        stretch = _crossed_stretch(blocks, series, tail)
+        defined = blocks[-1][np.isfinite(blocks[-1])]
+        method = "bootstrap of crossed samples"
+    elif inference.interval == "bootstrap":
         # Hesterberg's (2015) expansion: percentiles as far out as Student's t is, for the smallest sample read.
-        units = min(sample.count for each in series for sample in each.table.samples)
+        units = min(each.table.clusters.count for each in series)
         if units < 2:
             return Estimate(reason="it reads a group that has one unit")
         # The draws of a smaller sample do not reach that far, so there the interval is stretched as well.
@@ -148,22 +155,41 @@ def _resample_together(series: Sequence[Series], draws: int, seed: int) -> list[
 
 
 def _resample_crossed(series: Sequence[Series], draws: int, seed: int) -> list[Draws]:
-    """Owen's (2007) pigeonhole bootstrap: each sample is drawn by itself, and a row counts by the product."""
-    samples = list(zip(*(each.table.samples for each in series), strict=True))
-    labels = [np.unique(np.concatenate([one.distinct for one in sample])) for sample in samples]
-    step = draws_at_once(max(len(each.table) for each in series))
-    streams = [_unit_counts((1,) * len(each), seed + number, draws, step) for number, each in enumerate(labels)]
+    """Draws each sample by itself, and last their combinations. Each has this many draws, one block after another."""
     first_rows = [np.unique(each.table.clusters.index, return_index=True)[1] for each in series]
+    members = []  # for each sample, the member that each unit of each series has
+    for sample in zip(*(each.table.samples for each in series), strict=True):
+        members.append(
+            Clusters(np.concatenate([one.labels[rows] for one, rows in zip(sample, first_rows, strict=True)]))
+        )
+    members.append(reduce(Clusters.crossed_with, members))
+    ends = np.cumsum([len(rows) for rows in first_rows])[:-1]
+    step = draws_at_once(sum(len(each.table) for each in series))
     chunks = []
-    for counts in zip(*streams, strict=True):
-        chunk = []
-        for each, rows in zip(series, first_rows, strict=True):
-            product = np.ones((len(counts[0]), len(rows)))
-            for sample, known, drawn in zip(each.table.samples, labels, counts, strict=True):
-                product *= drawn[:, np.searchsorted(known, sample.labels[rows])]
-            chunk.append(each.draw(product))
-        chunks.append(chunk)
+    for number, sample in enumerate(members):
+        places = np.split(sample.index, ends)
+        for counts in _unit_counts((1,) * sample.count, seed + number, draws, step):
+            chunks.append([each.draw(counts[:, place]) for each, place in zip(series, places, strict=True)])
     return [Draws.joined(each) for each in zip(*chunks, strict=True)]
+
+
+def _crossed_stretch(blocks: Sequence[Floats], series: Sequence[Series], tail: float) -> float:
+    """How much wider the quasi-F's interval is than that of the last block, which takes no account of the samples."""
+    samples = zip(*(each.table.samples for each in series), strict=True)
+    sizes = [max(2, min(one.count for one in sample)) for sample in samples]
+    total = max(2, *(each.table.clusters.count for each in series))
+    *variances, overall = (
+        float(np.nanvar(block)) * n / (n - 1) for block, n in zip(blocks, [*sizes, total], strict=True)
+    )
+    if max(variances) <= 0 or overall <= 0:
+        return 1.0
+    residual = freedom = math.inf  # where one sample is nested in another
+    if total > sum(sizes):
+        explained = sum(variance * size for variance, size in zip(variances, sizes, strict=True))
+        residual = max(0, (overall * total - explained) / (total - sum(sizes)))
+        freedom = total - sum(sizes) + 1
+    error = quasi_f(variances, [size - 1 for size in sizes], residual, freedom)
+    return error.size * float(stdtrit(error.freedom, tail) / ndtri(tail)) / float(np.nanstd(blocks[-1]))
 
 
 def draws_at_once(width: int) -> int:

@@ -92,13 +92,21 @@ def standard_error(means: UnitMeans) -> StandardError:
         return StandardError(math.sqrt(_variance(deviations, means.shares)), max(means.count - 1, 1))
     variances = [_variance(sample.sums(deviations), sample.sums(means.shares)) for sample in means.samples]
     freedoms = [max(kish_count(sample.sums(means.shares)) - 1, 1) for sample in means.samples]
-    # Each sample's variance holds the residual's too, which must count once.
     residual, residual_freedom = _residual_variance(means)
+    if max(variances) <= means.noise**2:
+        return StandardError(math.sqrt(residual), residual_freedom)
+    return quasi_f(variances, freedoms, residual, residual_freedom)
+
+
+def quasi_f(
+    variances: Sequence[float], freedoms: Sequence[float], residual: float, residual_freedom: float
+) -> StandardError:
+    """Combines the variances that each of some crossed samples gives an estimate, with Satterthwaite's freedom.
+
+    Each holds the residual variance too, which must count once. The result is never below the largest of them.
+    """
     surplus = min((len(variances) - 1) * residual, sum(variances) - max(variances))
     variance = sum(variances) - surplus
-    if variance <= means.noise**2:
-        return StandardError(math.sqrt(residual), residual_freedom)
-    # Satterthwaite's degrees of freedom.
     spread = surplus**2 / residual_freedom
     for each, freedom in zip(variances, freedoms, strict=True):
         spread += each**2 / freedom

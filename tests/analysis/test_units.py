@@ -34,8 +34,10 @@ def test_paraphrases_of_an_item_are_one_unit():
 def test_crossed_samples_get_the_quasi_f_of_a_two_way_table():
     chance = np.random.default_rng(2)
     a = (chance.normal(1, 1, (10, 1)) + chance.normal(0, 1, (1, 5)) + chance.normal(size=(10, 5))).round(2)
-    protocol = items_by_wordings(10, 5, unit=["scenario.item", "scenario.wording"], metrics={"it": DIFFERENCE})
-    found = scored(protocol, a=a.ravel().tolist(), b=[0] * 50)["metrics"]["it"]
+    metrics = {"it": DIFFERENCE, "drawn": {"value": "it", "interval": "bootstrap"}}
+    protocol = items_by_wordings(10, 5, unit=["scenario.item", "scenario.wording"], metrics=metrics)
+    found, drawn = scored(protocol, a=a.ravel().tolist(), b=[0] * 50)["metrics"].values()
+    assert drawn["high"] - drawn["low"] == pytest.approx(found["high"] - found["low"], rel=0.06)
     items, wordings = 5 * a.mean(1).var(ddof=1), 10 * a.mean(0).var(ddof=1)
     residual = ((a - a.mean(0) - a.mean(1, keepdims=True) + a.mean()) ** 2).sum() / 36
     error = items + wordings - residual
@@ -50,6 +52,7 @@ def test_a_sample_of_conditions_counts_only_where_the_metric_runs_over_them():
         "each": {"mean": "cell.answer", "by": "condition.arm"},
         "one": {"mean": "a.answer"},
         "drawn": {"value": "2 * all", "interval": "bootstrap"},
+        "fixed": {"value": "each['b'] - each['a']", "interval": "bootstrap"},
     }
     replies = {name: [shift + n % 3 for n in range(12)] for name, shift in zip("abc", (0, 5, 10), strict=True)}
     protocol = design(12, [GUESS], "abc", unit=["scenario", "condition.arm"], metrics=metrics)
@@ -57,6 +60,7 @@ def test_a_sample_of_conditions_counts_only_where_the_metric_runs_over_them():
     assert (found["all"]["method"], found["one"]["method"]) == ("quasi-F", "Student's t")
     assert found["all"]["high"] > 15
     assert found["drawn"]["high"] > 20
+    assert 3 < found["fixed"]["low"] < 5 < found["fixed"]["high"] < 7
     assert found["each"]["groups"]["a"]["high"] == found["one"]["high"]
 
 
