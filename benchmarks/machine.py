@@ -26,6 +26,6 @@ def describe(bench: Bench) -> str:
         f"- {processor()}, {cores} cores, {memory:.0f} GiB, {platform.system()} {platform.release()}\n"
         f"- Python {platform.python_version()}, {packages}\n"
         f"- Network: {network}\n"
-        f"- Time is whole-process wall time, the median of {bench.repeats or '5 (scale: 1)'}. "
+        f"- Time is whole-process wall time, the median of {bench.repeats or '5 (scale and memory: 1)'}. "
         "Memory is the highest resident size of any one process."
     )

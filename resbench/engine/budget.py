@@ -142,8 +142,8 @@ class CostCap(Budget):
 class UnaskedLimit(Budget):
     """Stops a session that nobody agreed to once it has cost a limit.
 
-    Each call in flight is expected to cost as much as the model's dearest so far, so the limit is passed by about one
-    call, however many are sent at once.
+    Each call in flight is expected to cost as much as its turn's dearest so far, and its whole output limit besides.
+    So the limit is passed by about one call, however many are sent at once.
     """
 
     is_on_disk = False
@@ -154,7 +154,7 @@ class UnaskedLimit(Budget):
         self._spent_before = spend.total.nanodollars
         self._limit = limit
         self._expected = 0.0  # for the calls in flight
-        self._dearest: dict[ParticipantKey, float] = {}
+        self._dearest: dict[tuple[ParticipantKey, int], float] = {}  # by turn
 
     @property
     def _spent(self) -> float:
@@ -168,9 +168,7 @@ class UnaskedLimit(Budget):
     async def reserve(self, who: ParticipantKey, call: Call, earlier: Sequence[Reply], price: Price | None) -> float:
         while True:
             self.check()
-            amount = self._dearest.get(who)
-            if amount is None:
-                amount = most_cost(call, earlier, price) if price else 0.0
+            amount = self._expected_cost(who, call, earlier, price)
             if self._spent + self._expected + amount <= self._limit or not self._open.total():
                 break
             await self._until_one_settles()
@@ -182,4 +180,13 @@ class UnaskedLimit(Budget):
         self._close(who)
         self._expected -= reserved
         if replied and call.step and cost is not None:
-            self._dearest[who] = max(cost, self._dearest.get(who, 0.0))
+            key = (who, call.step.turn.number)
+            self._dearest[key] = max(cost, self._dearest.get(key, 0.0))
+
+    def _expected_cost(self, who: ParticipantKey, call: Call, earlier: Sequence[Reply], price: Price | None) -> float:
+        dearest = self._dearest.get((who, call.step.turn.number)) if call.step else None
+        if price is None:
+            return dearest or 0.0
+        if dearest is None:
+            return most_cost(call, earlier, price)
+        return dearest + price.output * (call.output_limit or 0) / 1e6

@@ -72,7 +72,8 @@ class Execution:
         folder.manifest.max_cost = self._cap
         folder.manifest.write(folder.path)
         meter = ProgressMeter(ledger.spend, len(self._cells), len(self._cells) - len(todo), on_progress)
-        pause = drive(Session(folder, todo, endpoints, self._options, meter))
+        session = Session(folder, todo, endpoints, self._options, meter)
+        pause = drive(session.run(), session.tasks, meter.show)
         if pause and pause.cause != INTERRUPTED and ledger.has_ended(self._shard):
             return None  # the calls in flight at a deadline were the last
         return pause

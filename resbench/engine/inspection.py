@@ -26,7 +26,7 @@ class Inspector:
 
     async def calibrate_for(self, call: Call) -> None:
         """Tests the server's counts before the first call that is long enough to be cut."""
-        if _characters(call) < fidelity.SHORTEST_AT_RISK:
+        if self.is_calibrated or _characters(call) < fidelity.SHORTEST_AT_RISK:
             return
         async with self._calibrating:
             if not self.is_calibrated:

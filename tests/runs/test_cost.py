@@ -159,11 +159,12 @@ def test_spend_far_past_the_estimate_pauses_a_batch_run_between_waves(server, mo
     assert_perfect(finish("--batch"))
 
 
-def test_unasked_spend_is_checked_at_every_call_of_a_long_study_at_full_width(server, monkeypatch):
+@pytest.mark.parametrize("cheap_turns", [1, 4])
+def test_unasked_spend_is_checked_at_every_call_of_a_long_study(server, monkeypatch, cheap_turns):
     monkeypatch.setenv("RESBENCH_OPENAI_PRICE", "2,12")
     ten = [{"name": f"t{number}", "prompt": f"Say {number}"} for number in range(9)]
     study(size=10, request={"max_output_tokens": 50_000}, turns=lambda turns: [*ten, turns[1]])
-    server.responder = lambda seen: Reply(obedient(seen), usage=(30, 40_000)) if in_study(seen) else "OK"
+    server.responder = lambda seen: Reply(obedient(seen), usage=(30, 40_000 if seen.turn > cheap_turns else 1))
     outcome = cli("execute", "study.yaml", "--out", "run", "--json", code=3).json
     assert outcome["paused"]["cause"] == "consent"
     assert 10 < outcome["usage"]["cost"] < 10.5

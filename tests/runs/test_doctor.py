@@ -1,6 +1,8 @@
 """`doctor` says what works, what is ignored and what to change, and leaves no trace."""
 
 import json
+import signal
+import threading
 from pathlib import Path
 
 import pytest
@@ -8,7 +10,7 @@ import pytest
 import resbench
 from tests.runs.steps import CHAT, study
 from tests.support import faults, quirks
-from tests.support.product import cli
+from tests.support.product import cli, start
 from tests.support.server import KEY, Reply
 
 
@@ -120,3 +122,14 @@ def test_one_missing_key_does_not_hide_the_other_models(server, monkeypatch):
     diagnosis = resbench.doctor(study(), models=["openrouter/some/model", "gpt-5.6-luna", "simulated/ideal"])
     assert [checkup.findings[0].verdict for checkup in diagnosis.checkups] == ["fails", "works", "works"]
     assert (diagnosis.is_ready, diagnosis.calls) == (False, len(server.calls))
+
+
+def test_ctrl_c_ends_it(server):
+    study()
+    hold = faults.Hold()
+    server.inject(hold)
+    process = start("doctor", "study.yaml")
+    server.wait_until(lambda: server.in_flight or process.poll() is not None)
+    process.send_signal(signal.SIGINT)
+    threading.Timer(0.5, hold.release).start()
+    assert (process.communicate()[1], process.returncode, len(server.calls)) == ("Interrupted.\n", 130, 1)

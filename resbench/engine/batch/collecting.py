@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from resbench.engine.batch.jobs import BatchJobs
+from resbench.engine.batch.open_cells import OpenCells
 from resbench.engine.cells import ActiveCell
 from resbench.engine.client import ModelClient
 from resbench.engine.outcome import Outcome
@@ -25,10 +26,10 @@ def line_name(active: ActiveCell) -> str:
 
 
 class BatchCollector:
-    """Collects one participant's batches. `cells` has those that are under way, and loses any that is deferred."""
+    """Collects one participant's batches."""
 
     def __init__(
-        self, client: ModelClient, api: BatchApi, jobs: BatchJobs, runner: CellRunner, cells: dict[int, ActiveCell]
+        self, client: ModelClient, api: BatchApi, jobs: BatchJobs, runner: CellRunner, cells: OpenCells
     ) -> None:
         self.queue_limit: int | None = None  # the most requests that the account may have waiting
         self._client = client
@@ -59,6 +60,7 @@ class BatchCollector:
                 unspent += reserved
                 continue
             outcome = self._read(active, lines[name], batch, sent, ended)
+            await self._runner.inspectors[self._client.key].calibrate_for(outcome.call)
             if self._record(active, pending, outcome, reserved):
                 replies += 1
                 continue
@@ -97,7 +99,7 @@ class BatchCollector:
             return False
         self._runner.note_reply(pending, outcome.sent, has_moved_on)
         if not has_moved_on:
-            del self._cells[active.cell.number]
+            self._cells.remove(active.cell.number)
         return True
 
     async def _review(self, batch: Batch, size: int, replies: int, failed: list[tuple[PendingCall, Outcome]]) -> None:
@@ -112,4 +114,4 @@ class BatchCollector:
         for pending, outcome in failed:
             action = await self._runner.decide(self._cells[pending.cell.number], pending, outcome)
             if isinstance(action, Defer):
-                del self._cells[pending.cell.number]
+                self._cells.remove(pending.cell.number)

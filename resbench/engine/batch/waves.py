@@ -5,12 +5,11 @@ from __future__ import annotations
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
-from itertools import islice
 
 from resbench.engine.batch.collecting import BatchCollector, line_name
 from resbench.engine.batch.jobs import BatchJobs
+from resbench.engine.batch.open_cells import OpenCells
 from resbench.engine.budget import CostCap, UnaskedLimit
-from resbench.engine.cells import ActiveCell
 from resbench.engine.client import ModelClient
 from resbench.engine.policy.events import ReplyHeld
 from resbench.engine.runner import CellRunner
@@ -30,8 +29,7 @@ class Waves:
         self._runner = runner
         plan = runner.recorder.ledger.plan
         self._models = len(plan.protocol.models)
-        # Deferred and finished cells are taken out.
-        self._cells = {number: ActiveCell(runner.recorder, plan.cell(number)) for number in todo}
+        self._cells = OpenCells(runner.recorder, todo)
         submitting = asyncio.Lock()  # so that two models cannot count on the same room under the cap
         self._batchers = {
             key: _Batcher(client, runner, self._cells, submitting) for key, client in runner.clients.items()
@@ -53,61 +51,60 @@ class Waves:
                 if not runner.released:
                     return
             while runner.released:
-                cell = runner.released.popleft()
-                self._cells[cell.number] = ActiveCell(runner.recorder, cell)
+                self._cells.reopen(runner.released.popleft().number)
 
     def _most_waves(self) -> int:
         """Retries aside, and as far as a sample of the cells shows."""
         most = 0
-        for active in islice(self._cells.values(), _SAMPLED_CELLS):
-            conversation = active.conversation
-            calls = sum(each.most for each in conversation.plan.outline(active.cell).values())
-            most = max(most, calls - self._runner.recorder.ledger.replies.number_in(active.cell))
+        ledger = self._runner.recorder.ledger
+        for cell in map(ledger.plan.cell, self._cells.numbers()[:_SAMPLED_CELLS]):
+            calls = sum(each.most for each in ledger.plan.outline(cell).values())
+            most = max(most, calls - ledger.replies.number_in(cell))
         return max(most, 1)
 
-    def _waiting(self) -> dict[ParticipantKey, list[ActiveCell]]:
+    def _waiting(self) -> dict[ParticipantKey, list[int]]:
         """The cells that have a call to make, by whom it is to."""
         waiting = defaultdict(list)
-        for number, active in list(self._cells.items()):
+        for number in self._cells.numbers():
+            active = self._cells[number]
             pending = active.pending_call()
             if pending is None:
-                del self._cells[number]
+                self._cells.remove(number)
                 self._runner.finish(active.cell)
             elif active.is_held:
-                del self._cells[number]
+                self._cells.remove(number)
                 self._runner.context.policy.handle(ReplyHeld(pending))
             else:
-                waiting[pending.participant].append(active)
+                waiting[pending.participant].append(number)
         return waiting
 
 
 class _Batcher:
     """Submits and collects one participant's share of each wave."""
 
-    def __init__(
-        self, client: ModelClient, runner: CellRunner, cells: dict[int, ActiveCell], submitting: asyncio.Lock
-    ) -> None:
+    def __init__(self, client: ModelClient, runner: CellRunner, cells: OpenCells, submitting: asyncio.Lock) -> None:
         api = client.provider.batches(client.model)
         assert api, "--batch is refused where there is none"
         self._client = client
         self._runner = runner
         self._api = api
+        self._cells = cells
         self._submitting = submitting
         self._price = price_of(client.model, batch=True)
         self._jobs = BatchJobs(client, api, runner.recorder)
         self._collector = BatchCollector(client, api, self._jobs, runner, cells)
 
-    async def run_wave(self, cells: Sequence[ActiveCell]) -> bool:
+    async def run_wave(self, numbers: Sequence[int]) -> bool:
         """Returns whether there was anything to do."""
         if not self._jobs.open():
             async with self._submitting:
-                await self._submit(cells)
+                await self._submit(numbers)
         intents = self._jobs.open()
         for intent in intents:
             await self._collector.collect(intent)
         return bool(intents)
 
-    async def _submit(self, cells: Sequence[ActiveCell]) -> None:
+    async def _submit(self, numbers: Sequence[int]) -> None:
         """Submits as many batches as the service's limits call for, and as the cap allows."""
         budget = self._runner.context.budget
         inspector = self._runner.inspectors[self._client.key]
@@ -116,10 +113,10 @@ class _Batcher:
         reserved: dict[str, float] = {}
         size = 0
         held = 0.0
-        for active in cells:
+        for number in numbers:
+            active = self._cells[number]
             call = next_call(active.conversation)
-            if not inspector.is_calibrated:
-                await inspector.calibrate_for(call)
+            await inspector.calibrate_for(call)
             content = content_of(call.body())
             is_full = len(contents) == (queue_limit or self._api.max_requests)
             if contents and (is_full or size + len(content) > self._api.max_bytes):

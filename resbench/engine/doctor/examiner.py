@@ -15,7 +15,7 @@ from resbench.engine.fixes import truncation_fix
 from resbench.engine.preflight import chains_turns
 from resbench.engine.probes import Prober
 from resbench.engine.usage_model import expected_usage
-from resbench.plan.plan import Plan
+from resbench.plan.plan import Cell, Plan
 from resbench.providers.base import Call, Pause
 from resbench.providers.endpoints import variable
 from resbench.text import Json, compact_json, dollars, listing
@@ -180,13 +180,19 @@ class Examiner:
         participant = self._client.participant
         longest = 0
         for number in plan.order[:: len(plan.order) // _SAMPLED_CELLS | 1]:
-            cell = plan.cell(number)
-            if participant.role == "subject":
-                names = [model.name for model in plan.protocol.models]
-                cell = plan.cell_at(names.index(participant.name), cell.condition, cell.scenario, cell.repeat)
-            for usage in expected_usage(plan, cell, participant)[1]:
-                longest = max(longest, usage.input)
+            if cell := self._with_participant(plan.cell(number)):
+                for usage in expected_usage(plan, cell, participant)[1]:
+                    longest = max(longest, usage.input)
         return longest
+
+    def _with_participant(self, like: Cell) -> Cell | None:
+        """The same cell of the first model under test in whose conversation the participant speaks."""
+        plan = self._plan
+        for model in range(len(plan.protocol.models)):
+            cell = plan.cell_at(model, like.condition, like.scenario, like.repeat)
+            if any(plan.participant(cell, step.turn) is self._client.participant for step in plan.steps(cell)):
+                return cell
+        return None
 
     def _price(self) -> Finding:
         price = self._client.price

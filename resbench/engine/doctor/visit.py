@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from resbench.adapters.services import IN_PROCESS
@@ -11,6 +9,7 @@ from resbench.engine.client import SessionContext
 from resbench.engine.connections import connect
 from resbench.engine.doctor.examiner import Examiner
 from resbench.engine.doctor.findings import Checkup, Diagnosis, Finding
+from resbench.engine.driver import drive
 from resbench.engine.options import RunOptions
 from resbench.engine.policy.machine import FailurePolicy
 from resbench.engine.tasks import Tasks
@@ -25,11 +24,15 @@ _PATIENCE = 15.0  # seconds; somebody is waiting for the answer
 
 def diagnose(plan: Plan) -> Diagnosis:
     """Checks every participant's model."""
-    with ThreadPoolExecutor(1, "resbench") as thread:  # the caller's thread may already run a loop
-        return thread.submit(asyncio.run, _diagnose(plan)).result()
+    tasks = Tasks()
+    diagnosis = drive(_diagnose(plan, tasks), tasks, notify=lambda text: None)
+    if diagnosis is None:
+        raise KeyboardInterrupt
+    return diagnosis
 
 
-async def _diagnose(plan: Plan) -> Diagnosis:
+async def _diagnose(plan: Plan, tasks: Tasks) -> Diagnosis | None:
+    """None if it was interrupted."""
     endpoints: dict[str, Endpoint] = {}
     findings: dict[Participant, list[Finding]] = {}
     for participant in plan.participants:
@@ -46,10 +49,14 @@ async def _diagnose(plan: Plan) -> Diagnosis:
     options = RunOptions()
     options = replace(options, patience=min(options.patience, _PATIENCE))
     policy = FailurePolicy([(each.role, each.name) for each in reachable], 0, 0, options.patience)
-    context = SessionContext(Tasks(), policy, options, None, spend.add_event, notify=lambda text: None)
+    context = SessionContext(tasks, policy, options, None, spend.add_event, notify=lambda text: None)
     async with connect(reachable, endpoints, context, samples=plan.protocol.repeats > 1) as clients:
-        examined = await asyncio.gather(*(Examiner(plan, client).examine() for client in clients.values()))
-    findings.update(zip(reachable, examined, strict=True))
+        examining = {each.participant: tasks.spawn(Examiner(plan, each).examine()) for each in clients.values()}
+        await tasks.join()
+    if tasks.pause:
+        return None
+    for participant, task in examining.items():
+        findings[participant] = task.result()
     checkups = []
     for participant in plan.participants:
         provider = participant.model.provider
