@@ -64,6 +64,7 @@ def factor(keys):
 
 _INNER = "turns: [{name: t, prompt: Go}]"
 _PAIR = "one.answer, two.answer"
+_VARIABLES = "variables: {y: cell.valid, a: scenario.size, b: condition.name}"
 
 # Each is laid over BASE, a top-level key at a time. A key is named after the definition or the key that holds it.
 CASES = {
@@ -221,6 +222,22 @@ CASES = {
     "metric/median": metric("median: cell.answer + <<1|2>>"),
     "metric/mcnemar": metric("mcnemar: [one.valid, two.<<valid|answered>>]"),
     "metric/value": metric("value: 1 + <<1|2>>"),
+    "metric/sd": metric("sd: cell.answer + <<1|2>>"),
+    "metric/quantile": metric("quantile: cell.answer + <<1|2>>, at: 0.9"),
+    "metric/at": metric("quantile: cell.answer, at: <<0.1|0.9>>"),
+    "metric/correlation": metric(f"correlation: [{_PAIR} + <<1|2>>]"),
+    "metric/method": metric(f"correlation: [{_PAIR}], method: <<pearson|kendall>>"),
+    "metric/mann_whitney": metric("mann_whitney: one.answer + <<1|2>>, split: scenario.size > 2"),
+    "metric/split": metric("mann_whitney: one.answer, split: scenario.size > <<1|2>>"),
+    "metric/wilcoxon": metric("wilcoxon: one.answer - <<1|2>>"),
+    "metric/agreement": metric(f"agreement: [{_PAIR} + <<1|2>>]"),
+    "metric/scale": metric(f"agreement: [{_PAIR}], scale: <<nominal|ordinal>>"),
+    "metric/reliability": metric(f"reliability: [{_PAIR} + <<1|2>>]"),
+    "metric/regression": metric(f"regression: y ~ a <<+|*>> b, {_VARIABLES}"),
+    "metric/variables": metric("regression: y ~ a, variables: {y: cell.answer, a: scenario.size + <<1|2>>}"),
+    "metric/family": metric(f"regression: y ~ a + b, {_VARIABLES}, family: <<linear|logistic>>"),
+    "metric/strata": metric(f"regression: y ~ a + b, {_VARIABLES}<<|, strata: scenario.kind>>"),
+    "metric/errors": metric(f"regression: y ~ a + b, {_VARIABLES}, errors: <<robust|model>>"),
     "metric/where": metric("mean: cell.answer, where: scenario.size > <<1|2>>"),
     "metric/by": metric("mean: cell.answer, by: scenario.<<kind|word>>"),
     "metric/missing": metric("rate: cell.valid, missing: <<left_out|counts_as_false>>"),

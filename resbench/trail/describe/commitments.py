@@ -16,6 +16,7 @@ from resbench.report.document import Block, Bullets, Heading, Paragraph, RichTex
 from resbench.store.disk import file_hashes
 from resbench.text import listing
 from resbench.trail.lock import Lock
+from resbench.trail.stamps import lock_message
 
 if TYPE_CHECKING:
     from resbench.analysis.power.estimate import Power
@@ -94,7 +95,8 @@ def describe_hashes(plan: Plan, lock: Lock | None) -> Iterator[Block]:
         if name != files.entry:
             items.append(sentence("SHA-256 of ", code(name), ": ", code(digest)))
     for stamp in lock.stamps if lock else ():
-        items.append(sentence(f"Timestamp of {stamp['time']}, from ", code(stamp["url"])))
+        which = "these hashes" if stamp["message"] == lock_message(hashes_of(plan)) else "earlier hashes"
+        items.append(sentence(f"Timestamp of {which}: {stamp['time']}, from ", code(stamp["url"])))
     yield Bullets(items)
     yield Paragraph(f"resbench {version.__version__} wrote this description, and its methods are that version's.")
 

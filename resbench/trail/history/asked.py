@@ -12,6 +12,7 @@ from msgspec import Struct
 from resbench.plan.conversation import Conversation
 from resbench.plan.hashes import digest
 from resbench.plan.plan import Cell, Plan
+from resbench.transcript import Image
 
 _MOST_PROMPTS = 1024  # past this, a sample of the scenarios stands for them all
 _FEWEST_SCENARIOS = 64
@@ -87,8 +88,10 @@ def _sampling_step(scenarios: int, conditions: int) -> int:
 
 def _prompt_digest(plan: Plan, cell: Cell) -> str:
     """Of all that is known before a reply. Another seed shuffles options, so the order of the last words is ignored."""
-    texts = [message.text for message in Conversation(plan, cell).history()]
-    texts += _strings(plan.script(cell))
+    texts = list(_strings(plan.script(cell)))
+    if not plan.protocol.presentation.is_plain:  # then the script may lack even the first prompt
+        for message in Conversation(plan, cell).history():
+            texts += [message.text, *(part.sha256 for part in message.parts if isinstance(part, Image))]
     texts += sorted(str(option) for step in plan.steps(cell) for option in step.options)
     hashed = hashlib.sha256()
     for text in texts:

@@ -71,7 +71,8 @@ def judge_replay(folder: RunFolder, replay: Replay, reconciliation: Reconciliati
     if folder.manifest.standing == "imported":
         findings.unchecked.append("The replies were imported, so there is no record of what was sent.")
     else:
-        findings.confirmed.append(f"Every {'other ' if excused else ''}recorded request is what the plan renders.")
+        where = " in the remaining conversations" if excused else ""
+        findings.confirmed.append(f"Every recorded request{where} is what the plan renders.")
 
 
 def _reading_has_changed(folder: RunFolder, since: str) -> bool:
