@@ -16,7 +16,7 @@ _SAMPLED_CALLS = 4000  # so that long conversations are estimated from fewer cel
 
 
 @dataclass(frozen=True)
-class Estimate:
+class CostEstimate:
     """What one model, partner or judge will take if every conversation goes on for as long as it can.
 
     `least_calls` and `least_cost` are for conversations that end as early as they can. Retries are not counted.
@@ -42,7 +42,7 @@ class _Workload:
     cells: list[int]
 
 
-def estimate(plan: Plan, cells: Sequence[int], batch: bool = False) -> list[Estimate]:
+def estimate(plan: Plan, cells: Sequence[int], batch: bool = False) -> list[CostEstimate]:
     """An estimate for each participant. Calls are counted. Tokens are four bytes each, in a sample of the cells."""
     workloads = _count_calls(plan, cells)
     return [_estimate_one(plan, participant, workloads[participant], batch) for participant in plan.participants]
@@ -75,7 +75,7 @@ def _alike(plan: Plan, numbers: Sequence[int]) -> Iterator[list[int]]:
     yield from groups.values()
 
 
-def _estimate_one(plan: Plan, participant: Participant, workload: _Workload, batch: bool) -> Estimate:
+def _estimate_one(plan: Plan, participant: Participant, workload: _Workload, batch: bool) -> CostEstimate:
     price = price_of(participant.model, batch)
     most: Counter[str] = Counter()
     least: Counter[str] = Counter()
@@ -90,7 +90,7 @@ def _estimate_one(plan: Plan, participant: Participant, workload: _Workload, bat
                 costs[name] += price.of(usage) if price else 0
     scale = workload.most / max(most["calls"], 1)
     least_scale = workload.least / max(least["calls"], 1)
-    return Estimate(
+    return CostEstimate(
         name=participant.name,
         provider=participant.model.provider,
         calls=workload.most,
@@ -109,3 +109,6 @@ def _sample(plan: Plan, workload: _Workload) -> list[Cell]:
     size = min(_SAMPLED_CELLS, _SAMPLED_CALLS * len(workload.cells) // workload.most + 1)
     stride = len(workload.cells) // size | 1  # odd, so that it does not keep meeting the same condition
     return [plan.cell(number) for number in workload.cells[::stride]]
+
+
+Estimate = CostEstimate  # moving
