@@ -9,14 +9,14 @@ from fractions import Fraction
 
 from resbench.analysis.dependencies import MetricReference, label_references, parts_read, references_behind, sources_of
 from resbench.analysis.domains import Domains
-from resbench.analysis.evaluation import Evaluation, Figures, StudyEvaluation
+from resbench.analysis.evaluation import Evaluation, MetricSource, StudyEvaluation
 from resbench.analysis.formula_checks import check_formula
 from resbench.analysis.groups import group_names
 from resbench.analysis.measures import Groups, Parts
 from resbench.analysis.names import GroupNames, check_row_names, check_rule_names
 from resbench.analysis.observations import Group, Observation, group_key
 from resbench.analysis.readings import reads_replies
-from resbench.analysis.scorer import Failure, RowSource, Scorer, planned_sets
+from resbench.analysis.scorer import ExpressionFailure, RowSource, Scorer, planned_sets
 from resbench.estimators.inference import MIN_BOOTSTRAP_UNITS
 from resbench.expressions import EvaluationError, Expression
 from resbench.plan.conversation import Conversation
@@ -132,7 +132,7 @@ class _DryRun:
                 self._metrics, catalogues, patterns, are_assigned, strict=True
             ):
                 pattern = catalogue[number]
-                assert not isinstance(pattern, Failure)
+                assert not isinstance(pattern, ExpressionFailure)
                 for row in pattern if model == 0 or metric.is_across_models else ():
                     unit = _unit_of(metric, row, model, scenario, repeat)
                     self._rows[metric][row.group if is_assigned else None][unit] += 1
@@ -247,7 +247,7 @@ def _too_few(needer: str, least: int, given: int) -> str:
     return f"{needer} needs {least} or more units, and the design gives {given}"
 
 
-class _Placeholders(Figures):
+class _Placeholders(MetricSource):
     """A number for every figure. It needs no NumPy, and so keeps `validate` quick."""
 
     def __init__(self, groups: GroupNames) -> None:

@@ -11,7 +11,7 @@ import numpy as np
 from resbench.analysis.dependencies import PartsRead
 from resbench.analysis.domains import Domains
 from resbench.analysis.effort import Effort
-from resbench.analysis.evaluation import Comparison, Evaluation, Figures, StudyEvaluation
+from resbench.analysis.evaluation import Comparison, Evaluation, MetricSource, StudyEvaluation
 from resbench.analysis.measures import Groups, Parts
 from resbench.analysis.scorer import Catalogue, RowSource, Scorer
 from resbench.analysis.tabulation import GroupRows, ScoredSets, Tabulation, Tabulator, varying_samples, with_samples
@@ -69,7 +69,7 @@ class Estimation:
     def evaluate(self, models: Mapping[str, ScoredSets]) -> StudyEvaluation:
         """The metrics and labels that these models' sets give."""
         self.effort.spend(20 * len(models))
-        return StudyEvaluation(self.protocol, EstimatedFigures(self, models), list(models))
+        return StudyEvaluation(self.protocol, EstimatedMetrics(self, models), list(models))
 
     def options(self, metric: Metric) -> FitOptions:
         """What a fit of this metric is to know."""
@@ -131,7 +131,7 @@ def _identity(metric: RowMetric, sets: ScoredSets) -> Hashable:
     return metric, *(None if each is None else np.asarray(each).tobytes() for each in arrays)
 
 
-class EstimatedFigures(Figures):
+class EstimatedMetrics(MetricSource):
     """The figures that one set of data gives."""
 
     def __init__(self, estimation: Estimation, models: Mapping[str, ScoredSets]) -> None:
@@ -185,7 +185,7 @@ def _withheld(fit: MetricFit) -> MetricFit:
 class FormulaFit:
     """A formula's value, with its bootstrap and its permutation test, each run only if it is read."""
 
-    def __init__(self, metric: ValueMetric, owner: Evaluation, figures: EstimatedFigures) -> None:
+    def __init__(self, metric: ValueMetric, owner: Evaluation, figures: EstimatedMetrics) -> None:
         self._metric = metric
         self._owner = owner
         self._figures = figures

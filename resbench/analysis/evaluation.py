@@ -34,7 +34,7 @@ class TestKey(NamedTuple):
     group: str | None
 
 
-class Figures(ABC):
+class MetricSource(ABC):
     """Where the figures of metrics come from: replies, stored results, or the placeholders of a dry run."""
 
     @abstractmethod
@@ -53,7 +53,7 @@ class Figures(ABC):
 class StudyEvaluation:
     """The metrics and labels that one set of figures gives. Each is worked out when it is first read."""
 
-    def __init__(self, protocol: Protocol, figures: Figures, models: Sequence[str]) -> None:
+    def __init__(self, protocol: Protocol, figures: MetricSource, models: Sequence[str]) -> None:
         self.protocol = protocol
         self.figures = figures
         self.models = {name: ModelEvaluation(self, protocol.scoring.each_model, name) for name in models}

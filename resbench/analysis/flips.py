@@ -14,8 +14,8 @@ import numpy as np
 from resbench.analysis.effort import Allowance
 from resbench.analysis.evaluation import Evaluation, Labels
 from resbench.analysis.observations import Observation
-from resbench.analysis.replay import every_attempt, key_of, replay, script_of
-from resbench.analysis.scorer import Failure
+from resbench.analysis.replay import every_attempt, key_of, replay, replies_by_turn
+from resbench.analysis.scorer import ExpressionFailure
 from resbench.analysis.what_if import Patterns, Question, SetKey, WhatIf
 from resbench.expressions.values import NUMBERS
 from resbench.plan.conversation import Conversation
@@ -32,7 +32,7 @@ _MOST_KINDS = 12  # of moves, for each to be tried on its own
 _EFFORT = 300_000
 _UNCHANGEABLE_READINGS = {"text", "reasoning", "input_tokens", "output_tokens", "calls", "called"}
 
-Change = Callable[[Step, float], Reply]  # the new reply, given the confidence of the old one
+ReplyChange = Callable[[Step, float], Reply]  # the new reply, given the confidence of the old one
 
 
 class _Move(NamedTuple):
@@ -40,7 +40,7 @@ class _Move(NamedTuple):
 
     key: SetKey
     turn: Turn
-    change: Change
+    change: ReplyChange
     conditions: frozenset[int]  # one changed reply each
     before: Patterns
     after: Patterns
@@ -158,7 +158,7 @@ class _Search:
         ranks[order] = np.arange(len(order)) - np.searchsorted(kinds[order], kinds[order])
         return [SetKey(model, number) for number in np.argsort(ranks, kind="stable")[:_MOST_SETS].tolist()]
 
-    def _move(self, key: SetKey, turn: Turn, change: Change, reach: frozenset[int]) -> _Move | None:
+    def _move(self, key: SetKey, turn: Turn, change: ReplyChange, reach: frozenset[int]) -> _Move | None:
         """The change in these conditions of one set. None if no metric would notice."""
         before = self._conversations(*key)
         after = [self._changed(each, turn, change) if each.cell.condition in reach else each for each in before]
@@ -168,7 +168,7 @@ class _Search:
         move = _Move(key, turn, change, changed, self._what_if.actual(key), self._what_if.score(after))
         return move if move.after != move.before else None
 
-    def _change(self, conversation: Conversation, turn: Turn, change: Change) -> Conversation:
+    def _change(self, conversation: Conversation, turn: Turn, change: ReplyChange) -> Conversation:
         """The cell with its last reply to the turn that the change would alter changed."""
         for exchange in reversed(conversation.exchanges):
             result = exchange.result
@@ -177,7 +177,7 @@ class _Search:
             reply = change(exchange.step, abs(result.margin or 1))
             if reply.text != exchange.reply.text:
                 self._what_if.effort.spend(20 * len(conversation.course))
-                script = script_of(conversation, lambda _: True)
+                script = replies_by_turn(conversation, lambda _: True)
                 script[key_of(exchange)] = every_attempt(conversation, reply)
                 return replay(conversation, script, ideal_answer)
         return conversation
@@ -189,7 +189,7 @@ class _Search:
         for source, old, new in zip(scorer.sources, move.before, move.after, strict=True):
             before = scorer.catalogues[source].values[old]
             after = scorer.catalogues[source].values[new]
-            if old != new and not isinstance(before, Failure) and not isinstance(after, Failure):
+            if old != new and not isinstance(before, ExpressionFailure) and not isinstance(after, ExpressionFailure):
                 size += sum(map(_distance, before, after))
         return size
 
@@ -204,10 +204,10 @@ def _distance(before: Observation, after: Observation) -> float:
     return distance
 
 
-def _changes_to(turn: Turn, readings: set[str]) -> list[Change]:
+def _changes_to(turn: Turn, readings: set[str]) -> list[ReplyChange]:
     """The changes that could matter, where labels rest on these readings of the turn."""
 
-    def answering(place: int) -> Change:
+    def answering(place: int) -> ReplyChange:
         """The first or the last possible answer that is not the ideal."""
 
         def change(step: Step, confidence: float) -> Reply:

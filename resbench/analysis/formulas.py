@@ -13,7 +13,7 @@ from resbench.analysis.dependencies import reference_of
 from resbench.analysis.effort import Effort
 from resbench.analysis.evaluation import Evaluation
 from resbench.analysis.measures import Groups, Parts
-from resbench.estimators.bootstrap import Draws
+from resbench.estimators.bootstrap import SeriesDraws
 from resbench.estimators.table import Floats
 from resbench.expressions import EvaluationError
 from resbench.expressions.syntax import path_of
@@ -32,7 +32,7 @@ class SeriesKey(NamedTuple):
 
 
 def formula_in_draws(
-    metric: ValueMetric, owner: Evaluation, drawn: Mapping[SeriesKey, Draws], effort: Effort
+    metric: ValueMetric, owner: Evaluation, drawn: Mapping[SeriesKey, SeriesDraws], effort: Effort
 ) -> Floats:
     """The formula's value in each draw, with NaN for null."""
     values = _as_arrays(metric.measure.formula.tree, owner, drawn)
@@ -50,7 +50,7 @@ def formula_in_draws(
     return values
 
 
-def _as_arrays(node: nodes.Node, owner: Evaluation, drawn: Mapping[SeriesKey, Draws]) -> Floats | None:
+def _as_arrays(node: nodes.Node, owner: Evaluation, drawn: Mapping[SeriesKey, SeriesDraws]) -> Floats | None:
     """All the draws at once, if the formula only adds, subtracts and multiplies metrics.
 
     In those steps NaN spreads just as null does. Anything else goes through the language's own evaluation.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import cast
 
 from resbench.analysis.dependencies import sources_of
-from resbench.analysis.estimation import EstimatedFigures, GroupFit
+from resbench.analysis.estimation import EstimatedMetrics, GroupFit
 from resbench.analysis.evaluation import Evaluation, TestKey
 from resbench.analysis.measures import Parts, groups_of
 from resbench.analysis.readings import readings_in, reads_replies, turns_meant
@@ -23,7 +23,7 @@ _UNITS_COUNTED_AS = {"scenario": "scenarios", "repeat": "sets"}
 def metric_result(metric: Metric, evaluation: Evaluation) -> MetricResult:
     """The figures of one of the evaluation's metrics, with what a reader needs to know of them."""
     figures = evaluation.study.figures
-    assert isinstance(figures, EstimatedFigures)
+    assert isinstance(figures, EstimatedMetrics)
     entry: Json = {"kind": metric.kind}
     if isinstance(metric, RowMetric):
         entry.update(_of_rows(metric, evaluation, figures))
@@ -42,7 +42,7 @@ def metric_result(metric: Metric, evaluation: Evaluation) -> MetricResult:
     return cast("MetricResult", entry)
 
 
-def _of_rows(metric: RowMetric, evaluation: Evaluation, figures: EstimatedFigures) -> Json:
+def _of_rows(metric: RowMetric, evaluation: Evaluation, figures: EstimatedMetrics) -> Json:
     fit = figures.fit(metric, evaluation)
     entry: Json = {"unit": metric.row_name}
     names = [unit.name for unit in metric.units]

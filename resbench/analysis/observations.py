@@ -20,7 +20,7 @@ _LARGEST = 10**150  # its square is still a float
 _AS_FALSE: dict[str, Any] = {"truth": False, "number": 0}
 
 
-class Position(NamedTuple):
+class RowPlace(NamedTuple):
     """Where a row stands within its set."""
 
     condition: int | None = None  # None where the row is the whole set
@@ -31,7 +31,7 @@ class Position(NamedTuple):
 class Observation(NamedTuple):
     """One row of a metric."""
 
-    position: Position
+    position: RowPlace
     group: Group | None  # None where `by` reads a reply that is not there
     keys: tuple[str, ...]  # one for each of the metric's cluster expressions
     left_out: LeftOut | None
@@ -95,7 +95,7 @@ class Observer:
         self._variables = [(each, term(each.expression, each.type == "truth")) for each in metric.measure.variables]
         self._weight = term(metric.weight) if metric.weight else None
 
-    def observe(self, scope: Scope, position: Position, is_excluded: bool, is_lost: bool = False) -> Observation | None:
+    def observe(self, scope: Scope, position: RowPlace, is_excluded: bool, is_lost: bool = False) -> Observation | None:
         """The row that this scope gives. None if the plan has no such row.
 
         `is_lost` says that it is a round which was not played, so that only its number is known.

@@ -10,7 +10,7 @@ from resbench.plan.readings import Replies, Reply
 from resbench.plan.synthetic import Responder
 
 TurnKey = tuple[int, int | None]  # a turn's number, and its round
-Script = Mapping[TurnKey, Replies]
+TurnReplies = Mapping[TurnKey, Replies]
 
 
 def key_of(exchange: Exchange) -> TurnKey:
@@ -18,7 +18,7 @@ def key_of(exchange: Exchange) -> TurnKey:
     return exchange.step.turn.number, exchange.round
 
 
-def script_of(conversation: Conversation, keeps: Callable[[Exchange], bool]) -> dict[TurnKey, Replies]:
+def replies_by_turn(conversation: Conversation, keeps: Callable[[Exchange], bool]) -> dict[TurnKey, Replies]:
     """The replies of the turns that are to be kept."""
     asked = (exchange for exchange in conversation.exchanges if not exchange.result.scripted)
     return {key_of(exchange): (*exchange.discarded, *exchange.replies) for exchange in asked if keeps(exchange)}
@@ -29,7 +29,7 @@ def every_attempt(conversation: Conversation, reply: Reply) -> Replies:
     return (reply,) * conversation.plan.protocol.attempts
 
 
-def replay(original: Conversation, script: Script, respond: Responder | None = None) -> Conversation:
+def replay(original: Conversation, script: TurnReplies, respond: Responder | None = None) -> Conversation:
     """The cell under this script. A turn that the script lacks is answered by `respond`, or else stays pending."""
     conversation = Conversation(original.plan, original.cell, with_prompts=False)
     while conversation.pending:

@@ -19,18 +19,18 @@ from resbench.analysis.swaps import swaps_for
 from resbench.analysis.tabulation import SWAP, GroupRows, varying_samples, with_samples
 from resbench.estimators import bootstrap
 from resbench.estimators.base import Estimate
-from resbench.estimators.bootstrap import Draws, Series
+from resbench.estimators.bootstrap import Series, SeriesDraws
 from resbench.estimators.inference import MIN_BOOTSTRAP_UNITS, Inference, tidy
 from resbench.estimators.table import Clusters, Column, Floats, Ints, UnitTable
 from resbench.protocol.analysis_plan import RowMetric, ValueMetric
 
 if TYPE_CHECKING:
-    from resbench.analysis.estimation import EstimatedFigures
+    from resbench.analysis.estimation import EstimatedMetrics
 
 _MOST_SERIES_MOVED = 10  # each doubles the corners that are tried
 
 
-def bootstrap_formula(metric: ValueMetric, owner: Evaluation, figures: EstimatedFigures) -> Estimate:
+def bootstrap_formula(metric: ValueMetric, owner: Evaluation, figures: EstimatedMetrics) -> Estimate:
     """An estimate that holds only `low` and `high`, or the reason for none."""
     estimation = figures.estimation
     inference = metric.measure.inference
@@ -63,7 +63,7 @@ def bootstrap_formula(metric: ValueMetric, owner: Evaluation, figures: Estimated
 
 
 def _with_unseen_answers(
-    metric: ValueMetric, owner: Evaluation, figures: EstimatedFigures, series: Mapping[SeriesKey, Series]
+    metric: ValueMetric, owner: Evaluation, figures: EstimatedMetrics, series: Mapping[SeriesKey, Series]
 ) -> Floats:
     """The formula with one yes/no series after another moved as far as units that were missed by chance could.
 
@@ -93,18 +93,18 @@ def _formula_at(
     points: Floats,
     metric: ValueMetric,
     owner: Evaluation,
-    figures: EstimatedFigures,
+    figures: EstimatedMetrics,
     series: Mapping[SeriesKey, Series],
 ) -> Floats:
     """The formula at each point, which has a value for each series."""
     drawn = {}
     for number, (key, each) in enumerate(series.items()):
-        drawn[key] = Draws(points[:, number], np.full(len(points), len(each.table), dtype=float))
+        drawn[key] = SeriesDraws(points[:, number], np.full(len(points), len(each.table), dtype=float))
     return formula_in_draws(metric, owner, drawn, figures.estimation.effort)
 
 
 def _series_read(
-    metric: ValueMetric, owner: Evaluation, figures: EstimatedFigures, is_swapped: bool
+    metric: ValueMetric, owner: Evaluation, figures: EstimatedMetrics, is_swapped: bool
 ) -> dict[SeriesKey, Series]:
     """The groups that the formula reads, but for those with no rows."""
     groups_read: dict[tuple[str | None, RowMetric], set[str | None]] = {}
@@ -126,7 +126,7 @@ def _series_read(
 
 
 def _constant_bounds(
-    metric: ValueMetric, owner: Evaluation, figures: EstimatedFigures, series: Mapping[SeriesKey, Series]
+    metric: ValueMetric, owner: Evaluation, figures: EstimatedMetrics, series: Mapping[SeriesKey, Series]
 ) -> Estimate:
     """For draws that do not vary: how far the formula would move if unlike units had been missed by chance."""
     inference = metric.measure.inference
@@ -147,7 +147,7 @@ def _constant_bounds(
     return Estimate(parts=inference.bounds(low, high), method="exact bounds for data that do not vary")
 
 
-def permute_formula(metric: ValueMetric, owner: Evaluation, figures: EstimatedFigures) -> Estimate:
+def permute_formula(metric: ValueMetric, owner: Evaluation, figures: EstimatedMetrics) -> Estimate:
     """An estimate that holds only `p`, or the reason for none. All the sets of a unit get the same swap."""
     estimation = figures.estimation
     inference = metric.measure.inference
@@ -169,7 +169,7 @@ def permute_formula(metric: ValueMetric, owner: Evaluation, figures: EstimatedFi
     chunks = []
     for counts in _arrangements(multiplicities, swaps, draws, step, options.seed):
         chunks.append([each.draw(counts[:, each.table.clusters.distinct]) for each in arranged])
-    drawn = dict(zip(series, map(Draws.joined, zip(*chunks, strict=True)), strict=True))
+    drawn = dict(zip(series, map(SeriesDraws.joined, zip(*chunks, strict=True)), strict=True))
     values = formula_in_draws(metric, owner, drawn, estimation.effort)
     if np.isnan(values[0]):
         return Estimate(reason="it could not be recomputed under swaps")

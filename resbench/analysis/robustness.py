@@ -16,7 +16,7 @@ from resbench.analysis.cells import UNREADABLE
 from resbench.analysis.dependencies import labels_read_units
 from resbench.analysis.effort import Allowance
 from resbench.analysis.evaluation import Labels
-from resbench.analysis.replay import Script, every_attempt, key_of, replay, script_of
+from resbench.analysis.replay import TurnReplies, every_attempt, key_of, replay, replies_by_turn
 from resbench.analysis.what_if import Changes, Patterns, Question, SetKey, WhatIf
 from resbench.plan.conversation import Conversation
 from resbench.plan.readings import Reply
@@ -108,8 +108,8 @@ class _Trials:
     def _has_lack(self, conversation: Conversation) -> bool:
         return any(exchange.result.outcome in self._lack.outcomes for exchange in conversation.course)
 
-    def _kept(self, conversation: Conversation) -> Script:
-        return script_of(conversation, lambda exchange: exchange.result.outcome not in self._lack.outcomes)
+    def _kept(self, conversation: Conversation) -> TurnReplies:
+        return replies_by_turn(conversation, lambda exchange: exchange.result.outcome not in self._lack.outcomes)
 
     def _extremes(self) -> Iterator[Changes]:
         """Each kind of answer everywhere, then right ones in one condition against wrong ones in the rest."""

@@ -11,7 +11,7 @@ from typing import Generic, NamedTuple, TypeVar
 from resbench.analysis.dependencies import label_metrics, sources_of
 from resbench.analysis.domains import model_variables
 from resbench.analysis.likeness import Likeness
-from resbench.analysis.observations import Observation, Observer, Position
+from resbench.analysis.observations import Observation, Observer, RowPlace
 from resbench.analysis.readings import ReadingsNeeded
 from resbench.analysis.swaps import Swap, source_of, swaps_for
 from resbench.expressions import EvaluationError, Expression
@@ -26,7 +26,7 @@ from resbench.text import Json
 
 T = TypeVar("T", bound=Hashable)
 
-_WHOLE_SET = Position()
+_WHOLE_SET = RowPlace()
 _MOST_SETS_REMEMBERED = 50_000
 
 
@@ -55,13 +55,13 @@ class RowSource(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Failure:
+class ExpressionFailure:
     """An expression failed on a set's replies, which makes the metric null."""
 
     message: str
 
 
-Pattern = tuple[Observation, ...] | Failure  # all that one set gives to one source
+RowPattern = tuple[Observation, ...] | ExpressionFailure  # all that one set gives to one source
 Exclusions = tuple[tuple[str, bool | None], ...]  # the reasons that hold for a set, and those that are null
 
 
@@ -98,7 +98,7 @@ class Scorer:
         self.plan = plan
         self.protocol = protocol
         self.sources = list(sources)
-        self.catalogues = {source: Catalogue[Pattern]() for source in sources}
+        self.catalogues = {source: Catalogue[RowPattern]() for source in sources}
         self._is_strict = is_strict
         self._readers = [_SourceReader(source, protocol, self.catalogues[source]) for source in sources]
         self._exclusions = [
@@ -162,13 +162,13 @@ class Scorer:
         patterns = []
         for reader in self._readers:
             try:
-                pattern: Pattern = failure or reader.read(cells, is_excluded)
+                pattern: RowPattern = failure or reader.read(cells, is_excluded)
             except EvaluationError as error:
                 pattern = self._failure(error, reader.metric, first.scenario)
             patterns.append(reader.catalogue.number(pattern))
         return SetScore(tuple(patterns), exclusions)
 
-    def _excluded(self, cells: _SetScopes, scenario: int) -> tuple[Exclusions, Failure | None]:
+    def _excluded(self, cells: _SetScopes, scenario: int) -> tuple[Exclusions, ExpressionFailure | None]:
         found = []
         failure = None
         for name, reason, over_cells, readings in self._exclusions:
@@ -182,11 +182,11 @@ class Scorer:
                 found.append((name, True if True in verdicts else None))
         return tuple(found), failure
 
-    def _failure(self, error: EvaluationError, culprit: Metric | Expression, scenario: int) -> Failure:
+    def _failure(self, error: EvaluationError, culprit: Metric | Expression, scenario: int) -> ExpressionFailure:
         scenarios = self.plan.protocol.scenarios
         if self._is_strict:
             raise _refusal(error, culprit, scenarios.describe(scenario))
-        return Failure(f"scenario '{scenarios.ids[scenario]}': {error}")
+        return ExpressionFailure(f"scenario '{scenarios.ids[scenario]}': {error}")
 
 
 def _refusal(error: EvaluationError, culprit: Metric | Expression, where: str) -> InputError:
@@ -223,7 +223,7 @@ class _SetScopes:
 class _SourceReader:
     """Reads a set's rows for one source."""
 
-    def __init__(self, source: RowSource, protocol: Protocol, catalogue: Catalogue[Pattern]) -> None:
+    def __init__(self, source: RowSource, protocol: Protocol, catalogue: Catalogue[RowPattern]) -> None:
         self.metric = source.metric
         self.catalogue = catalogue
         self.swaps: list[Swap] = swaps_for(protocol, source.test) if source.test else [{}]
@@ -250,12 +250,12 @@ class _SourceReader:
             for condition, scope in cells.of_each_cell():
                 for played, is_lost in _rounds(cells.conversations[condition], loop):
                     scope[loop] = played
-                    rows.append(observe(scope, Position(condition, played.number, swap), is_excluded, is_lost))
+                    rows.append(observe(scope, RowPlace(condition, played.number, swap), is_excluded, is_lost))
         elif self.metric.over_cells:
             for condition, scope in cells.of_each_cell():
-                rows.append(observe(scope, Position(condition, None, swap), is_excluded))
+                rows.append(observe(scope, RowPlace(condition, None, swap), is_excluded))
         else:
-            rows.append(observe(cells.scope, Position(swap=swap) if swap else _WHOLE_SET, is_excluded))
+            rows.append(observe(cells.scope, RowPlace(swap=swap) if swap else _WHOLE_SET, is_excluded))
         return [row for row in rows if row]
 
 

@@ -9,11 +9,13 @@ from resbench.analysis.ranges import Range, union
 from resbench.expressions import Expression
 from resbench.protocol.presentation import Assignment, Loop, Presentation, SetState, Turn
 
-State = dict[str, Range]
+StateRanges = dict[str, Range]
 RangeIn = Callable[[Expression, Mapping[str, Range]], Range]  # of an expression, in a state
 
 
-def state_ranges(presentation: Presentation, range_in: RangeIn, most_rounds: Callable[[Loop], int | None]) -> State:
+def state_ranges(
+    presentation: Presentation, range_in: RangeIn, most_rounds: Callable[[Loop], int | None]
+) -> StateRanges:
     """The range of each variable, over every moment of every cell."""
     return _Player(presentation, range_in, most_rounds).play()
 
@@ -27,9 +29,9 @@ class _Player:
         self._presentation = presentation
         self._range_in = range_in
         self._most_rounds = most_rounds
-        self._state: State = {}
+        self._state: StateRanges = {}
 
-    def play(self) -> State:
+    def play(self) -> StateRanges:
         self._assign(self._presentation.state)
         self._play(self._presentation.flow)
         return self._state

@@ -5,7 +5,7 @@ from __future__ import annotations
 from fractions import Fraction
 from typing import Any
 
-from resbench.analysis.evaluation import Evaluation, Figures, Labels, StudyEvaluation
+from resbench.analysis.evaluation import Evaluation, Labels, MetricSource, StudyEvaluation
 from resbench.analysis.measures import Groups, Parts
 from resbench.protocol.analysis_plan import Metric, RowMetric, ValueMetric
 from resbench.protocol.model import Protocol
@@ -16,7 +16,7 @@ _LARGEST_DENOMINATOR = 10**7
 
 def labels_from_values(protocol: Protocol, models: Json, across: Json | None) -> dict[str, Labels]:
     """The labels of each model, and under "across_models" those across them. The arguments are as stored."""
-    study = StudyEvaluation(protocol, _StoredFigures(models, across or {}), list(models))
+    study = StudyEvaluation(protocol, _StoredMetrics(models, across or {}), list(models))
     labels = {name: evaluation.labels() for name, evaluation in study.models.items()}
     if across is not None:
         labels["across_models"] = study.across.labels()
@@ -42,7 +42,7 @@ def _as_computed(value: Any) -> Any:
     return fraction if float(fraction) == value else value
 
 
-class _StoredFigures(Figures):
+class _StoredMetrics(MetricSource):
     def __init__(self, models: Json, across: Json) -> None:
         self._models = models
         self._across = across

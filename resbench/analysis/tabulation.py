@@ -14,7 +14,7 @@ from resbench.analysis.domains import Domains
 from resbench.analysis.groups import group_names
 from resbench.analysis.observations import Group, LeftOut, Observation
 from resbench.analysis.readings import reads_replies
-from resbench.analysis.scorer import Catalogue, Failure, RowSource, Scorer
+from resbench.analysis.scorer import Catalogue, ExpressionFailure, RowSource, Scorer
 from resbench.estimators.base import Domain, Unit
 from resbench.estimators.table import Clusters, Column, Floats, Ints, UnitTable, as_float
 from resbench.protocol.analysis_plan import units_of_sets
@@ -107,7 +107,7 @@ class Tabulator:
         self._width = len(_FIELDS) + len(self._cluster_expressions) + len(self._levels)
         self._codes = array("i")  # `_width` numbers for each observation
         self._starts = array("q", [0])  # of each pattern's observations
-        self._failures: dict[int, Failure] = {}
+        self._failures: dict[int, ExpressionFailure] = {}
         self._encoded: _Encoded | None = None
 
     def tabulate(self, sets: ScoredSets) -> Tabulation:
@@ -175,7 +175,7 @@ class Tabulator:
             table = UnitTable(columns, tuple(map(clusters, metric.units)), weights, groupings)
         return Rows(owners, conditions, rounds, groups, left_out, table, encoded.group_names)
 
-    def _failure_in(self, patterns: Ints) -> Failure | None:
+    def _failure_in(self, patterns: Ints) -> ExpressionFailure | None:
         if not self._failures:
             return None
         failed = patterns[np.isin(patterns, list(self._failures))]
@@ -187,7 +187,7 @@ class Tabulator:
         if self._encoded and known == len(self._patterns):
             return self._encoded
         for number, pattern in enumerate(self._patterns[known:], known):
-            if isinstance(pattern, Failure):
+            if isinstance(pattern, ExpressionFailure):
                 self._failures[number] = pattern
             else:
                 for observation in pattern:

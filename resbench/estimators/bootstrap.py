@@ -26,25 +26,27 @@ class Series:
     estimator: Estimator
     table: UnitTable
 
-    def draw(self, counts: Floats) -> Draws:
+    def draw(self, counts: Floats) -> SeriesDraws:
         """Its value and n, where `counts[draw, unit]` says how often each unit was drawn."""
         sizes = counts @ self.table.clusters.sizes
         with np.errstate(all="ignore"):
             values = self.estimator.resample(self.table, counts)
-        return Draws(np.where(sizes > 0, values, np.nan), sizes)
+        return SeriesDraws(np.where(sizes > 0, values, np.nan), sizes)
 
 
 @dataclass(frozen=True)
-class Draws:
+class SeriesDraws:
     """A series in each draw. NaN stands for null."""
 
     values: Floats
     sizes: Floats
 
     @staticmethod
-    def joined(chunks: Sequence[Draws]) -> Draws:
+    def joined(chunks: Sequence[SeriesDraws]) -> SeriesDraws:
         """All the draws of these."""
-        return Draws(np.concatenate([each.values for each in chunks]), np.concatenate([each.sizes for each in chunks]))
+        return SeriesDraws(
+            np.concatenate([each.values for each in chunks]), np.concatenate([each.sizes for each in chunks])
+        )
 
 
 def bootstrap_bounds(estimator: Estimator, table: UnitTable, options: FitOptions) -> Estimate | None:
@@ -111,14 +113,14 @@ def _student_reach(units: int, tail: float) -> float:
     return math.sqrt(units / (units - 1)) * float(stdtrit(units - 1, tail))
 
 
-def resample(series: Sequence[Series], draws: int, seed: int, is_stratified: bool = False) -> list[Draws]:
+def resample(series: Sequence[Series], draws: int, seed: int, is_stratified: bool = False) -> list[SeriesDraws]:
     """Draws whole units once for all the series, so that they stay paired.
 
     With `is_stratified`, series that share no unit are drawn apart, and so each keeps its size.
     """
     if len(series[0].table.samples) > 1:
         return _resample_crossed(series, draws, seed)
-    found: dict[int, Draws] = {}
+    found: dict[int, SeriesDraws] = {}
     strata = _strata(series) if is_stratified else [list(range(len(series)))]
     for number, members in enumerate(strata):
         drawn = _resample_together([series[index] for index in members], draws, seed + number)
@@ -143,7 +145,7 @@ def _strata(series: Sequence[Series]) -> list[list[int]]:
     return [members for members, _ in strata]
 
 
-def _resample_together(series: Sequence[Series], draws: int, seed: int) -> list[Draws]:
+def _resample_together(series: Sequence[Series], draws: int, seed: int) -> list[SeriesDraws]:
     labels, multiplicities = distinct_units([each.table for each in series])
     kept = [Series(each.estimator, with_units(each.table, labels)) for each in series]
     places = [places_among(labels, each.table.clusters.distinct) for each in kept]
@@ -151,10 +153,10 @@ def _resample_together(series: Sequence[Series], draws: int, seed: int) -> list[
     chunks = []
     for counts in _unit_counts(tuple(multiplicities.tolist()), seed, draws, step):
         chunks.append([each.draw(counts[:, place]) for each, place in zip(kept, places, strict=True)])
-    return [Draws.joined(each) for each in zip(*chunks, strict=True)]
+    return [SeriesDraws.joined(each) for each in zip(*chunks, strict=True)]
 
 
-def _resample_crossed(series: Sequence[Series], draws: int, seed: int) -> list[Draws]:
+def _resample_crossed(series: Sequence[Series], draws: int, seed: int) -> list[SeriesDraws]:
     """Draws each sample by itself, and last their combinations. Each has this many draws, one block after another."""
     first_rows = [np.unique(each.table.clusters.index, return_index=True)[1] for each in series]
     members = []  # for each sample, the member that each unit of each series has
@@ -166,11 +168,11 @@ def _resample_crossed(series: Sequence[Series], draws: int, seed: int) -> list[D
     ends = np.cumsum([len(rows) for rows in first_rows])[:-1]
     step = draws_at_once(sum(len(each.table) for each in series))
     chunks = []
-    for number, sample in enumerate(members):
-        places = np.split(sample.index, ends)
-        for counts in _unit_counts((1,) * sample.count, seed + number, draws, step):
+    for number, drawn in enumerate(members):
+        places = np.split(drawn.index, ends)
+        for counts in _unit_counts((1,) * drawn.count, seed + number, draws, step):
             chunks.append([each.draw(counts[:, place]) for each, place in zip(series, places, strict=True)])
-    return [Draws.joined(each) for each in zip(*chunks, strict=True)]
+    return [SeriesDraws.joined(each) for each in zip(*chunks, strict=True)]
 
 
 def _crossed_stretch(blocks: Sequence[Floats], series: Sequence[Series], tail: float) -> float:

@@ -37,7 +37,7 @@ def lower_bound(means: UnitMeans, domain: Domain, is_student: bool = False) -> L
             return alone
         return Lowest(crossed, alone) if domain.is_scale and not is_student else crossed
     if domain.is_scale and not (is_student and means.vary):
-        return Difference(means, domain.low) if domain.is_difference else Gaffke(means, domain.low)
+        return PairedDifference(means, domain.low) if domain.is_difference else Gaffke(means, domain.low)
     if not means.vary:
         return Constant(means)
     if is_student or domain.is_difference or not Hall(means).is_needed:
@@ -120,7 +120,7 @@ class Gaffke:
         return float(betainc(*self._shape, min(1, max(0, (against - self._least) / self._width))))
 
 
-class Difference:
+class PairedDifference:
     """For a difference on a scale: Gaffke's bound, and a test of no difference that is sharper than that bound.
 
     Gaffke's bound allows for unseen units with the largest opposite effect, so it is slow to show a direction. Where
