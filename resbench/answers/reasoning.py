@@ -4,8 +4,16 @@ from __future__ import annotations
 
 import re
 
-OPENING_TAGS = ("<think>", "[THINK]", "<seed:think>", "◁think▷")
-CLOSING_TAGS = ("</think>", "[/THINK]", "</seed:think>", "◁/think▷")
+_PAIRS = {
+    "<think>": "</think>",
+    "[THINK]": "[/THINK]",  # Mistral
+    "<seed:think>": "</seed:think>",
+    "◁think▷": "◁/think▷",  # Kimi
+    "<|channel>thought": "<channel|>",  # Gemma
+    "<|channel|>analysis<|message|>": "<|channel|>final<|message|>",  # gpt-oss
+}
+OPENING_TAGS = tuple(_PAIRS)
+CLOSING_TAGS = tuple(_PAIRS.values())
 _TAG = re.compile(f"({'|'.join(map(re.escape, OPENING_TAGS + CLOSING_TAGS))})")
 
 
@@ -15,7 +23,7 @@ def split_reasoning(reply: str) -> tuple[str | None, str]:
     A closing tag alone ends reasoning that the chat template opened. An opening tag alone starts reasoning that was cut
     off, unless other text comes first: then the reply only mentions the tag.
     """
-    if "think" not in reply and "THINK" not in reply:
+    if "think" not in reply and "THINK" not in reply and "channel" not in reply:
         return None, reply
     thoughts: list[str] = []
     said: list[str] = []

@@ -131,6 +131,7 @@ def _read_answer(step: Step, reply: Reply, said: str, result: TurnResult) -> Non
         _read_logprobs(step, reply, reply.logprobs, result)
         if answer.scores_only:
             said = "" if result.preferred is None else answer.write(result.preferred, step.space)
+            result.text = result.text or said
     if reply.status != "replied" and not (is_cut and answer.parses_truncated):
         return
     if parsed := answer.parse(said, step.space):

@@ -66,7 +66,16 @@ TABLES = {
     "pattern in any case": ({"pattern": "answer: (a|b)", "ignore_case": True}, {"ANSWER: B": "B"}, ["answer: c"]),
     "reasoning": (
         {"choice": ["A", "B"]},
-        dict.fromkeys(["Maybe A.\n</think>\n\nB", "[THINK]A?[/THINK]B", "<think>A</think>A</think>B", "Ｂ"], "B"),
+        dict.fromkeys(
+            [
+                "Maybe A.\n</think>\n\nB",
+                "[THINK]A?[/THINK]B",
+                "<think>A</think>A</think>B",
+                "Ｂ",
+                "<|channel>thought\nA<channel|>B",
+            ],
+            "B",
+        ),
         ["[THINK]B", "<think>B", "B</think>"],
     ),
     "scientific notation": ({"number": {}}, {"2.9e-06": 2.9e-06, "1e3": 1000, "‑5": -5}, ["1e999", "e3"]),

@@ -114,7 +114,10 @@ class ChatTemplate:
         called = [question, Message("assistant", (call,))]
         result = Message("tool", (ToolResult(call.id, call.name, f"result {_MARK}"),))
         fix = "use a model that was trained to call tools, or give a `chat_template` under `chat_template_kwargs`"
-        whole = self._render([*called, result], tools)
+        try:
+            whole = self._render([*called, result], tools)
+        except LocalModelError:
+            whole = ""
         if tools[1].name not in whole or f"result {_MARK}" not in whole:
             raise LocalModelError(f"the chat template of {self._name} does not show tools and their results", fix)
         before = self._render([question], tools, opens_reply=False)

@@ -54,10 +54,13 @@ def load(name: str, revision: str | None, dtype: str | None) -> Loaded:
 def _load_parts(name: str, revision: str | None, dtype: str) -> tuple[Any, Any, Any]:
     source: dict[str, Any] = {"revision": revision, "trust_remote_code": False}
     config = transformers.AutoConfig.from_pretrained(name, **source)
+    sees = hasattr(config, "vision_config")
+    model_class = transformers.AutoModelForImageTextToText if sees else transformers.AutoModelForCausalLM
+    # The weights come first: memory peaks while they are converted.
+    model = model_class.from_pretrained(name, dtype=dtype, **source)
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, **source)
-    if not hasattr(config, "vision_config"):
-        return transformers.AutoModelForCausalLM.from_pretrained(name, dtype=dtype, **source), tokenizer, None
-    model = transformers.AutoModelForImageTextToText.from_pretrained(name, dtype=dtype, **source)
+    if not sees:
+        return model, tokenizer, None
     try:
         processor = transformers.AutoProcessor.from_pretrained(name, **source)  # type: ignore[no-untyped-call]
     except ImportError:  # it needs torchvision, which a study without images can do without

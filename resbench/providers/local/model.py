@@ -139,9 +139,11 @@ class LocalModel:
 
     def _response(self, work: _Work) -> ModelResponse:
         request = work.job.request
+        if request.scores_only:
+            work.text = (work.prompt.gap if request.prefill else "") + _likeliest(work.scores)
         return ModelResponse(
             "truncated" if work.is_cut else "replied",
-            (Text(_likeliest(work.scores)),) if request.scores_only else _parts(work),
+            _parts(work),
             usage=Usage(len(work.prompt.tokens), work.output_tokens),
             resolved_model=self.resolved,
             logprobs=Logprobs(options=work.scores) if request.wants_logprobs else None,

@@ -49,7 +49,7 @@ class Codec:
         controls = {number: token.content for number, token in tokenizer.added_tokens_decoder.items() if token.special}
         longest_first = sorted(controls.values(), key=len, reverse=True)
         self._control = re.compile("|".join(map(re.escape, longest_first)) or "(?!)")
-        meaningful = {*OPENING_TAGS, *CLOSING_TAGS, *tool_calls.MARKS}
+        meaningful = " ".join([*OPENING_TAGS, *CLOSING_TAGS, *tool_calls.MARKS])
         self._unwritten = {number for number, text in controls.items() if text not in meaningful}
 
     def prompt(self, job: Job) -> Prompt:
