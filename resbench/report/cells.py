@@ -32,6 +32,7 @@ MARKS = {
     "failed": 128,
 }
 LONGEST_ANSWER = 40  # characters; a longer one is cut short
+NOT_SHOWN = -1
 _MOST_REMEMBERED = 20_000
 
 Value = str | float | None
@@ -49,7 +50,7 @@ class Summary(NamedTuple):
     """How a cell went. Many cells go alike, and share one."""
 
     mark: int
-    shown: int  # the reading that stands for the cell: of its scored turn, or else of its last
+    shown: int  # the reading that stands for the cell: of its scored turn, or else of its subject's or judge's last
     readings: tuple[Reading | None, ...]  # by number; it may stop short
 
 
@@ -104,21 +105,22 @@ class CellIndex(Generic[T]):
 
     def _summary(self, conversation: Conversation) -> Summary:
         scored = scored_reading(conversation)
-        shown = scored or conversation.results.last
         mark = MARKS["planned"] | (_correctness(scored) if scored else 0)
         if not conversation.answered:
             mark |= MARKS["failed"]
         readings: dict[int, Reading] = {}
-        shown_number = 0
+        shown_number = NOT_SHOWN
         for exchange in conversation.course:  # in a loop, the last round's reading stays
             result = exchange.result
             name = exchange.step.turn.name + (" (last round)" if exchange.round else "")
-            if self.plan.participant(conversation.cell, exchange.step.turn).role != "partner":
-                mark |= _trouble(result)
-            for title, value in _values(name, result):
-                readings[self._number(title)] = Reading(turn_mark(result), value)
-            if result is shown:
-                shown_number = self.readings.get(name, 0)
+            values = [(self._number(title), value) for title, value in _values(name, result)]
+            readings.update({number: Reading(turn_mark(result), value) for number, value in values})
+            if self.plan.participant(conversation.cell, exchange.step.turn).role == "partner":
+                continue
+            mark |= _trouble(result)
+            if values and (scored is None or result is scored):
+                is_about_tools = exchange.step.tools and result.called is not None and result.ideal is None
+                shown_number = values[-1 if is_about_tools else 0][0]
         for variable, value in final_state(conversation).items():
             readings[self._number(f"final state: {variable}")] = Reading(MARKS["planned"], _short(plain(value)))
         return Summary(mark, shown_number, tuple(map(readings.get, range(max(readings, default=-1) + 1))))
@@ -144,7 +146,7 @@ def _trouble(result: TurnResult) -> int:
 
 
 def _values(turn: str, result: TurnResult) -> Iterator[tuple[str, Value]]:
-    """What a reader may want to see or sort by, with its title. The turn's answer comes first."""
+    """What a reader may want to see or sort by, with its title. The answer comes first, and tools last."""
     if result.outcome == "omitted" or result.scripted:
         return
     yield turn, _short(result.answer)

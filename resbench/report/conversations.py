@@ -12,6 +12,7 @@ from resbench.plan.plan import Cell, Plan
 from resbench.plan.steps import text_of
 from resbench.plan.synthetic import ideal_answer, play, with_every_tool
 from resbench.problems import UsageError, suggest
+from resbench.protocol.presentation import Tool
 from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, Verbatim, code, dim, sentence
 from resbench.report.passages import Passage, Scene, facts_of, scenes
 from resbench.text import Json, as_text, compact_json, counted, listing
@@ -122,7 +123,8 @@ def _turn(conversation: Conversation, scene: Scene, exchange: Exchange, shows_re
     yield Paragraph(dim(f"{scene.title} ({facts})" if facts else scene.title))
     if exchange.step.tools:
         yield Paragraph(dim(f"Tools on offer, for up to {counted(exchange.step.turn.max_steps, 'step')}"))
-        yield Bullets(list(_tools(conversation, exchange)))
+        scope = conversation.plan.scope(conversation.cell)
+        yield Bullets([tool_line(tool, scope) for tool in exchange.step.tools])
     for number, passage in enumerate(scene.passages):
         if passage.kind == "prompt" and number == 0 and not exchange.step.tools:
             yield Verbatim(passage.text)  # right below the turn's title, it needs no caption
@@ -149,11 +151,11 @@ def _facts(exchange: Exchange) -> Iterator[str]:
         yield "shown with made-up earlier replies"
 
 
-def _tools(conversation: Conversation, exchange: Exchange) -> Iterator[RichText]:
-    scope = conversation.plan.scope(conversation.cell)
-    for tool in exchange.step.tools:
-        signature = f"{tool.name}({', '.join(tool.parameters.get('properties', ()))})"
-        yield sentence(code(signature), f": {text_of(tool.description, scope)}", dim(" It ends the turn.") * tool.ends)
+def tool_line(tool: Tool, scope: Json) -> RichText:
+    """A tool's name and parameters, and its description as it reads in this scope."""
+    signature = f"{tool.name}({', '.join(tool.parameters.get('properties', ()))})"
+    ending = dim(" It ends the turn.") if tool.ends else ""
+    return sentence(code(signature), f": {text_of(tool.description, scope)}", ending)
 
 
 def _passages(plan: Plan, passages: list[Passage]) -> Iterator[Block]:

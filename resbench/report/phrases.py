@@ -35,7 +35,6 @@ _FUNCTIONS = {
     "log": "the natural logarithm of {}",
     "exp": "e to the power of {}",
     "sqrt": "the square root of {}",
-    "length": "the length of {}",
     "wordcount": "the number of words in {}",
     "sum": "the sum of {}",
     "first": "the first of {}",
@@ -45,6 +44,7 @@ _FUNCTIONS = {
     "int": "{} as a whole number",
 }
 _FILTERS_WITH_AN_ARGUMENT = {"default": "{} (or {} if there is none)", "round": "{} to {} decimals"}
+_CALLED = {"in": "was called", "notin": "was not called"}
 _TESTS = {"none": "{} is null", "defined": "{} is defined", "odd": "{} is odd", "even": "{} is even"}
 # Readings that are true or false: how each is said, denied, and named where it counts as a number.
 _STATEMENTS = {
@@ -112,21 +112,26 @@ class Phrases:
     def _say(self, node: nodes.Node, within: nodes.Node | None = None) -> str:
         """Raises LookupError for syntax that has no wording."""
         if path := _path_of(node):
-            is_a_number = isinstance(within, nodes.BinExpr) and not isinstance(within, nodes.And | nodes.Or)
-            return self._name(path, _AS_NUMBER if is_a_number else _SAID)
+            if isinstance(within, nodes.And | nodes.Or):
+                return self._name(path) + ("" if _is_a_statement(path) else " is true")
+            return self._name(path, _AS_NUMBER if isinstance(within, nodes.BinExpr) else _SAID)
         if isinstance(node, nodes.Compare | nodes.BinExpr | nodes.CondExpr | nodes.Test):
             text = self._compound(node)
             return text if _is_clear(node, within) else f"({text})"
         if isinstance(node, nodes.Const):
             return as_text(node.value)
         if isinstance(node, nodes.Neg):
-            return f"−{self._say(node.node, node)}"
+            return f"-{self._say(node.node, node)}"
         if isinstance(node, nodes.Not):
             return self._denial(node.node)
         if isinstance(node, nodes.List | nodes.Tuple):
             return f"({', '.join(self._say(item, node) for item in node.items)})"
         if isinstance(node, nodes.Call) and isinstance(node.node, nodes.Name):
             return _FUNCTIONS[node.node.name].format(" and ".join(self._say(each, node) for each in node.args))
+        if isinstance(node, nodes.Filter) and node.node and node.name == "length":
+            counted = self._say(node.node, node)
+            is_a_list = counted.startswith("the list of ")
+            return counted.replace("list", "number", 1) if is_a_list else f"the length of {counted}"
         if isinstance(node, nodes.Filter) and node.node and not node.kwargs and len(node.args) < 2:
             wording = _FILTERS_WITH_AN_ARGUMENT if node.args else _FUNCTIONS
             return wording[node.name].format(*(self._say(each, node) for each in (node.node, *node.args)))
@@ -136,6 +141,9 @@ class Phrases:
 
     def _compound(self, node: nodes.Compare | nodes.BinExpr | nodes.CondExpr | nodes.Test) -> str:
         if isinstance(node, nodes.Compare):
+            path = _path_of(node.ops[0].expr)
+            if path and path[-1] == "called" and len(node.ops) == 1 and (reply := self._reply(path[:-1])):
+                return f"{self._say(node.expr, node)} {_CALLED[node.ops[0].op]} in {reply}"
             sides = [self._say(side, node) for side in (node.expr, *(operand.expr for operand in node.ops))]
             steps = zip(sides, node.ops, sides[1:], strict=False)
             return " and ".join(f"{left} {_OPERATORS[operand.op]} {right}" for left, operand, right in steps)
@@ -153,6 +161,10 @@ class Phrases:
         path = _path_of(node)
         if path and path[-1] in _STATEMENTS and self._reply(path[:-1]):
             return self._name(path, _DENIED)
+        if path and not _is_a_statement(path):
+            return f"{self._name(path)} is false"
+        if isinstance(node, nodes.Test) and node.name in _TESTS:
+            return _TESTS[node.name].replace(" is ", " is not ").format(self._say(node.node, node))
         return f"not ({self._say(node)})"
 
     def _name(self, path: Path, form: int = _SAID) -> str:
@@ -243,6 +255,11 @@ def _path_of(node: nodes.Node) -> Path | None:
     return path_of(node)
 
 
+def _is_a_statement(path: Path) -> bool:
+    """Whether its words say something, and do not only name it."""
+    return path == ("complete",) or path[-1] in (*_STATEMENTS, "equivalent")
+
+
 def _is_clear(node: nodes.Node, within: nodes.Node | None) -> bool:
     """Whether a compound needs no brackets where it stands."""
     if within is None:
@@ -253,6 +270,6 @@ def _is_clear(node: nodes.Node, within: nodes.Node | None) -> bool:
         return isinstance(within, nodes.And)
     if isinstance(node, nodes.Compare | nodes.Test):
         return isinstance(within, nodes.And | nodes.Or)
-    if isinstance(node, nodes.Add) and isinstance(within, nodes.Add):
-        return True
+    if isinstance(node, nodes.Add | nodes.Sub) and isinstance(within, nodes.Add | nodes.Sub):
+        return node is within.left
     return isinstance(node, nodes.BinExpr) and isinstance(within, nodes.Compare)

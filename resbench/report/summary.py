@@ -48,7 +48,7 @@ def overview(report: RunReport) -> Iterator[Block]:
         yield Paragraph("This protocol has no decision rules, so its findings are its measures.")
     if hypotheses := results["hypotheses"]:
         yield verdicts.hypothesis_table(hypotheses)
-    yield from measures.primary_measures(report.analysis, about["primary"])
+    yield from measures.main_measures(report.analysis, about["primary"])
     yield from opening.claim_ceiling(about["claim_ceiling"])
 
 

@@ -87,6 +87,7 @@ def test_a_metric_opens_its_units_and_each_unit_its_conversations(visit):
     expect(units).to_have_text(["s1no", "s2no"])
     units.get_by_role("link", name="s2").click()
     expect(page.locator("#viewer .conversation h3 a")).to_have_text(["plain", "polite"])
+    expect(page.locator("#viewer pre .differs")).to_have_text(["Hello.", "Good day."])
     page.go_back()
     expect(page.locator("#viewer-title")).to_have_text("both")
     units.get_by_role("link", name="s5").click()

@@ -39,7 +39,7 @@ def titled(start):
         ("thresholds.high < both", "both, m: 0.8333. Threshold: > 0.75 (high)."),
         ("0.1 <= both < 0.9", "both, m: 0.8333. Threshold: ≥ 0.1. Threshold: < 0.9."),
         ("not both.low > 1 - thresholds.high", "both, m: 0.8333. Threshold: lower bound > 0.25."),
-        ("both.n == 6", "both.n, m: 6. Threshold: = 6."),
+        ("shift.p < 0.05", "shift.p, m: 0.2188. Threshold: < 0.05."),
         ("hits['polite'] >= 4", "hits, m: plain 5 of 6; polite 6 of 6. Threshold: polite ≥ 4."),
         ("min(hits) >= 4", "hits, m: plain 5 of 6; polite 6 of 6. Threshold: min ≥ 4."),
         ("abs(both) < 2", "both, m: 0.8333. Threshold: abs < 2."),
@@ -48,6 +48,7 @@ def titled(start):
 )
 def test_each_form_of_rule_is_drawn_on_what_it_compares(rule, drawn):
     metrics = small_protocol()["metrics"] | {"hits": {"count": "cell.correct", "by": "condition.name"}}
+    metrics["shift"] = {"rate": "plain.correct", "against": 0.5}
     rules = [{"label": "HIGH", "when": f"{rule} and thresholds.high > 0"}, {"otherwise": "LOW"}]
     scored({("s1", "plain"): "RED"}, models=["m"], metrics=metrics, classifications={"skill": rules})
     assert drawn in figures()

@@ -125,7 +125,7 @@ class _Answers:
         if samples:
             chart = StackedBars(samples, categories, "Share of cells", rest="no valid answer")
             note = "How often each answer was given." + _first_shown(MOST_ROWS, len(self._conditions))
-            yield self._figure("Answers to", chart, note)
+            yield self._figure("Values of" if ":" in self._name else "Answers to", chart, note)
 
     def _numbers(self) -> Floats:
         values = [np.nan if each is None or each.value is None else each.value for each in self._readings]

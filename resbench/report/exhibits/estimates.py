@@ -54,7 +54,7 @@ class EstimateFigures:
             self._note(threshold, self._analysis.models, "gate: ")
 
     def of_metric(self, name: str, owners: list[Owner]) -> Iterator[Figure]:
-        """A figure of its value, and one for each other part that has a threshold."""
+        """A figure of its value, and one for each other part but n that has a threshold."""
         whole = _Quantity(name, owners[0].model is None)
         metric = owners[0].metrics[name]
         rows = [Row(owner, name, group) for owner in owners for group in groups_of(owner.metrics[name])]
@@ -66,7 +66,7 @@ class EstimateFigures:
         if whole in self._lines or has_more_than_a_number:
             yield self._value_figure(whole, rows)
         for quantity, lines in self._lines.items():
-            if quantity[:2] == whole[:2] and quantity != whole:
+            if quantity[:2] == whole[:2] and quantity.part not in ("value", "n"):
                 yield self._part_figure(quantity, rows, sorted(lines))
 
     def of_calculations(self) -> Iterator[Figure]:
@@ -118,7 +118,7 @@ class EstimateFigures:
         if not chart:
             dots = [self._dot(row) for row in rows[:MOST_ROWS]]
             level = interval_name(metric.get("level", 0.95))
-            chart = DotPlot(dots, scale, lines, rows[0].measure.null_value, level)
+            chart = DotPlot(dots, scale, lines, _reference(rows[0].measure.null_value, scale), level)
         return self._figure(quantity.metric, rows, chart, is_cut=isinstance(chart, DotPlot))
 
     def _part_figure(self, quantity: _Quantity, rows: Sequence[Row], lines: Sequence[ThresholdLine]) -> Figure:
@@ -126,7 +126,7 @@ class EstimateFigures:
         for row in rows[:MOST_ROWS]:
             value = row.parts.get(quantity.part)
             dots.append(Dot(self._row_name(row), figure(value), value if is_number(value) else None))
-        scale = Scale(quantity.part if len(quantity.part) == 1 else part_title(quantity.part))
+        scale = Scale(part_title(quantity.part))
         if quantity.part.partition("_")[0] == "p":
             scale = Scale(part_title(quantity.part), 0, 1)
         return self._figure(f"{quantity.metric}.{quantity.part}", rows, DotPlot(dots, scale, lines), is_cut=True)
@@ -175,6 +175,13 @@ class EstimateFigures:
         metric = row.owner.scheme.metrics[row.name]
         groupings = metric.by if isinstance(metric, RowMetric) else ()
         return ", ".join(plain_text(self._analysis.say(each)) for each in groupings)
+
+
+def _reference(null_value: float | None, scale: Scale) -> float | None:
+    """A null value is marked only if the metric could lie on either side of it."""
+    if null_value is None or (scale.lowest is not None and null_value <= scale.lowest):
+        return None
+    return null_value
 
 
 def _curves(rows: Sequence[Row], scale: Scale, x_label: str) -> Curves | None:

@@ -28,6 +28,7 @@ from resbench.report.units import MetricUnits, units_of
 
 MOST_HISTOGRAMS = 12  # in one figure
 _MOST_MODELS = 8
+_LONGEST_LABEL = 80
 _PAIRS = ("both", "only the first", "only the second", "neither")
 _MOST_SCATTERS = 6  # for one model
 
@@ -125,7 +126,10 @@ class _Observations:
         if not counts:
             return
         is_difference = column.domain.is_difference or isinstance(self._units.expressions[key].tree, nodes.Sub)
-        chart = Histograms(counts, self._words[key], self._noun, null_value=0 if is_difference else None)
+        label = self._words[key]
+        if len(label) > _LONGEST_LABEL:  # the note has it in full
+            label = f"{'Difference' if is_difference else 'Value'} in each of the {self._noun}"
+        chart = Histograms(counts, label, self._noun, null_value=0 if is_difference else None)
         lead = "Paired differences behind" if is_difference else "Values behind"
         yield self._figure(lead, chart, f"The distribution of {self._words[key]}, over the {self._noun} that count.")
 
@@ -155,6 +159,8 @@ class _Observations:
 
     def _figure(self, lead: str, chart: Chart, note: str, group: str = "") -> Figure:
         title = ", ".join(filter(None, [f"{lead} {self._name}", group, self._owner.name]))
+        if self._owner.metrics[self._name].get("model_labelled"):
+            note += " The values are model-labelled."
         return Figure(title, title, chart, note)
 
 

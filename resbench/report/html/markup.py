@@ -26,7 +26,7 @@ from resbench.report.document import (
 from resbench.text import visible
 
 _TAGS = {"strong": "strong", "dim": "small", "code": "code", "removed": "del", "added": "ins"}
-_WIDTHS = (16, 20, 24, 30, 36, 42, 50, 58, 80)  # in rem; report.css has a class for each
+_WIDTHS = (16, 20, 24, 27, 30, 33, 36, 42, 50, 58, 80)  # in rem; report.css has a class for each
 _LONG_NAME = re.compile(r"\w{25,}")
 _SHORT = 16  # characters in a name that is kept on one line
 _LONGEST_UNBROKEN = 24  # characters in a table's entry

@@ -2,13 +2,28 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from urllib.parse import urlencode
 
 from resbench.expressions import Expression
+from resbench.plan.plan import Cell, Plan
 from resbench.protocol.model import Protocol
-from resbench.protocol.presentation import Turn
-from resbench.report.document import Block, Box, Bullets, Heading, Paragraph, RichText, Table, link, sentence, strong
+from resbench.protocol.presentation import Loop, Turn
+from resbench.report.conversations import tool_line
+from resbench.report.document import (
+    Block,
+    Box,
+    Bullets,
+    Heading,
+    Paragraph,
+    RichText,
+    Table,
+    joined,
+    link,
+    sentence,
+    strong,
+)
 from resbench.report.numbers import figure
 from resbench.report.phrases import Phrases
 from resbench.report.run_report import RunReport
@@ -16,27 +31,29 @@ from resbench.text import counted, listing, one_line, shorten
 
 _MOST_CONDITIONS = 40
 _MOST_TURNS = 20
+_MARGIN = " Its margin is the log-probability of that option less that of its best rival."
 
 
 def design(report: RunReport, with_links: bool) -> Iterator[Block]:
-    """The conditions and turns, with the authors' notes."""
+    """The conditions, turns, tools and exclusions, with the authors' notes."""
     protocol = report.plan.protocol
     about = report.results["protocol"]
+    say = report.analysis.say
+    first = report.plan.cell(min(report.plan.order))
     yield Heading("Design", anchor="design")
-    example = _example_link(report) if with_links else ""
-    yield Paragraph(sentence(*_size(protocol), example))
+    yield Paragraph(sentence(*_size(protocol), _link_to_set(report.plan, first) if with_links else ""))
     yield from _conditions(protocol)
     yield Paragraph("A conversation has these turns:" if len(protocol.turns) > 1 else "A conversation has one turn:")
-    items = [_turn(turn, report.analysis.say) for turn in protocol.turns[:_MOST_TURNS]]
+    items = [_turn(turn, say) for turn in protocol.turns[:_MOST_TURNS]]
     if len(protocol.turns) > _MOST_TURNS:
         items.append(f"and {len(protocol.turns) - _MOST_TURNS:,} more.")
     yield Bullets(items)
     for loop in protocol.presentation.loops.values():
-        say = report.analysis.say
-        until = say.clause(", until ", loop.until)
-        yield Paragraph(
-            sentence("The loop ", strong(loop.name), " has a round for each of ", say(loop.each), until, ".")
-        )
+        yield Paragraph(_loop(loop, say))
+    if tools := {tool: None for step in report.plan.steps(first) for tool in step.tools}:
+        yield Paragraph("The tools are scripted. In the first cell, the model is told this of them:")
+        yield Bullets([tool_line(tool, report.plan.scope(first)) for tool in tools])
+    yield Paragraph(sentence(*_inference(protocol, say)))
     if about["sample_size"]:
         yield Paragraph(sentence(strong("Sample size."), f" {about['sample_size']}"))
     if about["notes"]:
@@ -61,11 +78,24 @@ def _size(protocol: Protocol) -> Iterator[RichText]:
     yield f" is a model's cells for one scenario{' and repeat' if times else ''}, one under each condition."
 
 
-def _example_link(report: RunReport) -> RichText:
-    plan = report.plan
-    names = plan.names(plan.cell(min(plan.order)))
+def _link_to_set(plan: Plan, cell: Cell) -> RichText:
+    names = plan.names(cell)
     target = urlencode({key: names[key] for key in ("scenario", "model")}, errors="replace")
-    return sentence(" ", link("Read the first set.", target))
+    return sentence(" ", link("Read the first set, to see how the conditions differ.", target))
+
+
+def _loop(loop: Loop, say: Phrases) -> RichText:
+    rounds = sentence("a round for each of ", say(loop.each))
+    if fixed := re.fullmatch(r"range\((\d+)\)", loop.each.source):
+        rounds = sentence("up to " if loop.until else "", counted(int(fixed[1]), "round"))
+    return sentence("The loop ", strong(loop.name), " has ", rounds, say.clause(", and ends once ", loop.until), ".")
+
+
+def _inference(protocol: Protocol, say: Phrases) -> Iterator[RichText]:
+    units = [say(unit.expression) if unit.expression else f"the {unit.name}" for unit in protocol.scoring.units]
+    yield sentence("The unit of inference is ", joined(" crossed with ", units), ".")
+    for name, reason in protocol.scoring.exclude.items():
+        yield sentence(" A set is excluded from every measure, as ", strong(name), ", where ", say(reason), ".")
 
 
 def _conditions(protocol: Protocol) -> Iterator[Block]:
@@ -98,12 +128,16 @@ def _speaker(turn: Turn, say: Phrases) -> RichText:
 def _turn(turn: Turn, say: Phrases) -> RichText:
     return sentence(
         strong(turn.name),
-        f", in each round of the loop {turn.loop}" if turn.loop else "",
+        f", in each round of the loop ‘{turn.loop}’" if turn.loop else "",
         _speaker(turn, say),
         say.clause(", with the tools ", turn.tools),
         say.clause(", asked only if ", turn.when),
-        ": a reply is valid when ",
+        ": a reply that calls no tool is valid when " if turn.tools else ": a reply is valid when ",
         turn.answer.describe(),
         ".",
         say.clause(" It is correct when its answer is ", turn.ideal, "."),
+        _MARGIN if turn.answer.logprobs and turn.ideal else "",
+        " The protocol scripts this reply, in some or all cells, and the model is then not asked."
+        if turn.reply
+        else "",
     )

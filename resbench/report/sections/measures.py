@@ -29,13 +29,20 @@ from resbench.text import Json, listing
 if TYPE_CHECKING:
     from resbench.report.exhibits import Exhibits
 
+_MOST_MAIN_ROWS = 8  # more would push the claim ceiling and the contents out of view
 
-def primary_measures(analysis: Analysis, primary: Sequence[str]) -> Iterator[Block]:
-    """The values of the metrics that the protocol calls primary."""
-    rows = [row for name, owners in analysis.metrics() if name in primary for row in rows_of(name, owners)]
-    if rows:
+
+def main_measures(analysis: Analysis, primary: Sequence[str]) -> Iterator[Block]:
+    """The values of the primary metrics or, if the protocol names none, of those that its rules read."""
+    title = "Primary measures"
+    names = set(primary)
+    if not primary:
+        title = "The measures that the rules read"
+        names = {name for owner in analysis.owners for rule in owner.scheme.rule_expressions for name in rule.names}
+    rows = [row for name, owners in analysis.metrics() if name in names for row in rows_of(name, owners)]
+    if rows and (primary or len(rows) <= _MOST_MAIN_ROWS):
         titles = [link(row.title, analysis.metric_anchor(row.name, row.owner.model is None)) for row in rows]
-        yield Paragraph(strong("Primary measures"))
+        yield Paragraph(strong(title))
         yield joint_table(rows, titles, with_owners=len(analysis.models) > 1)
 
 
@@ -102,7 +109,10 @@ def _remarks(owners: Sequence[Owner], name: str) -> Iterator[str]:
         yield f"Method: {'; '.join(methods)}."
     if families := dict.fromkeys(entry["family"] for entry in entries if "family" in entry):
         yield f"Holm's adjustment is within the family {listing(families)}."
-    against = owners[0].scheme.metrics[name].measure.null_value
+    measure = owners[0].scheme.metrics[name].measure
+    if measure.inference.alternative != "two-sided":
+        yield f"Inference is one-sided ({measure.inference.alternative})."
+    against = measure.null_value
     if against is not None and any("p" in entry for entry in entries):
         yield f"Its p value is against {figure(against)}."
     if "equivalence" in metrics[0]:

@@ -47,7 +47,10 @@ def label_tables(analysis: Analysis) -> Iterator[Table]:
         for owner in owners:
             row: list[RichText] = [owner.name]
             for name, verdict in owner.verdicts.items():
-                row.append(sentence(link(verdict["label"], analysis.verdict_anchor(owner, name)), cautions(verdict)))
+                label = link(verdict["label"], analysis.verdict_anchor(owner, name))
+                gated = "" if owner.scores["gate"]["passed"] else dim(" (the gate was not passed)")
+                judged = dim(" (model-labelled)") if _rests_on_a_judge(analysis, verdict) else ""
+                row.append(sentence(label, gated, judged, cautions(verdict)))
             rows.append(row)
         header = ["Model" if owners is analysis.models else "Models", *owners[0].verdicts]
         yield Table(header, rows, text_columns=len(header))

@@ -1,5 +1,7 @@
 
 // Draws one conversation, or a set's conversations side by side.
+const TOLD = new Set(["system", "prompt"]);
+
 function badges(cells, mark) {
   return cells.kinds(mark).map((kind) => make("b", { class: `badge ${kind}` }, `${KINDS[kind].sign} ${KINDS[kind].name}`));
 }
@@ -20,26 +22,39 @@ function picture(hash) {
   return image;
 }
 
-function passageElement([kind, caption, content], script, pattern) {
-  const text = typeof content === "number" ? script[content] : content;
-  const body = kind === "image" ? picture(text) : make("pre", { dir: "auto" }, highlighted(text, pattern));
+function sentences(text) {
+  return text.split(/(?<=[.?!]\s|\n)/);
+}
+
+// The sentences that a conversation's models were told.
+function sentencesTold(turns) {
+  const told = turns.flatMap((turn) => turn.passages).filter(([kind]) => TOLD.has(kind));
+  return new Set(told.flatMap(([, , text]) => sentences(text).map((sentence) => sentence.trim())));
+}
+
+// `marks` has what is searched for and, side by side, the sentences that every condition is told.
+function passageElement([kind, caption, text], { pattern, shared }) {
+  let content = highlighted(text, pattern);
+  if (shared && TOLD.has(kind) && content.length === 1) {
+    content = sentences(text).map((each) => (shared.has(each.trim()) ? each : make("span", { class: "differs" }, each)));
+  }
+  const body = kind === "image" ? picture(text) : make("pre", { dir: "auto" }, content);
   return make("div", { class: `passage ${kind}` }, make("h5", {}, caption), body);
 }
 
-function turnElement(cells, turn, script, pattern) {
+function turnElement(cells, turn, marks) {
   const facts = turn.facts.map(([name, value]) => make("span", {}, `${name}: `, make("code", {}, value), " "));
   return make(
     "section",
     { class: `turn ${turn.role}` },
     turn.title && make("h4", {}, turn.title),
-    turn.passages.map((passage) => passageElement(passage, script, pattern)),
+    turn.passages.map((passage) => passageElement(passage, marks)),
     facts.length && make("p", { class: "reading" }, badges(cells, turn.mark), facts),
   );
 }
 
-async function conversationElement(cells, cell, pattern, heading = null) {
-  const { turns, script } = await cells.conversation(cell);
-  const elements = turns.map((turn) => turnElement(cells, turn, script, pattern));
+function conversationElement(cells, turns, marks, heading = null) {
+  const elements = turns.map((turn) => turnElement(cells, turn, marks));
   return make("article", { class: "conversation" }, heading, elements);
 }
 
@@ -54,22 +69,25 @@ async function cellView(cells, row, condition, pattern) {
   return {
     title: `${cells.rowName(row)} · ${cells.conditions[condition]}`,
     subtitle: [`${cells.place(row).model} `, badges(cells, cells.mark(cell)), others],
-    body: [exclusionNote(cells, row), await conversationElement(cells, cell, pattern)],
+    body: [exclusionNote(cells, row), conversationElement(cells, await cells.conversation(cell), { pattern })],
   };
 }
 
 async function setView(cells, row, pattern) {
-  const columns = [];
-  for (const [condition, name] of cells.conditions.entries()) {
-    const cell = row * cells.width + condition;
-    if (!cells.mark(cell)) continue;
-    const link = make("a", { href: cells.link(row, condition) }, name);
-    const heading = make("h3", {}, link, " ", badges(cells, cells.mark(cell)));
-    columns.push(await conversationElement(cells, cell, pattern, heading));
-  }
+  const first = row * cells.width;
+  const conditions = [...cells.conditions.keys()].filter((condition) => cells.mark(first + condition));
+  if (!conditions.length) return null;
+  const conversations = await Promise.all(conditions.map((condition) => cells.conversation(first + condition)));
+  const shared = conversations.map(sentencesTold).reduce((common, told) => common.intersection(told));
+  const columns = conditions.map((condition, number) => {
+    const link = make("a", { href: cells.link(row, condition) }, cells.conditions[condition]);
+    const heading = make("h3", {}, link, " ", badges(cells, cells.mark(first + condition)));
+    return conversationElement(cells, conversations[number], { pattern, shared }, heading);
+  });
+  const key = columns.length > 1 && make("span", { class: "differs" }, "not said under every condition");
   return {
     title: cells.rowName(row),
-    subtitle: [`${cells.place(row).model} · ${counted(columns.length, "condition")} side by side`],
+    subtitle: [`${cells.place(row).model} · ${counted(columns.length, "condition")} side by side `, key],
     body: [exclusionNote(cells, row), make("div", { class: "side-by-side" }, columns)],
     isWide: columns.length > 1,
   };

@@ -102,13 +102,14 @@ class Cells {
     return this.#blocks.get(number);
   }
 
-  // A cell's turns, and the texts of the passages that give a number in place of their own.
+  // A cell's turns. In a block, a passage may give a place in the cell's script instead of its text.
   async conversation(cell) {
     const number = this.blockStarts.findLastIndex((start) => start <= cell);
     const block = await this.block(number);
     const at = cell - this.blockStarts[number];
     const script = block.scripts[block.scriptOf[at]];
-    return { turns: block.accounts[block.accountOf[at]], script: script.map((text) => block.texts[text]) };
+    const filled = ([kind, caption, text]) => [kind, caption, typeof text === "number" ? block.texts[script[text]] : text];
+    return block.accounts[block.accountOf[at]].map((turn) => ({ ...turn, passages: turn.passages.map(filled) }));
   }
 
   // Marks each cell in which the pattern occurs. Gives up, with null, once `goOn` says so.
