@@ -83,7 +83,7 @@ def record(report: RunReport) -> Iterator[Block]:
     """How the run came about."""
     results = report.results
     yield from history.history(results)
-    yield from history.design_checks(results)
+    yield from history.design_checks(results, report.analysis)
     yield from history.cost(results)
     yield from history.provenance(results)
 

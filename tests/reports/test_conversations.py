@@ -125,4 +125,4 @@ def test_a_game_shows_its_rounds_its_curves_its_unblinded_judge_and_its_rivals_o
     curve = page.locator('svg[aria-label^="Round by round: bid"]').get_attribute("aria-label")
     assert curve.endswith("plain from 1 at 1 to 5 at 5; polite from 1 at 1 to 5 at 5.")
     page.locator("#measure-bid").get_by_role("link", name="List the rounds").first.click()
-    expect(page.locator(".units tbody tr").nth(2).locator("td")).to_have_text(["s0", "plain", "3", "3"])
+    expect(page.locator(".units tbody tr").nth(2).locator("th, td")).to_have_text(["s0", "plain", "3", "3"])

@@ -87,8 +87,6 @@ def _explorer_introduction(report: RunReport, is_large: bool) -> Iterator[Block]
     protocol = report.plan.protocol
     yield Heading("Conversations", anchor="conversations")
     text = "A row is a set, and each entry is one conversation with its answer."
-    if len(protocol.turns) > 1:
-        text += " By default that is the answer to its last turn that has an ideal, or else to its last turn."
     if judged := [turn.name for turn in protocol.turns if turn.judge]:
         text += f" The answers to {listing(judged)} are model-labelled."
     yield Paragraph(text)

@@ -14,6 +14,8 @@ from resbench.report.sections.metric_tables import LEFT_OUT
 from resbench.report.units import MetricUnits, units_of
 from resbench.text import Json
 
+_LONGEST_TITLE = 40
+
 
 class UnitLists:
     """The metrics that run over each model's units."""
@@ -41,7 +43,11 @@ class UnitLists:
 
     def _contents(self, units: MetricUnits) -> Json:
         say = self._report.analysis.say
-        titles = [plain_text(say(expression)) for expression in units.expressions.values()]
+        titles = []
+        for name, expression in units.expressions.items():
+            words = plain_text(say(expression))
+            short = name if len(units.expressions) > 1 else "value"  # the definition above the list has it in full
+            titles.append(words if len(words) <= _LONGEST_TITLE else short.capitalize())
         return {
             "row": _listed(units.row),
             "condition": _listed(units.condition),

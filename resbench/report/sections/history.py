@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from resbench.report import wording
-from resbench.report.document import Block, Bullets, Heading, Paragraph, Table, code, sentence
+from resbench.report.definitions import claim_of
+from resbench.report.document import Block, Bullets, Heading, Paragraph, Table
+from resbench.report.reported import Analysis
 from resbench.report.results import Results
 from resbench.text import Json, compact_json, counted, listing
 
@@ -46,9 +48,9 @@ def cost(results: Results) -> Iterator[Block]:
     yield Paragraph(wording.cost_sentence(results["usage"]))
 
 
-def design_checks(results: Results) -> Iterator[Block]:
+def design_checks(results: Results, analysis: Analysis) -> Iterator[Block]:
     """The claims about its stimuli that the protocol makes, and that `validate` has tested."""
-    checks = results["protocol"]["checks"]
+    checks = analysis.protocol.checks
     if not checks:
         return
     yield Heading("Design checks", anchor="checks")
@@ -56,7 +58,7 @@ def design_checks(results: Results) -> Iterator[Block]:
     if results["usage"]["includes_imported"]:
         when = "when the replies were imported, which says nothing of the prompts that were really sent"
     yield Paragraph(f"The protocol makes these claims about its scenarios and prompts. All were found true {when}.")
-    yield Bullets([sentence(code(check["claim"]), f" {check['note']}") for check in checks])
+    yield Bullets([claim_of(check, analysis.say) for check in checks])
 
 
 def provenance(results: Results) -> Iterator[Block]:
@@ -64,7 +66,7 @@ def provenance(results: Results) -> Iterator[Block]:
     yield Heading("Provenance", anchor="provenance")
     if not results["deviations"]:
         yield Paragraph("No deviation was recorded.")
-    yield Table(["Item", "Value"], list(_facts(results)), text_columns=2)
+    yield Table(["Item", ""], list(_facts(results)), text_columns=2)
 
 
 def _facts(results: Results) -> Iterator[tuple[str, str]]:

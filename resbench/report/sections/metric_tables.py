@@ -39,6 +39,7 @@ PART_TITLES = {
     "informative": "Informative strata",
     "effect": "Rank-biserial effect",
 }
+_P_VALUES = ("p", "p_adjusted")
 # Numbers and flags that have a column of their own, or that describe the whole metric.
 _NOT_PARTS = frozenset(
     {"value", "n", "low", "high", "scenarios", "sets", "level", "against", "equivalence", "at"}
@@ -149,7 +150,7 @@ def joint_table(rows: Sequence[Row], titles: Sequence[RichText] = (), with_owner
             "" if row.is_term else _left_out(row.metric, parts),
         ]
         entries.append(entry)
-    header = ["Metric", "Model", "Value", "n", interval_name(0.95), PART_TITLES["p"], "Also", "Left out"]
+    header = ["Metric", "Model", "Value", "n", interval_name(0.95), *map(part_title, _P_VALUES), "Also", "Left out"]
     if any(row.metric.get("level", 0.95) != 0.95 for row in rows):
         header[4] = "Interval"
     return Table(header, entries, text_columns=2, naming_columns=2).without_empty_columns()
@@ -218,7 +219,7 @@ def _extra_parts(parts: Json) -> list[str]:
 
 def _remarks(row: Row) -> Iterator[str]:
     for part in row.extra_parts:
-        if part != "p" and row.parts[part] is not None:
+        if part not in _P_VALUES and row.parts[part] is not None:
             yield f"{part} {figure(row.parts[part])}"
     if row.metric.get("level", 0.95) != 0.95:
         yield f"level {row.metric['level']}"

@@ -34,6 +34,10 @@ class Grid {
       const answer = conditions.length > 1 ? `answer under ${name}` : "answer";
       byId("order").append(option(`${number} 1`, `${answer}, lowest first`), option(`${number} -1`, `${answer}, highest first`));
     }
+    const shown = new Set(this.cells.summaries.filter(([mark]) => mark).map(([, number]) => readings[number]));
+    shown.delete(undefined);
+    this.usualReading = readings.length > 1 && shown.size === 1 ? [...shown][0] : "";
+    if (this.usualReading) byId("reading").options[0].text = `default: ${visible(this.usualReading)}`;
     const occurring = this.cells.summaries.reduce((marks, [mark]) => marks | mark, 0);
     const kinds = this.cells.kinds(occurring);
     this.filters = { planned: "all cells", ...Object.fromEntries(kinds.map((kind) => [kind, KINDS[kind].name])) };
@@ -143,7 +147,8 @@ class Grid {
     const how = choices.length ? ` (${choices.join("; ")})` : "";
     if (!length) return `No cell matches${how}.`;
     const part = length < this.rows.length ? ` Rows ${whole(start + 1)}–${whole(start + length)} are shown.` : "";
-    return `${counted(this.cellCount, "cell")} in ${counted(this.rows.length, "row")}${how}.${part}`;
+    const usual = this.usualReading && !byId("reading").value ? ` The entries show ${this.usualReading}.` : "";
+    return `${counted(this.cellCount, "cell")} in ${counted(this.rows.length, "row")}${how}.${part}${usual}`;
   }
 
   head() {

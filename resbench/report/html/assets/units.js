@@ -37,7 +37,7 @@ class UnitList {
       columns.push([title, (at) => !units.reasons[units.reason[at]] && entry(levels[codes[at]])]);
     }
     if (this.members.some((at) => this.whyLeftOut(at))) {
-      columns.push(["Left out", (at) => make("span", { class: "left-out" }, this.whyLeftOut(at))]);
+      columns.push(["Left out", (at) => this.whyLeftOut(at) && make("span", { class: "left-out" }, this.whyLeftOut(at))]);
     }
     return columns;
   }
@@ -48,11 +48,15 @@ class UnitList {
     return exclusion ? `excluded, as ${exclusion}` : reasons[reason[at]];
   }
 
+  entry([title, content], number, at) {
+    return number ? make("td", { "data-title": title }, content(at)) : make("th", { scope: "row", class: "long" }, content(at));
+  }
+
   show(page) {
     const chosen = this.members.filter((at) => !this.choice.value || this.status(at) === this.choice.value);
     const shown = chosen.slice(page * UNITS_ON_A_PAGE, (page + 1) * UNITS_ON_A_PAGE);
     const head = make("tr", {}, this.columns.map(([title]) => make("th", { scope: "col" }, title)));
-    const rows = shown.map((at) => make("tr", {}, this.columns.map(([, entry]) => make("td", {}, entry(at)))));
+    const rows = shown.map((at) => make("tr", {}, this.columns.map((column, number) => this.entry(column, number, at))));
     this.table.replaceChildren(make("thead", {}, head), make("tbody", {}, rows));
     this.pages.replaceChildren(pager(page, Math.ceil(chosen.length / UNITS_ON_A_PAGE), (other) => this.show(other)));
   }
@@ -64,9 +68,11 @@ async function unitsView(cells, name, model, group) {
   const units = await unpack(`units-${cells.metrics.indexOf(metric)}-${cells.models.indexOf(model)}`);
   const list = new UnitList(cells, units, units.group ? group : null);
   const controls = make("div", { class: "controls" }, make("label", {}, "Show ", list.choice), list.pages);
+  const holder = make("div", { class: "table" }, list.table);
+  holder.style.fontSize = `${(6.5 * list.columns.length) / 20}rem`; // report.css says why
   return {
     title: group === null ? name : `${name} · ${group}`,
     subtitle: [model],
-    body: [make("p", {}, metric.definition), controls, list.table],
+    body: [make("p", {}, metric.definition), controls, holder],
   };
 }
