@@ -16,6 +16,7 @@ from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies, TurnResult
+from resbench.plan.steps import Steps
 from resbench.report.numbers import figure, is_number
 from resbench.report.passages import final_state
 from resbench.text import one_line, shorten
@@ -33,7 +34,8 @@ MARKS = {
 }
 LONGEST_ANSWER = 40  # characters; a longer one is cut short
 NOT_SHOWN = -1
-_MOST_REMEMBERED = 20_000
+_MOST_REMEMBERED = 4000  # cells, so that later ones with the same replies need not be followed
+_LONGEST_SHARED = 200  # characters of a reply; a longer one is hardly ever given twice
 
 Value = str | float | None
 T = TypeVar("T")
@@ -69,8 +71,9 @@ class CellIndex(Generic[T]):
 
     def scan(self) -> Iterator[tuple[Cell, T | None]]:
         """Fills the index, and gives what `tell` made of each cell. Cells with the same replies may share that."""
-        plan = self.plan
-        protocol = plan.protocol
+        protocol = self.plan.protocol
+        cell_at = self.plan.cell_at
+        steps_at = self.plan.rendering.steps
         places = product(
             range(len(protocol.scenarios.ids)),
             range(1, protocol.repeats + 1),
@@ -78,28 +81,33 @@ class CellIndex(Generic[T]):
             range(len(protocol.conditions)),
         )
         for scenario, repeat, model, condition in places:
-            cell = plan.cell_at(model, condition, scenario, repeat)
-            number, told = self._follow(cell)
-            self.summary_of.append(number)
-            yield cell, told
+            cell = cell_at(model, condition, scenario, repeat)
+            if steps := steps_at(condition, scenario, repeat):
+                number, told = self._follow(cell, steps)
+                self.summary_of.append(number)
+                yield cell, told
+            else:
+                self.summary_of.append(0)
+                yield cell, None
 
-    def _follow(self, cell: Cell) -> tuple[int, T | None]:
-        steps = self.plan.steps(cell)
-        if not steps:
-            return 0, None
-        if not self._can_share:
-            return self._read(cell)
+    def _follow(self, cell: Cell, steps: Steps) -> tuple[int, T]:
         replies = self._replies[cell.number]
-        key = id(steps), *[(each.turn, each.status, each.text, each.logprobs, each.parts) for each in replies]
-        if known := self._known.get(key):
+        if not self._can_share:
+            return self._read(cell, replies)
+        key: list[object] = [id(steps)]
+        for reply in replies:
+            if reply.parts or reply.logprobs or len(reply.text) > _LONGEST_SHARED:
+                return self._read(cell, replies)
+            key += reply.turn, reply.status, reply.text
+        if known := self._known.get(tuple(key)):
             return known
-        known = self._read(cell)
-        if len(self._known) < _MOST_REMEMBERED:
-            self._known[key] = known
+        if len(self._known) == _MOST_REMEMBERED:
+            self._known.clear()
+        known = self._known[tuple(key)] = self._read(cell, replies)
         return known
 
-    def _read(self, cell: Cell) -> tuple[int, T]:
-        conversation = conversation_of(self.plan, cell, self._replies[cell.number], ended=True)
+    def _read(self, cell: Cell, replies: Replies) -> tuple[int, T]:
+        conversation = conversation_of(self.plan, cell, replies, ended=True)
         summary = self._summary(conversation)
         return self.summaries.setdefault(summary, len(self.summaries)), self._tell(conversation)
 

@@ -142,13 +142,10 @@ def joint_table(rows: Sequence[Row], titles: Sequence[RichText] = (), with_owner
     for number, row in enumerate(rows):
         parts = row.parts
         entry = [titles[number] if titles else row.title, row.owner.name if with_owners else ""]
-        entry += ["" if row.is_test else figure(parts["value"])]
+        entry.append("" if row.is_test else figure(parts["value"]))
         entry += [figure(parts["n"]) if row.is_term else _sample_size(parts), interval(parts)]
-        entry += [
-            figure(parts["p"]) if "p" in parts else "",
-            ", ".join(_remarks(row)),
-            "" if row.is_term else _left_out(row.metric, parts),
-        ]
+        entry += [figure(parts[part]) if part in parts else "" for part in _P_VALUES]
+        entry += [", ".join(_remarks(row)), "" if row.is_term else _left_out(row.metric, parts)]
         entries.append(entry)
     header = ["Metric", "Model", "Value", "n", interval_name(0.95), *map(part_title, _P_VALUES), "Also", "Left out"]
     if any(row.metric.get("level", 0.95) != 0.95 for row in rows):
