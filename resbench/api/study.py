@@ -22,7 +22,7 @@ from resbench.trail.lock import Lock
 
 if TYPE_CHECKING:
     from resbench.analysis.power.estimate import Power
-    from resbench.engine.estimate import Estimate
+    from resbench.engine.estimate import CostEstimate
 
 PathLike = str | os.PathLike[str]
 
@@ -46,7 +46,7 @@ class Preview:
             yield {"position": position, **planned_cell(self._plan, cell)}
 
     @cached_property
-    def estimates(self) -> list[Estimate]:
+    def estimates(self) -> list[CostEstimate]:
         """Calls, tokens and cost for each participant."""
         from resbench.engine.estimate import estimate
 

@@ -109,6 +109,3 @@ def _sample(plan: Plan, workload: _Workload) -> list[Cell]:
     size = min(_SAMPLED_CELLS, _SAMPLED_CALLS * len(workload.cells) // workload.most + 1)
     stride = len(workload.cells) // size | 1  # odd, so that it does not keep meeting the same condition
     return [plan.cell(number) for number in workload.cells[::stride]]
-
-
-Estimate = CostEstimate  # moving
