@@ -205,7 +205,7 @@ class Run:
 @bulk_work()
 def open_run(path: PathLike) -> Run:
     """Opens a run's folder, and checks its hash chain. It writes nothing."""
-    return Run(open_folder(Path(path).absolute()))
+    return Run(open_folder(Path(path).absolute(), trusts_copy=True))
 
 
 def as_run(run: Run | PathLike) -> Run:

@@ -40,10 +40,10 @@ def build_plan(protocol: Protocol, problems: Problems) -> Plan | None:
     return plan
 
 
-def stored_plan(files: Files, conventions: Conventions = TODAY) -> Plan:
+def stored_plan(files: Files, conventions: Conventions = TODAY, defers_texts: bool = False) -> Plan:
     """The plan of a copy that was validated when it was stored. A check added since must not lock its run away."""
     protocol = load_protocol(files, Problems(), conventions=conventions)
-    return Plan(protocol, Rendering(protocol))
+    return Plan(protocol, Rendering(protocol, defers_texts))
 
 
 def _check_named_speakers(protocol: Protocol) -> None:

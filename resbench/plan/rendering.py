@@ -38,9 +38,12 @@ class Script(NamedTuple):
 
 
 class Rendering:
-    """The steps and texts of every slot."""
+    """The steps and texts of every slot.
 
-    def __init__(self, protocol: Protocol) -> None:
+    With `defers_texts`, for a protocol that is known to render, no text is made until it or a digest is asked for.
+    """
+
+    def __init__(self, protocol: Protocol, defers_texts: bool = False) -> None:
         if protocol.unreadable:
             raise InputError(protocol.unreadable)
         self.protocol = protocol
@@ -59,7 +62,22 @@ class Rendering:
         # Some cell took another's options, such as [1, 0] for [true, false]. Only format 1's conventions do that.
         self.has_lookalike_steps = False
         self.images = Images(protocol.files)
-        self.prompt_digest, self.key_digest = self._render_all()
+        self._digests: tuple[str, str] | None = None
+        if defers_texts and not self._shows_images:
+            for _ in self._planned_slots():
+                pass
+        else:
+            self._digests = self._render_all(self._planned_slots())
+
+    @property
+    def prompt_digest(self) -> str:
+        """A hash of all that is known to be sent."""
+        return self._rendered()[0]
+
+    @property
+    def key_digest(self) -> str:
+        """A hash of the options and ideals."""
+        return self._rendered()[1]
 
     def slots(self) -> Iterator[Slot]:
         """Every distinct one, with those that a condition's `when` rules out."""
@@ -114,25 +132,41 @@ class Rendering:
     def _index(self, condition: int, scenario: int, repeat: int) -> int:
         return ((repeat - 1) % self._repeats * self._conditions + condition) * self._scenarios + scenario
 
-    def _render_all(self) -> tuple[str, str]:
-        digests = CellDigests(self.protocol)
+    def _rendered(self) -> tuple[str, str]:
+        if self._digests is None:
+            self._digests = self._render_all((slot, self.scope(*slot), self.steps(*slot)) for slot in self.slots())
+        return self._digests
+
+    def _planned_slots(self) -> Iterator[tuple[Slot, Json, Steps]]:
+        """Works out and keeps each slot's steps."""
         known: dict[Hashable, Steps] = {}
-        kept_text = 0
         for slot in self.slots():
             scope = self.scope(*slot)
             try:
                 steps = self._shared(self._plan_steps(slot, scope), known)
+            except TurnError as error:
+                raise self._refusal(slot, error) from None
+            self._steps.append(steps)
+            yield slot, scope, steps
+
+    def _render_all(self, slots: Iterator[tuple[Slot, Json, Steps]]) -> tuple[str, str]:
+        digests = CellDigests(self.protocol)
+        kept_text = 0
+        for slot, scope, steps in slots:
+            try:
                 script = self._script(scope, steps) if steps else None
                 if self._shows_images:
                     digests.add_images(self._load_images(scope, steps))
             except TurnError as error:
-                raise InputError(self._with_later_problems(error.refuse(self.describe(slot)))) from None
-            self._steps.append(steps)
+                raise self._refusal(slot, error) from None
             names = self.protocol.conditions[slot.condition].name, self.protocol.scenarios.ids[slot.scenario]
             kept_text += digests.add(names, steps, script, scope) + _SCRIPT_OVERHEAD
             if kept_text < _KEPT_TEXT:
                 self._scripts.append(script)
         return digests.prompts.hexdigest(), digests.keys.hexdigest()
+
+    def _refusal(self, slot: Slot, error: TurnError) -> InputError:
+        return InputError(self._with_later_problems(error.refuse(self.describe(slot)), self._index(*slot) + 1))
 
     def _shared(self, steps: Steps, known: dict[Hashable, Steps]) -> Steps:
         """Slots with equal steps share one tuple."""
@@ -142,10 +176,9 @@ class Rendering:
         self.has_lookalike_steps = self.has_lookalike_steps or shared != steps
         return shared
 
-    def _with_later_problems(self, first: InputError) -> list[Problem]:
+    def _with_later_problems(self, first: InputError, start: int) -> list[Problem]:
         """The first problem of each line. Once a limit is met, going on could take as long again for every cell."""
         found = {(problem.file, problem.line): problem for problem in first.problems}
-        start = len(self._steps) + 1
         for slot in islice(self.slots(), start, start + _SEARCHED_AFTER_FAILURE):
             if any("limit" in problem.message for problem in found.values()):
                 break

@@ -14,17 +14,24 @@ from resbench.store.disk import copy_files, file_hashes
 from resbench.store.events import Reanalysed
 from resbench.store.folder import PROTOCOL_COPY, RunFolder
 from resbench.store.format1 import Format1Records, Reconciliation
-from resbench.store.manifest import MANIFEST, Manifest
+from resbench.store.manifest import MANIFEST, Manifest, current_versions
 
 _RESTORE = "restore the run's folder from a backup or from git"
 _ANY_SIZE = 2**40
 
 
-def open_folder(path: Path, known: Plan | None = None, read: bool = True) -> RunFolder:
-    """A run with its own copy of the protocol. `known` saves rendering that again, if it is of the same files."""
+def open_folder(path: Path, known: Plan | None = None, read: bool = True, trusts_copy: bool = False) -> RunFolder:
+    """A run with its own copy of the protocol. `known` saves rendering that again, if it is of the same files.
+
+    With `trusts_copy`, a copy that this very version made is not rendered just to check its hashes.
+    """
     manifest = Manifest.read(path)
     files = _checked_copy(path / PROTOCOL_COPY, manifest.entry, manifest.files)
-    if known is None or not _is_plan_of(known, manifest):
+    if trusts_copy and manifest.versions == current_versions():
+        known = apply_overrides(stored_plan(files, manifest.pinned, defers_texts=True), manifest.overrides)
+        if files.contents.keys() != manifest.files.keys():  # a file was added that one of its patterns fits
+            check_hashes(known, path, manifest)
+    elif known is None or not _is_plan_of(known, manifest):
         known = _copied_plan(files, manifest, manifest.analysis_hash)
     folder = RunFolder(path, manifest, known)
     if read:
@@ -70,6 +77,12 @@ def add_reanalysis(folder: RunFolder, plan: Plan, standing: str, changes: list[s
     folder.log(event)
 
 
+def check_hashes(plan: Plan, run: Path, manifest: Manifest, analysis_hash: str | None = None) -> None:
+    """Raises unless a copied protocol gives the run's fingerprint, and its analysis hash or this one."""
+    if (plan.fingerprint, plan.analysis_hash) != (manifest.fingerprint, analysis_hash or manifest.analysis_hash):
+        raise place_of(run / MANIFEST).refuse("the copied protocol does not give these hashes", _RESTORE)
+
+
 def _checked_copy(copy: Path, entry: str, expected: Mapping[str, str]) -> DiskFiles:
     files = DiskFiles(copy / entry, root=copy)
     for name, digest in expected.items():
@@ -88,6 +101,5 @@ def _is_plan_of(plan: Plan, manifest: Manifest) -> bool:
 
 def _copied_plan(files: DiskFiles, manifest: Manifest, analysis_hash: str) -> Plan:
     plan = apply_overrides(stored_plan(files, manifest.pinned), manifest.overrides)
-    if (plan.fingerprint, plan.analysis_hash) != (manifest.fingerprint, analysis_hash):
-        raise place_of(files.root.parent / MANIFEST).refuse("the copied protocol does not give these hashes", _RESTORE)
+    check_hashes(plan, files.root.parent, manifest, analysis_hash)
     return plan

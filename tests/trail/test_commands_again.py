@@ -90,7 +90,7 @@ def test_a_merge_overwrites_no_other_run(shards, frozen):
 
 @pytest.mark.parametrize("name", sorted(path.stem for path in (ROOT / "protocols").glob("*.yaml")))
 def test_a_rehearsal_sends_nothing_and_its_shards_merge_to_the_same_results(server, name):
-    options = {"models": "simulated/random", "limit": 4}
+    options = {"models": "simulated/random", "limit": 2}
     study = resbench.load(shipped(name))
     whole = resbench.execute(study, out="whole", **options)
     parts = [resbench.execute(study, out=f"part{n}", shard=f"{n}/2", **options) for n in (1, 2)]

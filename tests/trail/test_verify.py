@@ -227,10 +227,10 @@ def test_every_request_is_checked_and_not_only_the_first_of_its_turn(run, line, 
 
 
 def test_a_large_run_is_checked_in_two_processes_with_the_same_outcome():
-    write_protocol(small_protocol(1500, models=["simulated/ideal"]), "large.yaml")
+    write_protocol(small_protocol(100, models=["simulated/ideal"]), "large.yaml")
     cli("execute", "large.yaml", "--out", RUN)
-    rechain(RUN, lambda lines: [line.update(body="padding " * 100) for line in lines])
+    rechain(RUN, lambda lines: [line.update(body="padding " * 2000) for line in lines])
     cli("report", RUN)
     assert RECORDS.stat().st_size > 5_000_000 and start("verify", RUN).communicate()[0].startswith("Verified. ")
     rechain(RUN, lambda lines: lines[-1]["request"].update(temperature=0))
-    assert start("verify", RUN).communicate()[1].startswith(f"{RECORDS}:6000: ")
+    assert start("verify", RUN).communicate()[1].startswith(f"{RECORDS}:400: ")

@@ -12,7 +12,7 @@ from resbench.report.results import Results, Scored
 from resbench.source.files import place_of
 from resbench.store.folder import RunFolder
 from resbench.store.manifest import MANIFEST, REGISTERED
-from resbench.store.opening import open_folder, read_logs
+from resbench.store.opening import check_hashes, open_folder, read_logs
 from resbench.store.stored_results import RESULTS
 from resbench.text import Json, counted
 from resbench.trail.standing import standing_of
@@ -28,11 +28,13 @@ _LARGE = 5_000_000  # bytes of records
 def verify_run(path: Path, trust: Path | None = None) -> Verification:
     """Raises InputError, which names each place that fails. `trust` holds the certificates of timestamp services."""
     with well_formed(lambda: place_of(path / MANIFEST)):
-        folder = open_folder(path, read=False)
+        folder = open_folder(path, read=False, trusts_copy=True)
     findings = Findings()
     later = Findings()
     is_large = folder.records.path.is_file() and folder.records.path.stat().st_size > _LARGE
     with in_background(lambda: replay_records(folder), is_large) as replay:
+        with well_formed(lambda: place_of(path / MANIFEST)):
+            check_hashes(folder.plan, path, folder.manifest)
         with well_formed(lambda: folder.records.place(max(folder.records.count, 1))):
             reconciliation = read_logs(folder)
         try:

@@ -7,10 +7,13 @@ bytes around its own texts is right too. One that is not gets the full check, so
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import lru_cache
 from json.encoder import encode_basestring_ascii
 
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies
+
+_OPEN_CELLS = 256  # about as many as a run has under way at once
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +26,7 @@ class Stencils:
     """The stencil of each model and turn. Use it only where `suits` says so."""
 
     def __init__(self, plan: Plan) -> None:
-        self._plan = plan
+        self._script_of = lru_cache(_OPEN_CELLS)(plan.script)
         self._known: dict[tuple[int, int], _Stencil] = {}  # by model, and by how many replies came before
 
     @staticmethod
@@ -62,7 +65,7 @@ class Stencils:
 
     def _texts(self, cell: Cell, replies: Replies) -> list[str] | None:
         """As JSON. None unless every reply is one whole, plain text."""
-        script = self._plan.script(cell)
+        script = self._script_of(cell)
         texts = [script.system] if script.system else []
         for reply in replies:
             if reply.parts or reply.status != "replied":
