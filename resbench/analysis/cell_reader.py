@@ -77,6 +77,8 @@ class CellReader:
                 self._habits.see(kind.conversation)
                 return kind
             self._kinds.append(kind)
+            if len(self._kinds) == _MOST_REMEMBERED and sum(each.count for each in self._kinds) < 2 * _MOST_REMEMBERED:
+                self._shares_answers = False  # they seldom recur, so comparing them would only parse each twice
             if answers:
                 self._by_answers[answers] = kind
         if len(self._by_replies) < _MOST_REMEMBERED:

@@ -91,9 +91,10 @@ class _DryRun:
         protocol = self._protocol
         expressions = [*self._scoring.unit_expressions(), *(turn.when for turn in protocol.turns if turn.when)]
         expressions += [when for condition in protocol.conditions for when in condition.when]
+        expressions += [protocol.presentation.loops[each.over].each for each in self._metrics if each.over]
         read = {key for each in expressions for path in each.reads for key in path}
         reads_steps = bool(read & {"ideal", "scripted"})
-        if reads_steps or "scenario" in read or protocol.presentation.loops:
+        if reads_steps or "scenario" in read:
             scenarios = len(protocol.scenarios.ids)
         if "repeat" in read or (reads_steps and self._plan.rendering.varies_by_repeat):
             repeats = protocol.repeats
@@ -106,15 +107,16 @@ class _DryRun:
         plan = self._plan
         models = len(self._protocol.models) if self._scoring.across_models.row_metrics else 1
         can_share = plan.is_fixed and self._protocol.presentation.is_plain
-        known: dict[int, tuple[Conversation, Hashable]] = {}  # by the identity of a cell's steps
+        known: dict[Hashable, tuple[Conversation, Hashable]] = {}
         for model in range(models):
             for scenario, repeat in planned_sets(plan, scenarios, repeats):
                 cells = plan.set_of(model, scenario, repeat)
                 conversations = {}
                 likenesses = []
                 for cell in cells:
-                    key = id(plan.steps(cell))
-                    if not can_share or key not in known:
+                    # A made-up cell stands for its repeats too and, if only its steps matter, for all with those.
+                    key = id(plan.steps(cell)), None if can_share else (cell.condition, scenario)
+                    if key not in known:
                         known = known if len(known) < _MOST_CELLS_REMEMBERED else {}
                         conversation = play(plan, cell, respond)
                         known[key] = conversation, self._scorer.likeness_of(conversation)

@@ -51,7 +51,7 @@ def formula_in_draws(
 
 
 def _as_arrays(node: nodes.Node, owner: Evaluation, drawn: Mapping[SeriesKey, SeriesDraws]) -> Floats | None:
-    """All the draws at once, if the formula only adds, subtracts and multiplies metrics.
+    """All the draws at once, if the formula only adds, subtracts and multiplies metrics, and divides by fixed numbers.
 
     In those steps NaN spreads just as null does. Anything else goes through the language's own evaluation.
     """
@@ -59,6 +59,10 @@ def _as_arrays(node: nodes.Node, owner: Evaluation, drawn: Mapping[SeriesKey, Se
         left = _as_arrays(node.left, owner, drawn)
         right = _as_arrays(node.right, owner, drawn)
         return None if left is None or right is None else np.asarray(_SUMS_AND_PRODUCTS[node.operator](left, right))
+    match node:
+        case nodes.Div(left=dividend, right=nodes.Const(value=int() | float() as divisor)) if divisor:
+            values = _as_arrays(dividend, owner, drawn)
+            return None if values is None else values / divisor
     if isinstance(node, nodes.Const) and isinstance(node.value, int | float):
         return np.full(len(next(iter(drawn.values())).values), float(node.value))
     path = path_of(node)

@@ -130,19 +130,17 @@ def resample(series: Sequence[Series], draws: int, seed: int, is_stratified: boo
 
 def _strata(series: Sequence[Series]) -> list[list[int]]:
     """The series, gathered so that any two that share a unit are together."""
-    strata: list[tuple[list[int], Ints]] = []
-    for index, each in enumerate(series):
-        members = [index]
-        labels = each.table.clusters.distinct
-        apart = []
-        for other_members, other_labels in strata:
-            if np.isin(each.table.clusters.distinct, other_labels).any():
-                members = other_members + members
-                labels = np.union1d(labels, other_labels)
-            else:
-                apart.append((other_members, other_labels))
-        strata = [*apart, (members, labels)]
-    return [members for members, _ in strata]
+    labels = [each.table.clusters.distinct for each in series]
+    units = Clusters(np.concatenate(labels))
+    stratum_of_unit = np.full(units.count, -1)
+    strata: dict[int, list[int]] = {}  # by their latest series
+    for index, places in enumerate(np.split(units.index, np.cumsum([len(each) for each in labels])[:-1])):
+        strata[index] = [index]
+        for met in sorted(set(stratum_of_unit[places].tolist()) - {-1}):
+            strata[index] += strata.pop(met)
+            stratum_of_unit[stratum_of_unit == met] = index
+        stratum_of_unit[places] = index
+    return [sorted(members) for members in strata.values()]
 
 
 def _resample_together(series: Sequence[Series], draws: int, seed: int) -> list[SeriesDraws]:

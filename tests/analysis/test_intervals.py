@@ -157,7 +157,7 @@ def test_a_formula_means_the_same_however_it_is_written(right):
         "odds": odds,
         "rounded": f"({odds}) | round(11)",
         "gap": "first - second",
-        "slow": "(first - second) / 1",
+        "slow": "(first - second) | round(11)",
     }
     metrics = {"first": {"rate": "a.correct"}, "second": {"rate": "b.correct"}}
     metrics |= {name: {"value": formula, "interval": "bootstrap"} for name, formula in formulas.items()}
