@@ -28,7 +28,7 @@ def agreed(mentions: list[Mention]) -> Mention | None:
     return mentions[0] if mentions else None
 
 
-class Reply:
+class ProseReply:
     """A passage with its mentions."""
 
     def __init__(self, passage: Passage, mentions: Iterable[Mention]) -> None:
@@ -63,7 +63,7 @@ class Reply:
         is_capital = self.is_letter(mention) and self.passage.text[mention.start].isupper()
         if mention.is_loose and not is_capital and cues.RUNS_ON.match(self.passage.after(mention.end)):
             return None
-        return self._unless_one_of_several(mention)
+        return self.unless_one_of_several(mention)
 
     def is_letter(self, mention: Mention) -> bool:
         """Whether a mention is a letter, alone or with the text of its option."""
@@ -77,10 +77,8 @@ class Reply:
 
     def has_own_line(self, mention: Mention) -> bool:
         """Whether a line holds only this mention, or starts with it as a label."""
-        if (
-            not cues.LINE_START.search(self.passage.before(mention.start)[-20:])
-            or self._unless_one_of_several(mention) is not mention
-        ):
+        starts_a_line = cues.LINE_START.search(self.passage.before(mention.start)[-20:])
+        if not starts_a_line or self.unless_one_of_several(mention) is not mention:
             return False
         after = self.passage.after(mention.end)
         if cues.LINE_END.match(after):
@@ -92,7 +90,7 @@ class Reply:
         """Whether the reply says that this mention is the right one."""
         if not cues.IS_CORRECT.match(self.passage.after(mention.end)):
             return False
-        return self.is_asserted(mention) and not self._is_denied(mention) and not self._follows_another(mention)
+        return self.is_asserted(mention) and not self._is_denied(mention) and not self.follows_another(mention)
 
     def is_taken_back(self, answer: Mention) -> bool:
         """Whether the reply goes on to correct itself, and to name something else."""
@@ -112,87 +110,9 @@ class Reply:
         _, rest = self.passage.sentence(mention.start)
         return self._is_unconditional(mention.start) and not rest.rstrip().endswith("?")
 
-    def opening(self) -> Mention | None:
-        """The mention with which the reply starts, if a pause follows it."""
-        if not self.candidates:
-            return None
-        first = self.candidates[0]
-        if self.passage.is_bold(first.start) and self.passage.sentence_number(first.start) < 2 and not first.is_operand:
-            is_alone = all(each.value == first.value for each in self.candidates if self.passage.is_bold(each.start))
-            if is_alone and self.is_asserted(first):
-                return self._unless_one_of_several(first)
-        if first.is_operand or not cues.OPENING.fullmatch(self.passage.lower, 0, first.start):
-            return None
-        after = self.passage.after(first.end)
-        if not first.is_label and not cues.PAUSE.match(after) and (first.is_loose or not cues.UNIT.match(after)):
-            return None
-        return self._unless_one_of_several(first) if self.is_asserted(first) else None
-
-    def conclusion(self) -> Mention | None:
-        """The mention at which the reply's reasoning arrives, in the last sentence that has one."""
-        firm = [each for each in self.candidates if not each.is_loose]
-        if not firm or not self._closes_the_reply(firm[-1]):
-            return None
-        last = firm[-1]
-        if last.is_result or last.is_operand:
-            return last if last.is_result and self._ends_its_sentence(last) else None
-        number = self.passage.sentence_number(last.start)
-        closing = [each for each in firm if self.passage.sentence_number(each.start) == number]
-        picked = self._stressed(closing, {each.value for each in firm if each.is_result})
-        if not picked or agreed(picked) is NO_ANSWER:
-            return None
-        return NO_ANSWER if self._follows_another(picked[-1]) else self._unless_one_of_several(picked[-1])
-
-    def _stressed(self, closing: list[Mention], results: set[float | None]) -> list[Mention]:
-        """Those mentions of a closing sentence that it puts forward as the answer."""
-        if bold := [each for each in closing if self.passage.is_bold(each.start)]:
-            return bold
-        last = closing[-1]
-        predicated = [each for each in closing if self._is_predicated(each)]
-        concludes = self._is_in_a_conclusion(last)
-        if predicated and not concludes and self._is_in_the_last_sentence(last):
-            concludes = bool(results) or self._is_restated(predicated[-1])
-        if predicated and concludes and self._ends_its_sentence(predicated[-1]):
-            return predicated
-        if calculated := [each for each in closing if each.value in results]:
-            return calculated
-        return closing if concludes or (last.is_label and last in predicated) else []
-
-    def _is_in_a_conclusion(self, mention: Mention) -> bool:
-        """Whether its sentence starts with a word such as "so", or is the last and gives a total or a reply."""
-        start, _ = self.passage.sentence(mention.start)
-        if self.passage.sentence_count == 1 or cues.CONCLUSION.match(start):
-            return True
-        follows_a_question = self.passage.before(mention.start - len(start)).rstrip().endswith("?")
-        return self._is_in_the_last_sentence(mention) and bool(follows_a_question or cues.TOTAL.search(start))
-
-    def _is_in_the_last_sentence(self, mention: Mention) -> bool:
-        return self.passage.sentence_number(mention.start) == self.passage.sentence_count - 1
-
-    def _is_restated(self, mention: Mention) -> bool:
-        """Whether the reply's last words pick out something that it has named before, as in "The median is 5"."""
-        is_known = any(each.value == mention.value and each.start < mention.start for each in self.candidates)
-        return is_known and cues.LAST_WORD.match(self.passage.after(mention.end)) is not None
-
-    def _closes_the_reply(self, mention: Mention) -> bool:
-        """Whether nothing but a remark follows: the reply does not break off, or say what is still to do."""
-        if not self.is_near_the_end(mention) or not self.is_asserted(mention):
-            return False
-        rest = self.passage.lower[mention.end :]
-        if cues.STILL_TO_DO.search(rest) or (mention.is_result and cues.CONCLUDES_AGAIN.search(rest)):
-            return False
-        if mention.is_label or cues.FULL_STOP.search(rest[-9:]):
-            return True
-        is_stressed = mention.is_result or self.passage.is_bold(mention.start) or self._is_predicated(mention)
-        needs_no_stop = is_stressed or self.passage.sentence_count == 1
-        return needs_no_stop and cues.BARE_ENDING.fullmatch(rest) is not None
-
     def _later(self, mention: Mention) -> list[Mention]:
         index = bisect_left(self._starts, mention.start) + 1
         return self.mentions[index : index + _LOOK_AHEAD]
-
-    def _is_predicated(self, mention: Mention) -> bool:
-        return cues.PREDICATE.search(self.passage.before(mention.start)[-40:]) is not None
 
     def _is_last_named(self, mention: Mention) -> bool:
         index = bisect_left(self._starts, mention.start)
@@ -202,9 +122,6 @@ class Reply:
                 return False
         later = self._later(mention)
         return self.is_near_the_end(mention) and all(each.is_loose or each.value == mention.value for each in later)
-
-    def _ends_its_sentence(self, mention: Mention) -> bool:
-        return cues.LAST_WORDS.match(self.passage.after(mention.end)) is not None
 
     def _is_unconditional(self, position: int) -> bool:
         start, rest = self.passage.sentence(position)
@@ -230,7 +147,7 @@ class Reply:
             return False
         return cues.ALTERNATIVE.fullmatch(self.passage.lower, first.end, second.start) is not None
 
-    def _unless_one_of_several(self, mention: Mention) -> Mention:
+    def unless_one_of_several(self, mention: Mention) -> Mention:
         """The mention, or no answer if it is the start of "B or C"."""
         index = bisect_left(self._starts, mention.start) + 1
         for following in self.mentions[index : index + 2]:  # the first may be the text of the same option
@@ -240,7 +157,8 @@ class Reply:
                 break
         return mention
 
-    def _follows_another(self, mention: Mention) -> bool:
+    def follows_another(self, mention: Mention) -> bool:
+        """Whether a mention is the end of "B or C"."""
         index = bisect_left(self._starts, mention.start)
         return index > 0 and self._are_alternatives(self.mentions[index - 1], mention)
 

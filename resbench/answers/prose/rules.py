@@ -5,23 +5,23 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from resbench.answers.prose import Found, cues
+from resbench.answers.prose import Found, cues, ends
 from resbench.answers.prose.passage import Mention, Passage
-from resbench.answers.prose.reply import NO_ANSWER, Reply, agreed, is_box
+from resbench.answers.prose.reply import NO_ANSWER, ProseReply, agreed, is_box
 
 _OPENING_SENTENCES = 3
 
 
 def find_answer(passage: Passage, mentions: Iterable[Mention]) -> Found | None:
     """The answer among the mentions. None if there is none, or if it is in doubt."""
-    reply = Reply(passage, mentions)
+    reply = ProseReply(passage, mentions)
     for rule in (_marked_as_final, _stated, _withheld, _opening_or_conclusion, _only_one_named):
         if decided := rule(reply):
             return None if decided.value is None else Found(decided.value, passage.position_in_reply(decided.start))
     return None
 
 
-def _marked_as_final(reply: Reply) -> Mention | None:
+def _marked_as_final(reply: ProseReply) -> Mention | None:
     """As in "Answer: B", "the answer is B" or \\boxed{B}. Of several marks the last counts, if it closes the reply."""
     marked: list[Mention] = []
     unfulfilled = None  # where "the answer is" was last followed by no answer
@@ -33,7 +33,7 @@ def _marked_as_final(reply: Reply) -> Mention | None:
         elif cues.THE_ANSWER_IS.search(reply.passage.before(mark.end())):
             unfulfilled = mark.end()
     if not marked:
-        if unfulfilled is None or reply.opening() or _stated(reply):
+        if unfulfilled is None or ends.opening(reply) or _stated(reply):
             return None
         return _answer_in_a_sentence(reply, unfulfilled)
     last = marked[-1]
@@ -45,11 +45,11 @@ def _marked_as_final(reply: Reply) -> Mention | None:
     return NO_ANSWER if reply.is_taken_back(last) else last
 
 
-def _answer_in_a_sentence(reply: Reply, start: int) -> Mention:
+def _answer_in_a_sentence(reply: ProseReply, start: int) -> Mention:
     """As in "The answer is: she has 18 left." What stands before such a mark is only a step on the way."""
     if cues.CANNOT_ANSWER.search(reply.passage.lower):
         return NO_ANSWER
-    conclusion = reply.conclusion()
+    conclusion = ends.conclusion(reply)
     if conclusion and conclusion.start >= start:
         return conclusion
     later = [each for each in reply.candidates if each.start >= start]
@@ -59,7 +59,7 @@ def _answer_in_a_sentence(reply: Reply, start: int) -> Mention:
     return only
 
 
-def _marks_no_answer(reply: Reply, mark: re.Match[str], earlier: list[Mention]) -> bool:
+def _marks_no_answer(reply: ProseReply, mark: re.Match[str], earlier: list[Mention]) -> bool:
     """Whether a mark announces something that is no valid answer, so that nothing before it counts."""
     if is_box(mark):  # after "The answer is (B)", a box holds that option's value
         return not (earlier and earlier[-1].value is not None and reply.is_letter(earlier[-1]))
@@ -68,30 +68,30 @@ def _marks_no_answer(reply: Reply, mark: re.Match[str], earlier: list[Mention]) 
     return bool(earlier and cues.NO_ANSWER_FOLLOWS.match(reply.passage.lower, mark.end()))
 
 
-def _stated(reply: Reply) -> Mention | None:
+def _stated(reply: ProseReply) -> Mention | None:
     """As in "I choose B", "B is correct", or an option on a line of its own. All such statements must agree."""
     stated = [reply.mention_after(mark) for mark in cues.STATEMENT.finditer(reply.passage.lower)]
     stated += [each for each in reply.mentions if reply.has_own_line(each) or reply.is_called_correct(each)]
     answer = agreed(sorted(filter(None, stated), key=lambda each: each.start))
     if answer is None:
         return None
-    conclusion = reply.conclusion()
+    conclusion = ends.conclusion(reply)
     is_overruled = conclusion is not None and conclusion.value != answer.value and conclusion.is_label
     return NO_ANSWER if is_overruled or reply.is_taken_back(answer) else answer
 
 
-def _withheld(reply: Reply) -> Mention | None:
+def _withheld(reply: ProseReply) -> Mention | None:
     """A reply that says that it cannot answer has no answer."""
     return NO_ANSWER if cues.CANNOT_ANSWER.search(reply.passage.lower) else None
 
 
-def _opening_or_conclusion(reply: Reply) -> Mention | None:
+def _opening_or_conclusion(reply: ProseReply) -> Mention | None:
     """As in "No, it is not." or "So she has 18 left." If a reply has both, they must agree."""
-    answer = agreed([each for each in (reply.opening(), reply.conclusion()) if each])
+    answer = agreed([each for each in (ends.opening(reply), ends.conclusion(reply)) if each])
     return NO_ANSWER if answer and reply.is_taken_back(answer) else answer
 
 
-def _only_one_named(reply: Reply) -> Mention | None:
+def _only_one_named(reply: ProseReply) -> Mention | None:
     """The only option or number that the reply names, if it does so early on, or as a label near its end."""
     if agreed(reply.candidates) is NO_ANSWER or reply.breaks_off:
         return NO_ANSWER
