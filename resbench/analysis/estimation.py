@@ -194,7 +194,7 @@ class FormulaFit:
     @cached_property
     def bootstrap(self) -> Estimate:
         """Holds `low` and `high`, or the reason for none."""
-        from resbench.analysis.resampling import bootstrap_formula
+        from resbench.analysis.formula_bootstrap import bootstrap_formula
 
         if self.value is None or not self._metric.measure.inference.is_bootstrap:
             return Estimate()
@@ -203,7 +203,7 @@ class FormulaFit:
     @cached_property
     def permutation(self) -> Estimate:
         """Holds `p`, or the reason for none."""
-        from resbench.analysis.resampling import permute_formula
+        from resbench.analysis.permutation import permute_formula
 
         if self.value is None or not self._metric.measure.is_permuted:
             return Estimate()

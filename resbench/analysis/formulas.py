@@ -13,7 +13,7 @@ from resbench.analysis.dependencies import reference_of
 from resbench.analysis.effort import Effort
 from resbench.analysis.evaluation import Evaluation
 from resbench.analysis.measures import Groups, Parts
-from resbench.estimators.bootstrap import SeriesDraws
+from resbench.estimators.resampling import SeriesDraws
 from resbench.estimators.table import Floats
 from resbench.expressions import EvaluationError
 from resbench.expressions.syntax import path_of
