@@ -77,7 +77,7 @@ def shuffled(scope: Scope, items: Any, site: int = 0, key: Any = NO_KEY, keep_la
 
 def _parted(scope: Scope, name: str, items: Any, keep_last: Any, has_key: bool = False) -> tuple[list[Any], list[Any]]:
     """The items that move, and those that stay."""
-    items = _as_list(items)
+    items = list(_listed(items))
     if not isinstance(keep_last, int) or not 0 <= keep_last <= len(items):
         fix = f"give a whole number from 0 to {len(items)}"
         raise EvaluationError(f"keep_last is {show(keep_last)}, for a list of {len(items)}", fix)
@@ -124,8 +124,7 @@ def _chance(share: float, probability: Any) -> bool:
 
 
 def _pick(share: float, items: Any) -> Any:
-    items = _as_list(items)
-    if not items:
+    if not _listed(items):
         raise EvaluationError("pick is given an empty list", "give it at least one item")
     return items[int(share * len(items))]
 
@@ -154,10 +153,10 @@ DISTRIBUTIONS: dict[str, Callable[..., Any]] = {
 ORDERS = ("rotated", "shuffled")
 
 
-def _as_list(items: Any) -> list[Any]:
+def _listed(items: Any) -> Sequence[Any]:
     if isinstance(items, str) or not isinstance(items, Sequence):
         raise EvaluationError(f"{show(items)} is not a list", "give a list, as [scenario.a, scenario.b]")
-    return list(items)
+    return items
 
 
 def _key_text(key: Any) -> Any:

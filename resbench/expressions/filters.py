@@ -21,6 +21,7 @@ WRITES_TEXT = frozenset({"format", "join", "string", "tojson", "replace"})  # in
 
 _WRITES_ARGUMENTS = frozenset({"format", "join"})
 _KEEPS_RATIOS = frozenset({"abs", "min", "max", "int", "default", "d"})
+_SELECTS = frozenset({"select", "reject", "selectattr", "rejectattr", "list", "sort", "unique", "reverse"})
 _REMOVED = ("random", "urlize", "xmlattr", "pprint", "attr")
 _COMPARING_TESTS = {
     "eq": ("eq", "==", "equalto"),
@@ -63,6 +64,10 @@ def guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
             raise values.null_printed()
         guards.refuse_growth(name, value, arguments)
         result = function(value, *args, **kwargs)
+        is_selection = name in _SELECTS or (name == "map" and not args and kwargs.keys() == {"attribute"})
+        if is_selection and type(value) is list:  # no larger than its input, which may be a large table
+            guards.tick()
+            return list(result) if isinstance(result, Iterator) else result
         if isinstance(result, Iterator):
             return guards.collect(result)
         return guards.bounded(result)

@@ -76,6 +76,11 @@ def _filter_operand(context: Context, value: Any, name: str) -> Any:
 
 
 @pass_context
+def _is_null(context: Context, value: Any) -> bool:
+    return value is None or (isinstance(value, NullField) and FORMAT_1_NUMBERS not in context)
+
+
+@pass_context
 def _rotated(context: Context, items: Any, keep_last: Any = 0) -> Any:
     return chance.rotated(context.parent, _settled(items), _settled(keep_last))
 
@@ -167,7 +172,7 @@ def _build() -> _Sandbox:
     environment.globals.update({name: FUNCTIONS[name] for name in ("min", "max", "abs", "range")})
     filters.install(environment)
     tests: dict[str, Any] = environment.tests
-    tests["none"] = lambda value: value is None or isinstance(value, NullField)
+    tests["none"] = _is_null
     environment.filters.update(rotated=_rotated, shuffled=_shuffled)
     # A template's syntax tree is rewritten to call these.
     environment.filters.update(

@@ -15,8 +15,8 @@ from resbench.text import as_text, shorten
 
 Scope = Mapping[str, Any]
 
-# In a scope, this key asks for the numbers that format 1's hashes rest on: a template rounds to a float at each
-# step, and an expression writes a ratio inside a list as 1/3.
+# In a scope, this key asks for the values that format 1's hashes rest on: a template rounds to a float at each step
+# and takes no field of null for null, and an expression writes a ratio inside a list as 1/3.
 FORMAT_1_NUMBERS = "@format 1 numbers"
 
 NUMBERS = (int, float, Fraction)

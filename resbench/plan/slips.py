@@ -10,8 +10,9 @@ from resbench.expressions.chance import ORDERINGS, Ordering
 from resbench.plan.digests import fields_read_late, value_at
 from resbench.plan.plan import Plan
 from resbench.problems import Problems
-from resbench.protocol.orderings import POINTS_UPWARD, displaced
+from resbench.protocol.orderings import displaced, may_point_upward
 from resbench.protocol.presentation import Formula
+from resbench.protocol.tables import TABLES
 from resbench.text import canonical_json, sha256
 
 
@@ -22,9 +23,11 @@ def check_orderings(plan: Plan, problems: Problems) -> None:
     if not parts:
         return
     shared = repr([[part.source for part in parts], [each.variables for each in protocol.conditions]])
-    is_shared = POINTS_UPWARD.search(shared + repr(protocol.tables.scope)) is not None
+    if any(TABLES in part.names for part in parts):
+        shared += repr(protocol.tables.scope)
+    is_shared = may_point_upward(shared)
     for scenario, row in enumerate(protocol.scenarios.rows):
-        if not (is_shared or POINTS_UPWARD.search(repr(row))):
+        if not (is_shared or may_point_upward(repr(row))):
             continue
         for condition in range(len(protocol.conditions)):
             for part in list(parts) if plan.rendering.steps(condition, scenario, 1) else ():

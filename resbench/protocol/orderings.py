@@ -13,7 +13,7 @@ from resbench.problems import Place, Problem
 from resbench.text import shorten
 
 # An option that means "all (or none) of those above me".
-POINTS_UPWARD = re.compile(
+_POINTS_UPWARD = re.compile(
     r"\b(all|none|both|neither|any|either)( of)? (the |these |those )?((options?|answers?|choices?|statements?) )?"
     r"((listed|mentioned|given) )?"
     r"(above|previous|preceding|foregoing)\b"
@@ -22,12 +22,25 @@ POINTS_UPWARD = re.compile(
     r"|(以上|上述).{0,4}(都|皆|均|全)|上記.{0,3}(すべて|全て|いずれ|どれ)",
     re.IGNORECASE,
 )
+_UPWARD_WORDS = (
+    *("above", "previous", "preceding", "foregoing", "anteriores", "ci-dessus", "précédent", "genannten", "obigen"),
+    *("以上", "上述", "上記"),
+)
+_LONGEST_OPTION = 80
+_MOST_OPTIONS = 100  # a longer list is material, and not the options of a question
 _LONGEST_LEAD = 5  # characters before those words, as in "(D) "
+
+
+def may_point_upward(text: str) -> bool:
+    """Whether such an option could be somewhere in a long text. It is a quick first look."""
+    return any(map(text.lower().__contains__, _UPWARD_WORDS))
 
 
 def displaced(orderings: Iterable[Ordering], place: Place, where: Callable[[], str]) -> list[Problem]:
     """The problem, if an option such as "All of the above" is among the items that move."""
     for ordering in orderings:
+        if len(ordering.moving) > _MOST_OPTIONS:
+            continue
         for index, item in enumerate(ordering.moving):
             if text := _pointing_text(item):
                 kept = len(ordering.moving) + ordering.kept - index
@@ -43,9 +56,10 @@ def _pointing_text(item: Any) -> str | None:
     if isinstance(item, dict | list):
         parts = item.values() if isinstance(item, dict) else item
         return next(filter(None, map(_pointing_text, parts)), None)
-    match = POINTS_UPWARD.search(item[:80]) if isinstance(item, str) and len(item) <= 80 else None
-    is_question = match is not None and item.rstrip().endswith(("?", "？"))
-    return item if match and match.start() <= _LONGEST_LEAD and not is_question else None
+    if not isinstance(item, str) or len(item) > _LONGEST_OPTION or item.rstrip().endswith(("?", "？")):
+        return None
+    match = _POINTS_UPWARD.search(item)
+    return item if match and match.start() <= _LONGEST_LEAD else None
 
 
 def one_order_twice(name: str, first: str, place: Place, id_field: str) -> Problem:

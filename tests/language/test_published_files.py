@@ -243,3 +243,9 @@ def test_a_frozen_pattern_of_files_is_read_from_the_lock_and_from_a_run():
     cli("verify", "run")
     cli("validate", study, code=1)
     assert "scenario" in cli("diff", study, code=None).out
+
+
+def test_rows_may_be_selected_from_a_table_that_is_larger_than_a_message():
+    write_table("names.csv", [["name", "group"], *([f"{n:0500}", n % 2] for n in range(5000))])
+    derive = {"text": "pick(tables.names | selectattr('group', 'eq', '1') | map(attribute='name')) | int % 2"}
+    assert prompts(reading(rows=[{"id": 1}], derive=derive) | {"tables": {"names": {"file": "names.csv"}}}) == ["1"]
