@@ -22,7 +22,7 @@ class Files:
     """A study's files, named from its root. It keeps what was read, so a copy is exactly what was validated."""
 
     def __init__(
-        self, entry: str, label: str, fetch: Callable[[str], bytes | None], names: Callable[[], Iterable[str]] = tuple
+        self, entry: str, label: str, fetch: Callable[[str], bytes | None], names: Callable[[], Iterable[str]]
     ) -> None:
         """`fetch` gives a file's bytes, and `names` the names of them all. `label` goes before a name in messages."""
         self.entry = entry  # the protocol itself
@@ -85,7 +85,7 @@ class DiskFiles(Files):
     def __init__(self, protocol: Path, root: Path | None = None) -> None:
         self.path = Path(os.path.realpath(protocol))
         self.root = root.resolve() if root else study_root(self.path)
-        super().__init__(Path(os.path.relpath(self.path, self.root)).as_posix(), "", lambda name: None)
+        super().__init__(Path(os.path.relpath(self.path, self.root)).as_posix(), "", lambda name: None, tuple)
 
     def display(self, name: str) -> str:
         """A file's path from the working folder."""
