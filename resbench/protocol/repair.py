@@ -43,7 +43,8 @@ class Damage:
 
     def follows_on(self, problem: Problem) -> bool:
         """Whether a problem may be due only to what was cut. If it is real, it shows once that is mended."""
-        if Place(problem.file, problem.line) in self.places:
+        is_typo = problem.fix.startswith("did you mean")
+        if not is_typo and Place(problem.file, problem.line) in self.places:
             return True
         words = {word for quoted in _QUOTED.findall(problem.message) for word in re.findall(r"\w+", quoted)}
         if self.sections & {"conditions", "factors"}:

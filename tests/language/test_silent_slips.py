@@ -1,6 +1,7 @@
 """Slips that would give a wrong prompt and no error, each beside the form that is right."""
 
 import pytest
+import yaml
 
 import resbench
 from tests.language.studies import prompts, protocol, refusal
@@ -137,6 +138,11 @@ def test_a_breach_of_the_schema_hides_no_other_problem_and_makes_none(broken):
     lines = refusal(content).splitlines()
     assert sum("did you mean 'repeat'" in line or "did you mean 'valid'" in line for line in lines) == 2, lines
     assert len(lines) == (4 if "conditions" in broken else 3), lines
+
+
+def test_a_breach_hides_no_typo_on_its_own_line():
+    text = yaml.safe_dump(showing("{{ scenario.flga }}"), default_flow_style=True, width=10**6, sort_keys=False)
+    assert "did you mean 'flag'" in refusal(text.replace("name: pick", "name: pick, fresh: often"))
 
 
 def test_a_broken_answer_hides_no_slip_in_the_prompt_and_makes_none():
