@@ -118,7 +118,7 @@ class History:
         for number, reply in enumerate(exchange.replies):
             if reply.status == "error":
                 continue
-            text = (exchange.extras.prefill if number == 0 else "") + reply.text
+            text = Message("assistant", _said(exchange, number, reply)).text
             entry = _entry(speaker, "assistant", split_reasoning(text)[1].strip())
             if number < len(exchange.tool_runs):
                 entry["calls"] = [run.reading() for run in exchange.tool_runs[number]]
@@ -155,6 +155,8 @@ def _entry(speaker: str, role: str, text: str) -> Json:
 
 def _said(exchange: Exchange, number: int, reply: Reply) -> tuple[Part, ...]:
     """A reply as it goes back to its model."""
+    if exchange.step.turn.answer.scores_only and not reply.text:  # nothing was generated
+        return (Text(exchange.result.text or ""),)
     parts = reply.parts or (Text(reply.text),)
     if reply.parts and not exchange.step.tools:  # services refuse a call that has no result
         parts = tuple(part for part in parts if not isinstance(part, ToolCall)) or (Text(""),)
