@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from resbench.report import wording
-from resbench.report.document import Block, Box, Bullets, Figures, Heading, Paragraph, strong
+from resbench.report.document import Block, Box, Bullets, Figures, Heading, Paragraph, link, strong
 from resbench.report.run_report import RunReport
 from resbench.report.sections import design, history, measures, opening, replies, verdicts
 from resbench.text import Json
@@ -38,6 +38,7 @@ def overview(report: RunReport) -> Iterator[Block]:
         yield Box("question", [Paragraph(about["question"])])
     if progress := wording.progress_sentence(results):
         yield Paragraph(strong(progress))
+        yield from verdicts.warnings(results, report.analysis)
         return
     yield Heading("Findings")
     yield from verdicts.warnings(results, report.analysis)
@@ -46,6 +47,9 @@ def overview(report: RunReport) -> Iterator[Block]:
         yield Box("overview", tables)
     else:
         yield Paragraph("This protocol has no decision rules, so its findings are its measures.")
+    for number, (entry, later) in enumerate(report.reanalyses, 1):
+        title = link(_reanalysis_title(number, entry), f"reanalysis-{number}")
+        yield from verdicts.changed_labels(report.analysis, later, title)
     if hypotheses := results["hypotheses"]:
         yield verdicts.hypothesis_table(hypotheses)
     yield from measures.main_measures(report.analysis, about["primary"])
@@ -105,6 +109,7 @@ def brief_report(report: RunReport) -> Iterator[Block]:
     yield from history.history(results)
     yield from history.cost(results)
     if not report.has_ended:
+        yield from verdicts.warnings(results, analysis)
         return
     if reasons := list(verdicts.brief_reasons(analysis)):
         yield Heading(f"Labels (standing: {results['standing']})")
@@ -122,14 +127,17 @@ def brief_report(report: RunReport) -> Iterator[Block]:
         yield from verdicts.brief_reasons(later)
 
 
-def _reanalysis_heading(number: int, entry: Json) -> Iterator[Block]:
-    anchor = f"reanalysis-{number}"
+def _reanalysis_title(number: int, entry: Json) -> str:
     if entry["cause"] == "version":
-        yield Heading(f"Recomputed by resbench {entry['version']}", anchor=anchor)
-        lead = "The labels above were stored by an earlier version, and stay the run's result. This version differs:"
+        return f"Recomputed by resbench {entry['version']}"
+    return f"Reanalysis {number} ({entry['standing']}, not preregistered)"
+
+
+def _reanalysis_heading(number: int, entry: Json) -> Iterator[Block]:
+    yield Heading(_reanalysis_title(number, entry), anchor=f"reanalysis-{number}")
+    if entry["cause"] == "version":
+        yield Paragraph("The labels above were stored by an earlier version, and stay the run's result. Since then:")
     else:
-        yield Heading(f"Reanalysis {number} ({entry['standing']}, not preregistered)", anchor=anchor)
-        lead = f"Changed on {entry['at'][:10]}, after replies existed:"
-    yield Paragraph(lead)
+        yield Paragraph(f"Changed on {entry['at'][:10]}, after replies existed:")
     if entry["changes"]:
         yield Bullets(entry["changes"])

@@ -184,7 +184,9 @@ def test_numbers_are_shown_and_sorted_as_numbers(visit):
 def test_a_large_run_loads_its_conversations_on_demand(visit, large_run):
     assert len(list(large_run.glob("report-data/block-*.js"))) == 8
     page = visit(large_run)
-    expect(page.locator("#shown")).to_have_text("2,396 cells in 1,200 rows. Rows 1–50 are shown. The entries show pick.")
+    expect(page.locator("#shown")).to_have_text(
+        "2,396 cells in 1,200 rows. Rows 1–50 are shown. The entries show pick."
+    )
     page.get_by_role("button", name="Next", exact=True).click()
     expect(rows(page).first).to_have_text("s12, repeat 2")
     page.locator("#pages input").fill("99")
@@ -267,7 +269,7 @@ def test_the_policy_stops_a_script_that_got_in(visit):
     assert "Content Security Policy" in page.complaints.pop()
 
 
-@pytest.mark.parametrize("name", ["holdout", "anchoring", "named_peers"])
+@pytest.mark.parametrize("name", ["holdout", "judged_advice"])
 def test_nothing_is_clipped_on_a_phone_a_tablet_or_paper(visit, name):
     cli("execute", shipped(name), "--model", "simulated/random", "--model", "simulated/ideal", "--out", "run")
     page = visit("run")

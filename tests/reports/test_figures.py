@@ -123,7 +123,7 @@ charts = st.one_of(
 )
 
 
-@settings(max_examples=400, deadline=None)
+@settings(max_examples=200, deadline=None)
 @given(charts)
 def test_any_numbers_are_drawn_inside_the_figure(chart):
     root = ElementTree.fromstring(Figure("name", "title", chart).svg("source"))

@@ -1,6 +1,7 @@
 import base64
 import html
 import re
+import shutil
 import zlib
 from pathlib import Path
 
@@ -82,6 +83,7 @@ def test_a_reanalysis_is_shown_apart_from_the_first_label(server):
     cli("execute", write_protocol(small_protocol()), "--out", "run")
     cli("execute", write_protocol(small_protocol(thresholds={"high": 1.5})), "--out", "run")
     first, later = words().rsplit("Reanalysis 1 (exploratory, not preregistered)", 1)
+    assert "Those above stay the run's result. gpt-5.6-luna, skill: LOW" in first.partition("Contents")[0]
     assert "skill: HIGH ✓ HIGH if both is at least 0.75." in first
     assert "skill: LOW ✗ HIGH if both is at least 1.5. It is 1: too low by 0.5." in later
 
@@ -175,3 +177,17 @@ def test_every_shipped_protocol_has_its_labels_explained_and_its_thresholds_draw
         assert f"random, {classification}: {verdict['label']}" in words()
     assert "Threshold: " in page()
     assert not re.search(r"\b(nan|inf|None)\b", page().partition("<main>")[2].partition("</main>")[0])
+
+
+def test_a_run_of_an_earlier_version_keeps_its_labels_and_names_its_faults():
+    stored = ROOT / "tests/trail/stored/0.1.0"
+    shutil.copytree(stored / "finished/run", "run")
+    cli("report", "run")
+    assert "Recomputed by resbench" in words().partition("Contents")[2]
+    assert "These values were stored by an earlier version of resbench." in words()
+    assert "resbench has changed these methods" in words()
+    shutil.copytree(stored / "seeded/run", "seeded")
+    assert "a fault that resbench now refuses" in cli("report", "seeded").out
+    printed = cli("report", "seeded", "--close").out
+    assert "a fault that resbench now refuses" in printed.partition("Labels (standing")[2]
+    assert "a fault that resbench now refuses" in words("seeded").partition("Contents")[0]

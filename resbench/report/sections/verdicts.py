@@ -71,6 +71,19 @@ def cautions(verdict: Json) -> list[Span]:
     return said
 
 
+def changed_labels(first: Analysis, later: Analysis, title: RichText) -> Iterator[Block]:
+    """The labels of a later analysis that are not those of the first."""
+    given = {(owner.name, name): each["label"] for owner in first.owners for name, each in owner.verdicts.items()}
+    changes: list[RichText] = []
+    for owner in later.owners:
+        for name, verdict in owner.verdicts.items():
+            if verdict["label"] != given.get((owner.name, name)):
+                changes.append(sentence(f"{owner.name}, {name}: {verdict['label']}", cautions(verdict)))
+    if changes:
+        lead = sentence(title, ": these labels come out differently. Those above stay the run's result.")
+        yield Box("warning", [Paragraph(lead), Bullets(changes)])
+
+
 def warnings(results: Results, analysis: Analysis) -> Iterator[Block]:
     """What a reader must know before trusting any label."""
     if faults := results["faults"]:
