@@ -5,14 +5,16 @@ import math
 import click
 
 from benchmarks import calibration
-from benchmarks.calibration.designs import FAMILIES
+from benchmarks.calibration import designs, measures
 from benchmarks.calibration.study import calibrate
 
+FAMILIES = designs.FAMILIES | measures.FAMILIES
 
-def table(designs, studies, seed):
+
+def table(family, studies, seed):
     yield "| Design | Method | Coverage | False positives | Power |"
     yield "| --- | --- | --- | --- | --- |"
-    for design in designs:
+    for design in family:
         found = calibrate(design, studies, seed)
         for number, claim in enumerate(design.claims):
             shares = found[claim.title]

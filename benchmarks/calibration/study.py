@@ -31,6 +31,7 @@ class Claim:
     truth: float | None = None  # None where it has no interval
     is_null: bool = False  # its test's null hypothesis is true
     p: str = "p"
+    term: str | None = None  # of a regression
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,8 @@ def calibrate(design, studies, seed=0):
     return {title: Counter({key: n / studies for key, n in events.items()}) for title, events in counts.items()}
 
 
-def _events(claim, parts):
+def _events(claim, found):
+    parts = found[claim.term] if claim.term else found
     if claim.truth is not None:
         if parts["low"] is None:
             yield "null"
