@@ -44,9 +44,9 @@ def alpha(ratings: Floats, scale: str) -> float:
 
 def bounds(ratings: Floats, scale: str, tail: float) -> tuple[float, float]:
     """Jackknife bounds for alpha. Each allows for one more unit that tells against it, so neither can collapse."""
-    levels, counts = np.unique(ratings[np.isfinite(ratings)], return_counts=True)
-    extremes = levels[[0, -1]]
+    extremes = np.nanmean(ratings) + np.nanstd(ratings) * np.array([-1, 1])
     if scale == "nominal":
+        levels, counts = np.unique(ratings[np.isfinite(ratings)], return_counts=True)
         extremes = levels[np.argsort(counts, kind="stable")[[0, -1]]]
     split = np.resize(extremes, ratings.shape[1])
     low = _jackknife_bound(np.vstack([ratings, split]), scale, tail)

@@ -87,24 +87,34 @@ class Reliability(Estimator):
 
 
 def _bounds(scores: Floats, value: float, tail: float) -> tuple[float, float]:
-    """Feldt's (1965) bounds hold for normal scores. The jackknife of log(1 − alpha) widens them for others."""
+    """Feldt's (1965) bounds hold for normal scores, and a jackknife widens them for others.
+
+    Where the items seldom disagree a sample may show too little of it, so the lower bound allows for one more row in
+    which they do.
+    """
     import numpy as np
     from scipy.special import fdtri, stdtrit
 
     rows, items = scores.shape
-    freedoms = (rows - 1, (rows - 1) * (items - 1))
-    # Items that agree perfectly are bounded as if one more row had been noise.
-    shortfall = 1 - value if value < 1 else 1 / (rows + 1)
-    most = float(fdtri(*freedoms, 1 - tail))
-    least = float(fdtri(*freedoms, tail))
+    least, most = (1 - value) * fdtri(rows - 1, (rows - 1) * (items - 1), [tail, 1 - tail])
+    t = -float(stdtrit(rows - 1, tail))
+    at_odds = scores.mean(axis=0) + scores.std(axis=0) * np.resize([1, -1], items)
+    with np.errstate(all="ignore"):
+        shortfalls = _shortfalls(np.vstack([scores, at_odds]))
+        error_of_root = np.sqrt(rows * shortfalls.var() / shortfalls.mean()) / 2
+        most = np.fmax(most, (np.sqrt(shortfalls.mean()) + t * error_of_root) ** 2)
+        least = np.fmin(least, (1 - value) * np.exp(-t * np.sqrt((rows - 1) * np.log(_shortfalls(scores)).var())))
+    return min(value, 1 - float(most)), max(value, 1 - float(least))
+
+
+def _shortfalls(scores: Floats) -> Floats:
+    """One less alpha, with each row left out in turn. It is 1 where the other rows' totals do not vary."""
+    import numpy as np
+
+    rows, items = scores.shape
     centred = scores - scores.mean(axis=0)
     of_items = (centred**2).sum(axis=1)
     of_totals = centred.sum(axis=1) ** 2
-    with np.errstate(all="ignore"):
-        shares = (of_items.mean() * (rows - 1) - of_items) / (of_totals.mean() * (rows - 1) - of_totals)
-        logs = np.log((items * shares - 1) / (items - 1))
-    if value < 1 and (np.abs(logs) < 20).all():
-        reach = math.exp(-float(stdtrit(rows - 1, tail)) * math.sqrt((rows - 1) * float(logs.var())))
-        most = max(most, reach)
-        least = min(least, 1 / reach)
-    return 1 - shortfall * most, max(value, 1 - shortfall * least)
+    rest = of_totals.mean() * (rows - 1) - of_totals
+    shares = np.where(rest > 1e-9 * of_totals.sum(), (of_items.mean() * (rows - 1) - of_items) / rest, 1)
+    return np.asarray((items * shares - 1) / (items - 1))

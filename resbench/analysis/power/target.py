@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from resbench.analysis.effort import Allowance
 from resbench.analysis.power.population import Size
@@ -56,7 +56,17 @@ class Search:
                 enough = probe
             else:
                 too_small = probe.count
-        return enough, True
+        # The search favours a size that was lucky, so its figure comes from fresh studies.
+        enough = self._confirm(enough.count)
+        while enough.chance < self._wanted - enough.error and enough.count < most:
+            enough = self._confirm(min(most, math.ceil(enough.count * (1 + 2 * _RESOLUTION))))
+        return enough, enough.chance >= self._wanted - enough.error
+
+    def _confirm(self, count: int) -> Probe:
+        tally = self._simulation.run(
+            self._size(count), self._icc, replace(self._budget, effort=2 * self._budget.effort)
+        )
+        return Probe(count, tally.chance(self._outcome), tally.error)
 
     def _size(self, count: int) -> Size:
         return self._planned._replace(repeats=count) if self.varies_repeats else self._planned._replace(scenarios=count)

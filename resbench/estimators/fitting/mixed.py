@@ -17,6 +17,7 @@ from resbench.estimators.table import Floats
 _MOST_STEPS = 300
 _LAST_GRADIENT = 1e-5  # parameters are scaled so that the deviance has a curvature of about 1
 _GRADIENT_ALLOWED = 2e-3
+_LAST_MOVE = 1e-8  # of a random effect, in its standard deviations
 _NUDGE = 1e-3
 _LARGEST_LOGISTIC_SPREAD = 10  # in log odds; beyond it Laplace's approximation says nothing
 _LARGEST_LINEAR_SPREAD = 1e4  # in residual standard deviations
@@ -190,7 +191,7 @@ class _Laplace:
             chances = expit(odds)
             precision = Precision(self._effects, loadings, chances * (1 - chances))
             step = precision.solve(matrix.T @ (self._outcome - chances) - self._modes)
-            if not np.abs(step).max() > 1e-10:
+            if not np.abs(step).max() > _LAST_MOVE:
                 return value, chances, precision
             limit = value * (1 + 1e-12)
             value, odds = penalised(self._modes + step)
