@@ -44,9 +44,10 @@ def alpha(ratings: Floats, scale: str) -> float:
 
 def bounds(ratings: Floats, scale: str, tail: float) -> tuple[float, float]:
     """Jackknife bounds for alpha. Each allows for one more unit that tells against it, so neither can collapse."""
-    extremes = np.nanmean(ratings) + np.nanstd(ratings) * np.array([-1, 1])
+    given = ratings[np.isfinite(ratings)]
+    extremes = given.mean() + plain_departure(given) * np.array([-1, 1])
     if scale == "nominal":
-        levels, counts = np.unique(ratings[np.isfinite(ratings)], return_counts=True)
+        levels, counts = np.unique(given, return_counts=True)
         extremes = levels[np.argsort(counts, kind="stable")[[0, -1]]]
     split = np.resize(extremes, ratings.shape[1])
     low = _jackknife_bound(np.vstack([ratings, split]), scale, tail)
@@ -54,6 +55,12 @@ def bounds(ratings: Floats, scale: str, tail: float) -> tuple[float, float]:
     high = max(_jackknife_bound(each, scale, 1 - tail) for each in united)
     value = alpha(ratings, scale)
     return min(value, max(low, -1)), max(value, min(high, 1))
+
+
+def plain_departure(ratings: Floats) -> float:
+    """How far from the mean each of two ratings lies if they plainly disagree: an SD, and at least half a step."""
+    steps = np.diff(np.unique(ratings))
+    return max(float(ratings.std()), float(steps.min()) / 2 if len(steps) else 0)
 
 
 def _jackknife_bound(ratings: Floats, scale: str, at: float) -> float:

@@ -95,10 +95,12 @@ def _bounds(scores: Floats, value: float, tail: float) -> tuple[float, float]:
     import numpy as np
     from scipy.special import fdtri, stdtrit
 
+    from resbench.estimators.krippendorff import plain_departure
+
     rows, items = scores.shape
     least, most = (1 - value) * fdtri(rows - 1, (rows - 1) * (items - 1), [tail, 1 - tail])
     t = -float(stdtrit(rows - 1, tail))
-    at_odds = scores.mean(axis=0) + scores.std(axis=0) * np.resize([1, -1], items)
+    at_odds = scores.mean(axis=0) + np.apply_along_axis(plain_departure, 0, scores) * np.resize([1, -1], items)
     with np.errstate(all="ignore"):
         shortfalls = _shortfalls(np.vstack([scores, at_odds]))
         error_of_root = np.sqrt(rows * shortfalls.var() / shortfalls.mean()) / 2

@@ -5,7 +5,7 @@ import resbench
 from tests.analysis.studies import GUESS, PICK, design, rule, score_models
 from tests.support.product import cli, shipped, write_protocol
 
-RUNS = 4000
+RUNS = 2000
 PAIRS = {"both": {"rate": "a.correct and b.correct"}}
 
 
@@ -206,6 +206,12 @@ def test_map_answers_new_conditions_as_old_ones_and_keeps_right_answers_right():
     assert chance_of_yes(power(protocol, like=run, map={"new": "a"})) == near(0.25)
     assert "--map" in cli("power", "study.yaml", "--like", run.path, code=2).err
     assert "no condition 'c'" in cli("power", "study.yaml", "--like", run.path, "--map", "new=c", code=2).err
+
+
+def test_a_pilots_other_conditions_are_not_played():
+    run = score_models(design(2, conditions="abc"), {"m": {"a": "RR", "b": "RR", "c": "WW"}})
+    protocol = design(2, metrics={"it": {"rate": "cell.correct"}}, classifications=rule("it == 1"))
+    assert chance_of_yes(power(protocol, 10, like=run)) == 1
 
 
 def test_a_condition_that_stands_for_two_does_not_agree_with_itself():

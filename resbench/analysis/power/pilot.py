@@ -34,12 +34,14 @@ class Casting:
     """Which of the pilot's cells stands for each cell that is played."""
 
     def __init__(self, plan: Plan, pilot: Pilot, mapping: Mapping[str, str]) -> None:
-        """With no mapping the pilot's own cells are played. With one, the protocol's get the pilot's answers."""
+        """The pilot's own cells are played if it has the protocol's conditions. If not, the protocol's are."""
+        names = [{condition.name for condition in each.protocol.conditions} for each in (plan, pilot.plan)]
+        is_mapped = bool(mapping) or names[0] < names[1]
         self.pilot = pilot
-        self.plan = plan if mapping else pilot.plan
+        self.plan = plan if is_mapped else pilot.plan
         self._protocol = plan.protocol
         self.conditions = list(range(len(pilot.plan.protocol.conditions)))  # the pilot's, for each that is played
-        if mapping:
+        if is_mapped:
             self.conditions = _mapped_conditions(plan.protocol, pilot.plan.protocol, mapping)
             _check_turns(plan.protocol, pilot.plan.protocol)
         else:

@@ -66,7 +66,7 @@ def pilot_population(
     recorded = {model.name: Recorded(casting, number) for number, model in enumerate(pilot.plan.protocol.models)}
     subjects = {name: Subject(min(number, last_model), each) for number, (name, each) in enumerate(recorded.items())}
     population = casting.population(subjects)
-    sentences = _pilot_sentences(plan.protocol, casting, bool(mapping))
+    sentences = _pilot_sentences(plan.protocol, casting, mapping)
     if absent := [name for name in models_named(plan.protocol.scoring) if name not in subjects]:
         sentences.append(f"That run has no model {listing(absent)}, so models cannot be compared.")
     if not assume:
@@ -87,7 +87,7 @@ def pilot_population(
     return replace(population, subjects=refit(population.pool), refit=refit), sentences
 
 
-def _pilot_sentences(protocol: Protocol, casting: Casting, is_mapped: bool) -> list[str]:
+def _pilot_sentences(protocol: Protocol, casting: Casting, mapping: Mapping[str, str]) -> list[str]:
     unit = sampled_unit(protocol.scoring)
     pool = casting.pool
     noun = "repeat" if pool.has_fixed_scenarios else "scenario"
@@ -100,7 +100,7 @@ def _pilot_sentences(protocol: Protocol, casting: Casting, is_mapped: bool) -> l
     ]
     if protocol.repeats > casting.pilot.plan.protocol.repeats and not pool.has_fixed_scenarios:
         sentences.append("That run has fewer repeats, which are reused. This understates what more repeats add.")
-    if is_mapped:
+    if mapping:
         old = casting.pilot.plan.protocol.conditions
         pairs = zip(protocol.conditions, casting.conditions, strict=True)
         mapped = [f"{new.name} as {old[source].name}" for new, source in pairs if new.name != old[source].name]
