@@ -135,8 +135,8 @@ def normal(size):
 
     claims = (
         level(0)[0],
-        Claim("`interval: bootstrap`", {"mean": "a.answer", "interval": "bootstrap"}, 0),
-        Claim("`interval: percentile`", {"mean": "a.answer", "interval": "percentile"}, 0),
+        Claim("`interval: bootstrap`", {"mean": "a.answer", "interval": "bootstrap"}, 0, True),
+        Claim("`interval: percentile`", {"mean": "a.answer", "interval": "percentile"}, 0, True),
     )
     return Design(f"{size} normal numbers", size, 1, {}, draw, claims)
 
