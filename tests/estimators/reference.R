@@ -39,8 +39,9 @@ crossed <- function(fit) {
 }
 but_intercept <- function(terms) terms[names(terms) != "intercept"]
 logit <- function(formula, ...) glm(formula, binomial, d, control = list(epsilon = 1e-14, maxit = 50), ...)
+fit_lmer <- function(formula) lmer(formula, d, control = lmerControl("bobyqa", optCtrl = list(rhoend = 1e-10)))
 linear_mixed <- function(formula) {
-  fit <- lmer(formula, d, control = lmerControl("bobyqa", optCtrl = list(rhoend = 1e-10)))
+  fit <- fit_lmer(formula)
   own(fit, coef(summary(fit))[, "df"])
 }
 logistic_mixed <- function(formula) {
@@ -102,7 +103,12 @@ split <- wilcox.test(plain$first[plain$size > 20], plain$first[plain$size <= 20]
 signed <- wilcox.test(plain$score - rude$score)
 tied <- wilcox.test(all$first - all$second, exact = FALSE, correct = FALSE)
 
+slopes <- fit_lmer(score ~ rude + (1 + rude | id) + (1 + rude | wording))
+deviations <- lapply(VarCorr(slopes), attr, "stddev")
+
 measures <- list(
+  mixed_slopes = list("sd(intercept | scenario)" = deviations$id[[1]], "sd(rude | scenario)" = deviations$id[[2]],
+                      "sd(rude | wording)" = deviations$wording[[2]], "sd(residual)" = sigma(slopes)),
   pearson = correlation(plain$score, rude$score),
   pearson_one_sided = correlation(plain$score, plain$size, alternative = "greater")[c("value", "p", "low")],
   spearman = correlation(plain$first, rude$score, method = "spearman", exact = FALSE),

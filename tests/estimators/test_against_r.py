@@ -103,3 +103,8 @@ def test_regression(name, found):
 def test_measure(name, found):
     wanted = REFERENCE["measures"][name.removesuffix("_of_list")]
     assert figures(found[name], wanted) == pytest.approx(wanted, rel=1e-7)
+
+
+def test_the_standard_deviations_of_random_effects(found):
+    wanted = REFERENCE["measures"]["mixed_slopes"]
+    assert figures(found["mixed_slopes"], wanted) == pytest.approx(wanted, rel=1e-3)

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from scipy.optimize import linprog
 
+from benchmarks.calibration import measures
+from benchmarks.calibration.study import calibrate
 from resbench.estimators.fitting import robust
 from resbench.estimators.fitting.design import Design, NoFit
 from resbench.estimators.fitting.fixed import fit_logistic
@@ -178,6 +180,12 @@ def test_large_clusters_take_a_shorter_way_to_nearly_the_same_errors(monkeypatch
         for term, wanted in REFERENCE["regressions"][name].items():
             ours = found[name]["groups"][term]
             assert (ours["se"], ours["df"]) == pytest.approx((wanted["se"], wanted["df"]), rel=0.01), (name, term)
+
+
+def test_crossed_units_keep_false_positives_down_where_items_alone_do_not():
+    claims = measures.effect("crossed", unit=measures.CROSSED), measures.effect("items", unit="scenario.item")
+    found = calibrate(measures.crossed(20, 1, False, claims), 100)
+    assert found["crossed"]["rejected"] <= 0.1 < 0.25 <= found["items"]["rejected"]
 
 
 def test_odd_data_never_raise():

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ _MOST_STEPS = 300
 _LAST_GRADIENT = 1e-5  # parameters are scaled so that the deviance has a curvature of about 1
 _GRADIENT_ALLOWED = 2e-3
 _LAST_MOVE = 1e-8  # of a random effect, in its standard deviations
+_FLAT = 1e-4  # a curvature
 _NUDGE = 1e-3
 _LARGEST_LOGISTIC_SPREAD = 10  # in log odds; beyond it Laplace's approximation says nothing
 _LARGEST_LINEAR_SPREAD = 1e4  # in residual standard deviations
@@ -25,10 +26,17 @@ _LARGEST_LINEAR_SPREAD = 1e4  # in residual standard deviations
 Deviance = Callable[[Floats], tuple[float, Floats]]  # with its gradient
 
 
-def fit_mixed(
-    design: Design, groupings: Sequence[Grouping], outcome: Floats, is_logistic: bool
-) -> tuple[Floats, Errors]:
-    """The coefficients of the fixed terms, and their errors."""
+@dataclass(frozen=True)
+class MixedFit:
+    """The coefficients of the fixed terms with their errors, and the standard deviations of the random ones."""
+
+    values: Floats
+    errors: Errors
+    deviations: Mapping[str, float]
+
+
+def fit_mixed(design: Design, groupings: Sequence[Grouping], outcome: Floats, is_logistic: bool) -> MixedFit:
+    """Fits a model with these random parts."""
     for grouping in groupings:
         if grouping.groups.count < 2:
             raise NoFit(f"'{grouping.name}' has only one group")
@@ -36,12 +44,11 @@ def fit_mixed(
             raise NoFit(f"the groups of '{grouping.name}' have too few rows for their random effects")
     effects = RandomEffects(groupings)
     try:
-        if not is_logistic:
-            return _fit_linear(design, effects, outcome)
-        values, covariance = _fit_logistic(design, effects, outcome)
+        if is_logistic:
+            return _fit_logistic(design, effects, outcome, _freedoms_by_groups(design, groupings))
+        return _fit_linear(design, effects, outcome)
     except np.linalg.LinAlgError:
         raise NoFit(NO_CONVERGENCE) from None
-    return values, Errors(np.sqrt(np.diag(covariance)), _freedoms_by_groups(design, groupings))
 
 
 def _minimise(deviance: Deviance, start: Floats, steps: Floats) -> Floats:
@@ -70,7 +77,7 @@ def _covariance(curvature: Floats) -> Floats:
     eigenvalues, eigenvectors = np.linalg.eigh((curvature + curvature.T) / 2)
     if eigenvalues[0] < -0.01:
         raise NoFit(NO_CONVERGENCE)
-    kept = eigenvalues > 1e-4
+    kept = eigenvalues > _FLAT
     return np.asarray(2 * (eigenvectors[:, kept] / eigenvalues[kept]) @ eigenvectors[:, kept].T)
 
 
@@ -108,7 +115,7 @@ def _solve_linear(effects: RandomEffects, parameters: Floats, basis: Floats, out
     )
 
 
-def _fit_linear(design: Design, effects: RandomEffects, outcome: Floats) -> tuple[Floats, Errors]:
+def _fit_linear(design: Design, effects: RandomEffects, outcome: Floats) -> MixedFit:
     basis, back = design.orthonormal
     freedom = len(outcome) - len(back)
     projection = basis.T @ outcome
@@ -139,7 +146,10 @@ def _fit_linear(design: Design, effects: RandomEffects, outcome: Floats) -> tupl
     curvature, slopes = np.split(_derivatives(gradient_and_variances, point, steps), [len(point)], axis=1)
     variances = np.exp(point[-1]) * np.diag(back @ solution.covariance @ back.T)
     freedoms = 2 * variances**2 / np.diag(slopes.T @ _covariance(curvature) @ slopes)
-    return back @ (projection + solution.values), Errors(np.sqrt(variances), np.clip(freedoms, 1, freedom))
+    errors = Errors(np.sqrt(variances), np.clip(freedoms, 1, freedom))
+    residual = float(np.exp(point[-1] / 2))
+    deviations = {name: residual * size for name, size in {**effects.deviations(best), "residual": 1}.items()}
+    return MixedFit(back @ (projection + solution.values), errors, deviations)
 
 
 class _Laplace:
@@ -202,7 +212,7 @@ class _Laplace:
         raise NoFit(NO_CONVERGENCE)
 
 
-def _fit_logistic(design: Design, effects: RandomEffects, outcome: Floats) -> tuple[Floats, Floats]:
+def _fit_logistic(design: Design, effects: RandomEffects, outcome: Floats, freedoms: Floats) -> MixedFit:
     basis, back = design.orthonormal
     plain = fit_logistic(design, outcome, np.ones(len(outcome)))  # it also finds separation
     start = np.append(effects.start, np.linalg.solve(back, plain.values))
@@ -214,8 +224,11 @@ def _fit_logistic(design: Design, effects: RandomEffects, outcome: Floats) -> tu
     if np.abs(best[:count]).max() > _LARGEST_LOGISTIC_SPREAD:
         raise NoFit("nearly every group is at 0% or 100%, so the variance of the groups has no bound (separation)")
     curvature = _derivatives(lambda point: deviance(point)[1] @ steps, best, steps)
+    if np.linalg.eigvalsh(curvature[count:, count:])[0] < 10 * _FLAT:
+        raise NoFit(NO_CONVERGENCE)
     moves = back @ steps[count:]
-    return back @ best[count:], moves @ _covariance(curvature) @ moves.T
+    errors = Errors(np.sqrt(np.diag(moves @ _covariance(curvature) @ moves.T)), freedoms)
+    return MixedFit(back @ best[count:], errors, effects.deviations(best[:count]))
 
 
 def _freedoms_by_groups(design: Design, groupings: Sequence[Grouping]) -> Floats:

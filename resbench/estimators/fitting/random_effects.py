@@ -12,6 +12,7 @@ from scipy import linalg, sparse
 from resbench.estimators.fitting.design import Design, NoFit
 from resbench.estimators.table import Clusters, Floats, Ints
 
+_SETTLED_DECIMALS = 4
 _MOST_CROSSED_WORK = 2e9  # the largest group's effects, times the square of all the others'
 
 
@@ -55,7 +56,9 @@ class RandomEffects:
         self.places: Ints = np.asfortranarray(np.hstack(places))  # of each row's effects among all
         parts = [part.matrix for grouping in groupings for part in grouping.parts]
         columns = np.hstack(parts)
-        self.columns: Floats = columns / np.sqrt((columns**2).mean(axis=0))
+        self._units = np.sqrt((columns**2).mean(axis=0))
+        self._names = [f"{name} | {each.name}" for each in groupings for part in each.parts for name in part.names]
+        self.columns: Floats = columns / self._units
         self._is_free = linalg.block_diag(*(np.tri(part.shape[1]) for part in parts)) > 0
         counts = np.repeat([each.groups.count for each in groupings], [each.width for each in groupings])
         self.start: Floats = np.eye(len(counts))[self._is_free]
@@ -63,9 +66,17 @@ class RandomEffects:
 
     def loadings(self, parameters: Floats) -> Floats:
         """Each row's loading on each of its effects."""
+        return np.asfortranarray(self.columns @ self._factor(parameters))
+
+    def deviations(self, parameters: Floats) -> dict[str, float]:
+        """The standard deviation over its groups of each random term, by names such as `rude | item`."""
+        sizes = np.linalg.norm(self._factor(parameters), axis=1).round(_SETTLED_DECIMALS) / self._units
+        return dict(zip(self._names, sizes.tolist(), strict=True))
+
+    def _factor(self, parameters: Floats) -> Floats:
         factor = np.zeros(self._is_free.shape)
         factor[self._is_free] = parameters
-        return np.asfortranarray(self.columns @ factor)
+        return factor
 
     def matrix(self, loadings: Floats) -> sparse.csr_array:
         """The loadings, with a column for every effect."""

@@ -66,23 +66,20 @@ def estimate_terms(model: Regression, table: UnitTable, options: FitOptions) -> 
     if model.is_conditional:
         rows = table.take(informative_rows(table[model.formula.outcome].numbers, table.groupings["strata"]))
         shared["informative"] = rows.groupings["strata"].count
-    reason = None
     try:
         with np.errstate(all="ignore"):
-            terms = _fit(model, rows, columns, options)
-        absent = Estimate(reason="it varies within no stratum" if model.strata else "no row has it")
+            whole = _fit(model, rows, columns, options)
     except NoFit as failure:
-        terms = {}
-        reason = str(failure)
-        absent = Estimate(reason=reason)
-    terms = {name: terms.get(name, absent) for name in map(name_of, columns)}
-    terms = {name: replace(term, parts={**term.parts, **shared}) for name, term in terms.items()}
-    return Estimate(parts=shared, reason=reason, terms=terms)
+        whole = Estimate(reason=str(failure))
+    absent = Estimate(reason=whole.reason or ("it varies within no stratum" if model.strata else "no row has it"))
+    terms = {}
+    for name in map(name_of, columns):
+        term = whole.terms.get(name, absent)
+        terms[name] = replace(term, parts={**term.parts, **shared})
+    return replace(whole, parts={**whole.parts, **shared}, terms=terms)
 
 
-def _fit(
-    model: Regression, table: UnitTable, columns: Sequence[DesignColumn], options: FitOptions
-) -> dict[str, Estimate]:
+def _fit(model: Regression, table: UnitTable, columns: Sequence[DesignColumn], options: FitOptions) -> Estimate:
     if not len(table):
         raise NoFit("no stratum has both outcomes")
     _require_levels(model, table, columns)
@@ -101,7 +98,7 @@ def _fit(
         fit = fit_conditional(design, outcome, strata)
     else:
         fit = fit_logistic(design, outcome, weights)
-    return _infer(model, table, design, fit, options)
+    return Estimate(terms=_infer(model, table, design, fit, options))
 
 
 def _require_levels(model: Regression, table: UnitTable, columns: Sequence[DesignColumn]) -> None:
@@ -117,7 +114,7 @@ def _require_levels(model: Regression, table: UnitTable, columns: Sequence[Desig
             raise NoFit(f"no row has '{declared[0]}', the level of '{name}' that the others are compared with")
 
 
-def _fit_mixed(model: Regression, table: UnitTable, design: Design) -> dict[str, Estimate]:
+def _fit_mixed(model: Regression, table: UnitTable, design: Design) -> Estimate:
     from resbench.estimators.fitting.mixed import fit_mixed
 
     levels = {name: column.domain.levels for name, column in table.columns.items()}
@@ -128,8 +125,9 @@ def _fit_mixed(model: Regression, table: UnitTable, design: Design) -> dict[str,
             raise NoFit(f"no row has the terms of {part}")
         parts.setdefault(part.group, []).append(columns)
     groupings = [Grouping(name, table.groupings[name], each) for name, each in parts.items()]
-    values, errors = fit_mixed(design, groupings, table[model.formula.outcome].numbers, model.is_logistic)
-    values[np.abs(values) < _MIXED_NOISE * errors.sizes] = 0
+    fit = fit_mixed(design, groupings, table[model.formula.outcome].numbers, model.is_logistic)
+    errors = fit.errors
+    values = np.where(np.abs(fit.values) < _MIXED_NOISE * errors.sizes, 0, fit.values)
     method = "Student's t on the count of groups" if model.is_logistic else "Satterthwaite's degrees of freedom"
     terms = {}
     for name, value, error, freedom in zip(design.names, values, errors.sizes, errors.freedoms, strict=True):
@@ -137,7 +135,7 @@ def _fit_mixed(model: Regression, table: UnitTable, design: Design) -> dict[str,
             terms[name] = Coefficient(value, error, math.inf, _WALD).estimate(model.inference)
         else:
             terms[name] = Coefficient(value, error, freedom, method).estimate(model.inference)
-    return terms
+    return Estimate(parts={f"sd({name})": _rounded(size) for name, size in fit.deviations.items()}, terms=terms)
 
 
 def _infer(model: Regression, table: UnitTable, design: Design, fit: Fit, options: FitOptions) -> dict[str, Estimate]:
