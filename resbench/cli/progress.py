@@ -20,7 +20,8 @@ def _spend(progress: Progress) -> str:
 
 
 def _lines() -> Callable[[Progress], None]:
-    shown_at, shown = -float("inf"), -1
+    shown_at = -float("inf")
+    shown = -1
 
     def update(progress: Progress) -> None:
         nonlocal shown_at, shown
@@ -28,7 +29,8 @@ def _lines() -> Callable[[Progress], None]:
         if progress.notice:
             tell(progress.notice)
         elif is_due and progress.finished != shown:
-            shown_at, shown = time.monotonic(), progress.finished
+            shown_at = time.monotonic()
+            shown = progress.finished
             tell(f"{progress.finished:,}/{progress.cells:,} cells, {_spend(progress)}")
 
     return update
@@ -36,6 +38,7 @@ def _lines() -> Callable[[Progress], None]:
 
 @contextmanager
 def progress_display() -> Iterator[Callable[[Progress], None]]:
+    """Gives the function that shows each `Progress`."""
     if not sys.stderr.isatty() or os.environ.get("TERM") == "dumb":
         yield _lines()
         return

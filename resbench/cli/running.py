@@ -107,15 +107,14 @@ def _stop(run: resbench.Run | None, as_json: bool, why: dict[str, str], message:
     from resbench.source.files import display_path
 
     if as_json:
-        print_json({**({**run.results, "folder": str(run.path)} if run else {"status": "incomplete"}), "paused": why})
+        state = {**run.results, "folder": str(run.path)} if run else {"status": "incomplete"}
+        print_json({**state, "paused": why})
     elif run:
         say(f"{progress_sentence(run.results) or 'Every cell is recorded.'}\n{cost_sentence(run.results['usage'])}")
-    then = (
-        f"The same command resumes the run in {display_path(run.path)}."
-        if run
-        else "Nothing was observed, so there is no run to resume."
-    )
-    tell(f"{message}.\n{then}")
+    if run:
+        tell(f"{message}.\nThe same command resumes the run in {display_path(run.path)}.")
+    else:
+        tell(f"{message}.\nNothing was observed, so there is no run to resume.")
     raise click.exceptions.Exit(code)
 
 

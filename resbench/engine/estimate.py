@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from resbench.adapters import Usage
 from resbench.engine.usage_model import expected_usage
 from resbench.plan.plan import Cell, Plan
 from resbench.protocol.presentation import Participant
@@ -77,29 +78,24 @@ def _alike(plan: Plan, numbers: Sequence[int]) -> Iterator[list[int]]:
 
 def _estimate_one(plan: Plan, participant: Participant, workload: _Workload, batch: bool) -> CostEstimate:
     price = price_of(participant.model, batch)
-    most: Counter[str] = Counter()
-    least: Counter[str] = Counter()
-    costs = {"most": 0.0, "least": 0.0}
+    least: list[Usage] = []
+    most: list[Usage] = []
     for cell in _sample(plan, workload):
         shortest, longest = expected_usage(plan, cell, participant)
-        for name, totals, calls in (("least", least, shortest), ("most", most, longest)):
-            for usage in calls:
-                totals["calls"] += 1
-                totals["input"] += usage.input
-                totals["output"] += usage.output
-                costs[name] += price.of(usage) if price else 0
-    scale = workload.most / max(most["calls"], 1)
-    least_scale = workload.least / max(least["calls"], 1)
+        least += shortest
+        most += longest
+    scale = workload.most / max(len(most), 1)
+    least_scale = workload.least / max(len(least), 1)
     return CostEstimate(
         name=participant.name,
         provider=participant.model.provider,
         calls=workload.most,
-        input_tokens=round(scale * most["input"]),
-        output_tokens=round(scale * most["output"]),
-        cost=scale * costs["most"] if price else None,
+        input_tokens=round(scale * sum(usage.input for usage in most)),
+        output_tokens=round(scale * sum(usage.output for usage in most)),
+        cost=scale * sum(map(price.of, most)) if price else None,
         role=participant.role,
         least_calls=workload.least,
-        least_cost=least_scale * costs["least"] if price else None,
+        least_cost=least_scale * sum(map(price.of, least)) if price else None,
     )
 
 

@@ -18,7 +18,7 @@ class Inspector:
     """Finds the replies that must not count. It blames a server's token counts only once test calls vouch for them."""
 
     def __init__(self, client: ModelClient, prober: Prober, turns: Sequence[Turn]) -> None:
-        self.is_calibrated = prober.is_trusted
+        self._is_calibrated = prober.is_trusted
         self._is_remote = client.endpoint is not None
         self._prober = prober
         self._turns = turns
@@ -26,12 +26,12 @@ class Inspector:
 
     async def calibrate_for(self, call: Call) -> None:
         """Tests the server's counts before the first call that is long enough to be cut."""
-        if self.is_calibrated or _characters(call) < fidelity.SHORTEST_AT_RISK:
+        if self._is_calibrated or _characters(call) < fidelity.SHORTEST_AT_RISK:
             return
         async with self._calibrating:
-            if not self.is_calibrated:
+            if not self._is_calibrated:
                 await self._prober.check_counts()
-                self.is_calibrated = True
+                self._is_calibrated = True
 
     def fault_in(self, call: Call, response: ModelResponse, earlier: Sequence[Reply]) -> Failure | None:
         """Why a reply must not count, if the server was unfaithful in giving it."""
@@ -44,7 +44,7 @@ class Inspector:
             return fault
         if not response.usage or not self._prober.counts_tokens:
             return None
-        if not request.parent and not (self.is_calibrated and _characters(call) >= fidelity.SHORTEST_AT_RISK):
+        if not request.parent and not (self._is_calibrated and _characters(call) >= fidelity.SHORTEST_AT_RISK):
             return None
         counted = self._prober.input_tokens(response.usage)
         # A router's hosts each count in their own way.

@@ -26,6 +26,7 @@ class Pacer:
         self._resume_at = 0.0
         self._slowed_at = 0.0
         self._shut_out_at = 0.0
+        self._halved_at = 0.0
         self._sent = 0  # since it last slowed
         self._refused = 0
         self._backoff = 0.0
@@ -73,6 +74,10 @@ class Pacer:
         elif result.kind == "rate_limit" or result.http in (503, 529):
             self._hold_until(now + (result.retry_after or 0))
             self._slow_down(sent, now)
+        elif result.kind == "transient" and result.http is None and sent > self._halved_at:
+            # A timeout or a broken connection is how a small server shows that its queue is full.
+            self._halved_at = now
+            self._size = max(self._size / 2, 1)
         if attempt.allowances:
             self._allowed = self._most
         for unit, remaining, reset_seconds in attempt.allowances:
@@ -84,7 +89,7 @@ class Pacer:
 
     def _speed_up(self, usage: Usage | None, sent: float, now: float) -> None:
         self._round_trip = min(now - sent, _LONGEST_ROUND_TRIP)
-        if sent > self._shut_out_at:  # an older reply is old news
+        if sent > self._shut_out_at and sent > self._halved_at:  # an older reply is old news
             self._size = min(self._size + 0.5, self._most)
             self._backoff = 0.0
         if usage:

@@ -96,7 +96,7 @@ class Prober:
         client = self._client
         control = await self._client.ask(_CLUE_AS_USER)
         # A model that declines to repeat its system message answers otherwise than one that has none.
-        is_ignored = _names_city(control) and long.text.strip(" .\n") == short.text.strip(" .\n") and _is_ok(long)
+        is_ignored = _names_city(control) and _are_one_word(long, short)
         if _grew(short, control) or is_ignored:
             fix = "use a server or chat template that keeps it, or move its text into the first turn"
             raise client.pause("system_message", "the server drops the system message", fix)
@@ -160,6 +160,7 @@ def _names_city(response: ModelResponse) -> bool:
     return _CITY in response.text.lower()
 
 
-def _is_ok(response: ModelResponse) -> bool:
-    """Whether the reply is one word, as that of a model which was told of no city is."""
-    return len(response.text.split()) == 1
+def _are_one_word(first: ModelResponse, second: ModelResponse) -> bool:
+    """Whether both replies are the same single word, as those of a model that was told of no city are."""
+    words = [response.text.replace(".", "").split() for response in (first, second)]
+    return len(words[0]) == 1 and words[0] == words[1]

@@ -82,8 +82,7 @@ class CellRunner:
         inspector = self.inspectors[pending.participant]
         call = next_call(active.conversation)
         earlier = active.conversation.earlier_replies() if client.endpoint else ()
-        if not inspector.is_calibrated:
-            await inspector.calibrate_for(call)
+        await inspector.calibrate_for(call)
         while True:
             if health.is_down:
                 await health.until_up()

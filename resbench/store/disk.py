@@ -16,6 +16,7 @@ from resbench.text import Json, sha256
 
 @contextmanager
 def replacing(path: Path, durable: bool = False) -> Iterator[IO[str]]:
+    """A file to write that takes the place of `path` once it is whole. With `durable`, it outlives a power cut."""
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         with draft.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
@@ -29,21 +30,24 @@ def replacing(path: Path, durable: bool = False) -> Iterator[IO[str]]:
 
 
 def remove_drafts(folder: Path) -> None:
-    """Those that a killed process left. Hold the folder's lock."""
+    """Deletes the half-written files that a killed process left. Hold the folder's lock."""
     for draft in folder.glob(".*.tmp"):
         draft.unlink(missing_ok=True)
 
 
 def write_text(path: Path, chunks: Iterable[str], durable: bool = False) -> None:
+    """Replaces a file with this text."""
     with replacing(path, durable) as file:
         file.writelines(chunks)
 
 
 def json_text(value: Any) -> str:
+    """A value as indented JSON."""
     return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 
 def read_json(path: Path, fix: str) -> Json:
+    """The JSON object in a file. Anything else is refused, with this fix."""
     try:
         return parse_json(path.read_bytes(), display_path(path), fix)
     except OSError as error:
@@ -51,6 +55,7 @@ def read_json(path: Path, fix: str) -> Json:
 
 
 def parse_json(data: bytes, file: str, fix: str) -> Json:
+    """The JSON object in a file's bytes. Anything else is refused, with this fix."""
     try:
         value = json.loads(data)
     except ValueError as error:
@@ -61,6 +66,7 @@ def parse_json(data: bytes, file: str, fix: str) -> Json:
 
 
 def copy_files(contents: Mapping[str, bytes], folder: Path) -> dict[str, str]:
+    """Writes files below a folder, and returns their hashes."""
     for name, data in contents.items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
@@ -68,13 +74,13 @@ def copy_files(contents: Mapping[str, bytes], folder: Path) -> dict[str, str]:
 
 
 def file_hashes(contents: Mapping[str, bytes]) -> dict[str, str]:
-    """A checkout that turned LF into CRLF still matches."""
+    """The hash of each file, by name. A checkout that turned LF into CRLF still matches."""
     return {name: sha256(data.replace(b"\r\n", b"\n")) for name, data in sorted(contents.items())}
 
 
 @contextmanager
 def locked(path: Path, wait: bool, busy: Place) -> Iterator[None]:
-    """The operating system releases the lock when its process dies, however it dies."""
+    """Holds a lock file. The operating system releases it when its process dies, however it dies."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(path, timeout=60 if wait else 0)

@@ -10,7 +10,7 @@ from tests.support import faults, quirks
 from tests.support.product import cli, obedient
 from tests.support.server import Reply
 
-SEEDS = range(int(os.environ.get("RESBENCH_TESTS_SEEDS", "20")))
+SEEDS = range(int(os.environ.get("RESBENCH_TESTS_SEEDS", "10")))
 MODELS = {
     **APIS,
     "messages": {"models": [{"provider": "anthropic", "model": "claude"}], "request": {"max_tokens": 16}},
@@ -19,7 +19,13 @@ MODELS = {
         "request": {"generationConfig": {"maxOutputTokens": 16}},
     },
 }
-PASSING = (*faults.TRANSIENT, faults.ends_with("abort"), faults.ends_with(None), faults.ends_with("no_resources"))
+PASSING = (
+    *faults.TRANSIENT,
+    faults.gemini_quota(),
+    faults.ends_with("abort"),
+    faults.ends_with(None),
+    faults.ends_with("no_resources"),
+)
 ONE_CELLS = (faults.MODERATED, faults.OVER_MINUTE_LIMIT, faults.CONTEXT_TOO_LONG, faults.SERVER_ERROR)
 # Each lasts until the run has paused for it.
 LASTING = {

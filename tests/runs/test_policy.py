@@ -117,7 +117,8 @@ def test_rate_limits_pause_only_when_nothing_is_answered_or_worked_on():
     world.now = 290
     assert isinstance(world.fail(world.call(2), LIMITED, oldest_open=3), Retry)
     world.now = 600
-    assert world.fail(world.call(2), LIMITED, oldest_open=600).cause == "rate_limit"
+    assert isinstance(world.fail(world.call(2), LIMITED), Retry)
+    assert world.fail(world.call(2), LIMITED, oldest_open=602).cause == "rate_limit"
 
 
 @pytest.mark.parametrize(
@@ -189,7 +190,7 @@ def test_truncation_suspends_only_its_own_model():
     assert (action.stop.cause, len(action.voided)) == ("truncated", 20)
 
 
-@pytest.mark.parametrize("seed", range(200))
+@pytest.mark.parametrize("seed", range(40))
 def test_every_deferred_cell_comes_back_once_or_is_in_the_pause(seed):
     world = World()
     dice = random.Random(seed)

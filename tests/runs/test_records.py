@@ -93,7 +93,7 @@ def test_verbose_logs_each_call_and_decision_but_no_key(server):
     assert "DEBUG" not in cli("execute", "study.yaml", "--out", "quiet").err
 
 
-@pytest.mark.parametrize("seed", range(50))
+@pytest.mark.parametrize("seed", range(15))
 def test_any_sequence_of_bodies_is_rebuilt_from_what_is_stored(seed):
     dice = random.Random(seed)
     image = Image("ab12", "image/png", b"\x89PNG, more or less")

@@ -13,6 +13,7 @@ from resbench.store.records import ParticipantKey
 
 # Before a server's first reply, a failure more likely means a wrong address than an outage.
 _FIRST_PATIENCE = {"unreachable": 2.0, "transient": 30.0}
+_FEWEST_REFUSALS = 3
 _PARENT_TRIES = 5
 _ANNOUNCED_FAILURE = 5
 _MOST_IDLE_BATCHES = 3
@@ -36,6 +37,7 @@ class ServerState:
         self._answered: deque[float] = deque(maxlen=4096)
         self._has_replied = False
         self._limited_since: float | None = None
+        self._refusals = 0  # since then
         self._idle_batches = 0
         self._has_queue_limit = False
 
@@ -67,8 +69,10 @@ class ServerState:
         """A rate limit is waited out for as long as the server answers, or works on, other calls."""
         if self._limited_since is None or self._is_working(event):
             self._limited_since = event.now
+            self._refusals = 0
+        self._refusals += 1
         waited = event.now - self._limited_since
-        if waited > self._patience:
+        if waited > self._patience and self._refusals >= _FEWEST_REFUSALS:
             message = f"no call has succeeded for {waited:.0f} seconds: {event.failure}"
             return Stop(self._participant, "rate_limit", message, "try again later")
         if event.failure.retry_after:
