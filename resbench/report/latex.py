@@ -10,10 +10,11 @@ from resbench.text import one_line, visible
 
 _ESCAPES = str.maketrans(
     {
-        **{character: "\\" + character for character in "#$%&_{}"},
+        **{character: "\\" + character for character in "#$%&{}"},
+        "_": r"\_\hspace{0pt}",  # a long name may break here
         "\\": r"\textbackslash{}",
         "^": r"\textasciicircum{}",
-        "~": r"\textasciitilde{}",
+        "~": r"$\sim$",
         "<": r"\textless{}",
         ">": r"\textgreater{}",
         "|": r"\textbar{}",
@@ -32,35 +33,34 @@ _ESCAPES = str.maketrans(
 )
 _MINUS = re.compile(r"(?<!\S)-(?=\d)")
 _BEYOND_PDFLATEX = re.compile(r"[^ -~À-ÏÑ-Ýß-ïñ-ýÿČčŁłŒœŠšŽž‘’“”—…·°£§±]")
-_LONGEST_UNWRAPPED = 24  # characters in a column; a wider one wraps
+_LONGEST_UNWRAPPED = 26  # characters in a column; a wider one wraps
 
 
 def as_latex(table: Table, caption: str, label: str) -> str:
-    """A `table` environment. `label` must hold no special character."""
+    """A `table` environment, scaled down if it is wider than the line. `label` must hold no special character."""
     alignments = "".join(_alignment(table, column) for column in range(len(table.header)))
     lines = [
-        r"% Written by resbench. Needs \usepackage{booktabs,tabularx}",
+        r"% Written by resbench. Needs \usepackage{array,booktabs,graphicx}",
         r"\begin{table}",
-        r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+        r"\centering\small\setlength{\belowcaptionskip}{6pt}",
         rf"\caption{{{_escape(caption)}}}",
         rf"\label{{tab:{label}}}",
+        r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+        rf"\begin{{tabular}}{{{alignments}}}",
+        r"\toprule",
+        _row(table.header),
+        r"\midrule",
+        *map(_row, table.rows),
+        r"\bottomrule",
+        r"\end{tabular}}",
+        r"\end{table}",
     ]
-    if "X" in alignments:
-        environment = "tabularx"
-        lines.append(rf"\begin{{tabularx}}{{\linewidth}}{{{alignments}}}")
-    else:
-        environment = "tabular"
-        lines.append(rf"\begin{{tabular}}{{{alignments}}}")
-    lines += [r"\toprule", _row(table.header), r"\midrule"]
-    lines += map(_row, table.rows)
-    lines += [r"\bottomrule", rf"\end{{{environment}}}", r"\end{table}"]
     return "\n".join(lines) + "\n"
 
 
 def _alignment(table: Table, column: int) -> str:
-    texts = [plain_text(row[column]) for row in table.rows]
-    if any(len(text) > _LONGEST_UNWRAPPED and " " in text for text in texts):
-        return r">{\raggedright\arraybackslash}X"
+    if any(len(plain_text(row[column])) > _LONGEST_UNWRAPPED for row in table.rows):
+        return r">{\raggedright\arraybackslash}p{15em}"
     return "l" if column < table.text_columns else "r"
 
 

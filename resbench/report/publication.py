@@ -12,6 +12,7 @@ from resbench.report.definitions import definition
 from resbench.report.document import Table, plain_text
 from resbench.report.exhibits import Exhibits, source_line
 from resbench.report.latex import as_latex
+from resbench.report.reported import Analysis, Owner
 from resbench.report.run_report import RunReport
 from resbench.report.sections import replies, verdicts
 from resbench.report.sections.metric_tables import caveats, joint_table, notes_on, own_table, rows_of
@@ -64,21 +65,19 @@ def _tables(report: RunReport) -> Iterator[tuple[str, str, Table]]:
             yield f"measures {owner.name}", f"Measures, {owner.name}.", joint_table(rows)
     for name, owners in analysis.metrics():
         if rows := rows_of(name, owners):
-            words = plain_text(definition(owners[0].scheme.metrics[name], analysis.say))
-            yield (
-                name,
-                " ".join(
-                    [
-                        f"{name}, {listing(owner.name for owner in owners)}: {words}",
-                        *caveats(rows[0].metric),
-                        *notes_on(name, owners),
-                    ]
-                ),
-                own_table(rows),
-            )
+            yield name, _metric_caption(analysis, name, owners), own_table(rows)
     for owner in analysis.models:
         conditions = owner.scores["conditions"]
         table = replies.condition_table(conditions, with_usage=False)
         yield f"conditions {owner.name}", f"Cells by condition, {owner.name}.", table
         if outcomes := replies.outcome_table(conditions):
             yield f"outcomes {owner.name}", f"Outcomes of each turn, {owner.name}.", outcomes
+
+
+def _metric_caption(analysis: Analysis, name: str, owners: list[Owner]) -> str:
+    reported = owners[0].metrics[name]
+    words = plain_text(definition(owners[0].scheme.metrics[name], analysis.say))
+    sentences = [f"{name}, {listing(owner.name for owner in owners)}: {words}", *caveats(reported)]
+    if reported.get("model_labelled"):
+        sentences.append("The values are model-labelled.")
+    return " ".join([*sentences, *notes_on(name, owners)])

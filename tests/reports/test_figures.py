@@ -138,10 +138,11 @@ def test_the_tables_of_a_hostile_study_compile_and_stay_text(server):
     hostile(server, extra=r" \input{secret} $x^2$ 100% #1 ~_| [a] Zoë 你好")
     assert any(MARKUP in label for label in figures())
     inputs = "".join(rf"\input{{{path.as_posix()}}}\clearpage" for path in sorted(Path("paper").glob("*.tex")))
-    preamble = r"\documentclass{article}\usepackage{booktabs,tabularx}"
+    preamble = r"\documentclass{article}\usepackage{array,booktabs,graphicx}"
     Path("main.tex").write_text(rf"{preamble}\begin{{document}}{inputs}\end{{document}}")
     made = subprocess.run(["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "main.tex"], capture_output=True)
     assert made.returncode == 0, made.stdout[-1500:]
+    assert not re.search(rb"Overfull .hbox \(\d{3}", made.stdout)
     text = subprocess.run(["pdftotext", "main.pdf", "-"], capture_output=True, text=True).stdout
     assert all(piece in text for piece in (r"\input{secret}", "<b>bold</b>", "100%", "LOW"))
 

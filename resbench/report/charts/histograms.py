@@ -13,7 +13,8 @@ from resbench.report.numbers import figure, whole_or_figure
 from resbench.text import counted
 
 _MOST_BINS = 24
-_BAR_HEIGHT = 34
+_LEAST_BAR_HEIGHT = 34
+_BARS_HEIGHT = 90  # that a few rows share
 _BAR_COLOUR = "#6f96c8"
 
 Counts = Mapping[float, int]  # how often each value occurs
@@ -52,7 +53,8 @@ class Histograms:
         if self.null_value is not None:
             shown.append(self.null_value)
         axis = Axis(Scale(self.label, is_whole=bins.are_whole), shown, layout.left, layout.right, margin=0.02)
-        row_height = _BAR_HEIGHT + 20 + layout.name_height
+        bar_height = max(_LEAST_BAR_HEIGHT, _BARS_HEIGHT / len(binned))
+        row_height = bar_height + 20 + layout.name_height
         top = canvas.y
         bottom = canvas.y = top + row_height * len(binned)
         axis.draw_below(canvas, top)
@@ -61,8 +63,8 @@ class Histograms:
         for number, (name, counts) in enumerate(self.samples.items()):
             row_top = top + number * row_height
             base = row_top + row_height - 6
-            layout.label(canvas, name, sizes[name], row_top, base - _BAR_HEIGHT / 2)
-            _draw_bars(canvas, axis, bins, binned[name], base, tallest)
+            layout.label(canvas, name, sizes[name], row_top, base - bar_height / 2)
+            _draw_bars(canvas, axis, bins, binned[name], base, bar_height / tallest)
             if axis.low <= _mean(counts) <= axis.high:
                 canvas.dot(axis.position(_mean(counts)), base, RUST, radius=4)
 
@@ -142,7 +144,7 @@ def _mean(counts: Counts) -> float:
     return math.fsum(drawable(value) * count for value, count in counts.items()) / sum(counts.values())
 
 
-def _draw_bars(canvas: Canvas, axis: Axis, bins: _Bins, counts: Counter[int], base: float, tallest: int) -> None:
+def _draw_bars(canvas: Canvas, axis: Axis, bins: _Bins, counts: Counter[int], base: float, unit_height: float) -> None:
     """Each bar has its count above it if all of them fit, and otherwise the row's tallest has."""
     canvas.path(f"M{axis.start:.1f} {base:.1f}H{axis.end:.1f}", GREY, 0.5)
     if not counts:
@@ -152,7 +154,7 @@ def _draw_bars(canvas: Canvas, axis: Axis, bins: _Bins, counts: Counter[int], ba
     all_fit = text_width(f"{peak_count:,}", 9) <= width
     for index, count in sorted(counts.items()):
         x = axis.position(bins.edge(index))
-        height = max(_BAR_HEIGHT * count / tallest, 1)
+        height = max(unit_height * count, 1)
         canvas.bar(x + 0.5, base - height, max(width - 1, 1), height, _BAR_COLOUR)
         if all_fit or index == peak:
             label_width = text_width(f"{count:,}", 9)
