@@ -20,7 +20,7 @@ _ODDITIES = {
 
 def deviations_of(folder: RunFolder) -> Iterator[str]:
     """Those that the command asked for, then those that happened."""
-    yield from folder.manifest.departures["notes"]
+    yield from folder.manifest.overrides.notes
     for event in folder.ledger.journal:
         if sentence := _event_sentence(event, folder.manifest.standing):
             yield sentence

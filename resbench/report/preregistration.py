@@ -78,7 +78,7 @@ def _reason_at_start(manifest: Manifest) -> str:
     if manifest.standing == "simulated":
         return "Some or all of the replies were simulated, so this is a rehearsal."
     if manifest.standing == "exploratory":
-        return " ".join(["The command departed from the protocol.", *manifest.departures["notes"]])
+        return " ".join(["The command departed from the protocol.", *manifest.overrides.notes])
     if lock is None:
         return "The protocol was not frozen when the run began."
     frozen = f"The protocol was frozen on {lock['frozen'][:10]}"

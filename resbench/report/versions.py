@@ -45,8 +45,8 @@ class Difference:
 def compare_scores(folder: RunFolder, plan: Plan, stored: Json, today: Json, writer: str) -> list[Difference]:
     """Where the counts, figures and labels that version `writer` stored differ from today's."""
     causes = Causes(plan, folder.ledger.replies, writer)
-    direct = []
-    derived = []
+    direct: list[Difference] = []
+    derived: list[Difference] = []  # those that are worked out from other figures
     for keys, was, now in differences(*_findings_of_both(stored, today)):
         metric = _metric_at(plan.protocol, keys)
         if was is _ABSENT:

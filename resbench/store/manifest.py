@@ -27,6 +27,7 @@ REGISTERED = ("preregistered", "amended", "replication")  # the standings of a r
 
 _PROGRESS = ("updated", "endpoints", "max_cost", "heads")  # these change as the run goes on, so they are not sealed
 _LIBRARIES = ("jinja2", "numpy", "scipy", "regex", "formulaic", "gpboost")  # those that can touch a number
+_OVERRIDES = "departures"  # their key since format 1
 _RESTORE = "restore the file from a backup"
 
 
@@ -48,7 +49,7 @@ class Manifest:
     prose_hash: str
     entry: str  # the protocol's file, below protocol/
     files: dict[str, str]
-    departures: Json
+    stored_overrides: Json
     shard: tuple[int, int] | None
     lock: Json | None
     earlier_runs: list[Json]
@@ -75,7 +76,7 @@ class Manifest:
             "conventions": pinned_conventions(plan.protocol),
             "entry": files.entry,
             "files": file_hashes(files.contents),
-            "departures": overrides.as_stored(),
+            _OVERRIDES: overrides.as_stored(),
             "shard": list(shard) if shard else None,
             "lock": lock,
             "earlier_runs": [],
@@ -134,7 +135,7 @@ class Manifest:
     @property
     def overrides(self) -> Overrides:
         """What the command changed in the protocol."""
-        return Overrides.from_stored(self.departures)
+        return Overrides.from_stored(self.stored_overrides)
 
 
 def current_versions() -> dict[str, str]:
@@ -153,7 +154,7 @@ def _library_versions() -> Iterator[tuple[str, str]]:
 
 
 def _from_stored(stored: Json) -> Manifest:
-    return msgspec.convert(stored | {"stored": stored}, Manifest)
+    return msgspec.convert(stored | {"stored": stored, "stored_overrides": stored.get(_OVERRIDES)}, Manifest)
 
 
 def _likely_folder(folder: Path) -> str:

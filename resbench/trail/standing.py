@@ -13,7 +13,7 @@ def standing_of(manifest: Manifest, plan: Plan) -> str:
     """What a run's manifest earns it, so that `verify` can work it out again. Imported replies earn none."""
     if any(participant.model.provider == "simulated" for participant in plan.participants):
         return "simulated"
-    if manifest.departures["notes"]:
+    if manifest.overrides.notes:
         return "exploratory"
     if manifest.lock is None:
         return "unregistered"

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from resbench.adapters.services import IN_PROCESS
 from resbench.model_spec import ModelSpec
 from resbench.plan.plan import Plan
-from resbench.protocol.design import Check, Selection
+from resbench.protocol.design import Selection
 from resbench.protocol.model import Protocol
+from resbench.report.definitions import claim_of
 from resbench.report.document import Block, Bullets, Paragraph, RichText, Table, code, joined, sentence, strong
 from resbench.report.phrases import Phrases
 from resbench.text import as_text, compact_json, counted, listing, shorten
@@ -19,7 +20,6 @@ _ORDERS = {
     "listed": "by repeat, then model, then condition, then scenario",
     "latin": "scenario by scenario, with the conditions rotated by one place each time",
 }
-_BOUNDS = {"equals": "exactly", "at_least": "at least", "at_most": "at most"}
 
 
 def describe_models(protocol: Protocol) -> Iterator[Block]:
@@ -82,7 +82,7 @@ def describe_material(protocol: Protocol) -> Iterator[Block]:
         yield Bullets([sentence(strong(name), ", from ", code(file)) for name, file in files.items()])
     if protocol.checks:
         yield Paragraph("These claims about the material are tested before any call:")
-        yield Bullets([_check(check, say) for check in protocol.checks])
+        yield Bullets([claim_of(check, say) for check in protocol.checks])
 
 
 def describe_size(plan: Plan) -> Iterator[Block]:
@@ -143,22 +143,3 @@ def _selection(selection: Selection, say: Phrases) -> RichText:
         pieces.append(f"a seeded sample{balanced} of ")
     pieces.append(f"the {counted(selection.rows_read, 'row')} that were read")
     return sentence(*pieces, say.clause(", among those where ", selection.where), ".")
-
-
-def _check(check: Check, say: Phrases) -> RichText:
-    if check.note:  # the author's own words for it
-        return sentence(f"{check.note.strip()} (", code(check.wording), ")")
-    unit = "conversation" if check.over_cells else "scenario"
-    claim = say(check.expression)
-    if check.kind == "count":
-        bounds = " and ".join(f"{_BOUNDS[key]} {bound:,}" for key, bound in check.bounds.items())
-        which = None if check.expression.source == "true" else sentence(" where ", claim)
-        text = sentence(f"There are {bounds} {unit}s", which)
-    elif check.kind == "every":
-        text = sentence(f"In every {unit}, ", claim)
-    elif check.kind == "unique":
-        text = sentence("No value of ", claim, " occurs twice")
-    else:
-        text = sentence("No value of ", claim, " occurs in ", code(check.source))
-    each = " for each combination of " if check.is_crossed else " for each value of "
-    return sentence(text, say.clause(each, check.by), say.clause(", among those where ", check.where), ".")

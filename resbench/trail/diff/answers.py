@@ -12,7 +12,6 @@ from resbench.plan.hashes import fields_beyond_prompts, fields_scored, same, var
 from resbench.plan.plan import Plan
 from resbench.plan.rendering import Slot
 from resbench.plan.steps import Step
-from resbench.problems import Place
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
 from resbench.protocol.references import field_references
@@ -43,7 +42,7 @@ def _parsers(old: Protocol, new: Protocol) -> Iterator[Change]:
         was = before.get(turn.name, now)
         for key in differing(was, now):
             summary = from_to(f"parser of turn {turn.name}, {key}", was.get(key, "default"), now.get(key, "default"))
-            yield Change(summary, turn.answer_place, feeds=all_labels(new))
+            yield Change(summary, turn.answer_place, affects=all_labels(new))
 
 
 def _parser(turn: Turn) -> Json:
@@ -118,4 +117,4 @@ def _condition_variables(old: Protocol, new: Protocol) -> Iterator[Change]:
         for key in differing(was, now):
             if key in was_read[condition.name] or key in is_read[condition.name]:
                 summary = from_to(f"condition {condition.name}, {key}", was.get(key), now.get(key))
-                yield Change(summary, condition.place, feeds=labels_affected_by(new, "condition", key))
+                yield Change(summary, condition.place, affects=labels_affected_by(new, "condition", key))

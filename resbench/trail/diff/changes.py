@@ -16,16 +16,23 @@ Keys = tuple[str, ...]  # a path into the protocol's YAML
 
 @dataclass(frozen=True)
 class Change:
+    """What changed, where, and which labels it can affect."""
+
     summary: str
     place: Place | Keys = ()  # in the new protocol
     words: Sequence[Span] = ()  # a word diff of an example
-    feeds: Sequence[str] = ()  # the labels that it can affect
+    affects: Sequence[str] = ()  # the labels that it can affect
     cells: int | None = None
     is_echo: bool = False  # of a change that is given in full under another head
 
     def __str__(self) -> str:
         words = f": {shorten(one_line(plain_text(self.words)), 400)}" if self.words else ""
-        return self.summary + words + (f" (feeds {listing(self.feeds)})" if self.feeds else "")
+        return self.summary + words + self.labels_remark
+
+    @property
+    def labels_remark(self) -> str:
+        """Follows the summary."""
+        return f" (feeds {listing(self.affects)})" if self.affects else ""
 
 
 def differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
@@ -40,12 +47,20 @@ def is_same_data(old: Any, new: Any) -> bool:
 
 def spelled(old: Any, new: Any) -> tuple[str, str]:
     """Text stands bare, unless the two would then read alike, as 1 and '1' do."""
-    first, second = (value if isinstance(value, str) and value else compact_json(value) for value in (old, new))
-    return (compact_json(old), compact_json(new)) if first == second else (first, second)
+    if _bare(old) == _bare(new):
+        return compact_json(old), compact_json(new)
+    return _bare(old), _bare(new)
+
+
+def _bare(value: Any) -> str:
+    return value if isinstance(value, str) and value else compact_json(value)
 
 
 def from_to(subject: str, old: Any, new: Any) -> str:
+    """A change of one value, in words. None stands for a value that is absent."""
     was, now = spelled(old, new)
     if old is None:
         return f"{subject} added: {now}"
-    return f"{subject} removed (was {was})" if new is None else f"{subject}: {was} → {now}"
+    if new is None:
+        return f"{subject} removed (was {was})"
+    return f"{subject}: {was} → {now}"

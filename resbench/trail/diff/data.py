@@ -23,7 +23,7 @@ def table_changes(old: Protocol, new: Protocol, are_shown: bool) -> Iterator[Cha
             summary = f"table {name}: {_in_brief(list(_edits(was.value, now.value, '')))}"
         else:
             summary = f"table {name} {'added' if now else 'removed'}"
-        yield Change(summary, ("tables", name), feeds=() if are_shown else all_labels(new))
+        yield Change(summary, ("tables", name), affects=() if are_shown else all_labels(new))
 
 
 def variable_changes(old: Protocol, new: Protocol) -> Iterator[Change]:
@@ -33,7 +33,7 @@ def variable_changes(old: Protocol, new: Protocol) -> Iterator[Change]:
         was = earlier.get(model.name, model.variables)
         for key in differing(was, model.variables):
             summary = from_to(f"model {model.name}, variable {key}", was.get(key), model.variables.get(key))
-            yield Change(summary, ("models",), feeds=all_labels(new))
+            yield Change(summary, ("models",), affects=all_labels(new))
 
 
 def _edits(old: Any, new: Any, path: str) -> Iterator[str]:

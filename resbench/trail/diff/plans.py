@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from resbench.plan.identity import meaning_of
 from resbench.plan.plan import Plan
 from resbench.report.document import Block, Heading, Paragraph, Verbatim, plain_text
-from resbench.text import Json, listing
+from resbench.text import Json
 from resbench.trail.diff.answers import answer_changes
 from resbench.trail.diff.changes import Change
 from resbench.trail.diff.data import table_changes, variable_changes
@@ -44,7 +44,7 @@ class Diff:
             return {
                 "summary": change.summary,
                 "diff": plain_text(change.words),
-                "feeds": list(change.feeds),
+                "feeds": list(change.affects),
                 "cells": change.cells,
             }
 
@@ -63,8 +63,7 @@ class Diff:
         for head, title in _HEADS.items():
             yield Heading(title, 3)
             for change in getattr(self, head):
-                feeds = f" (feeds {listing(change.feeds)})" if change.feeds else ""
-                yield Paragraph([("strong", change.summary), ("dim", feeds)])
+                yield Paragraph([("strong", change.summary), ("dim", change.labels_remark)])
                 if change.words:
                     yield Verbatim(change.words)
             if not getattr(self, head):

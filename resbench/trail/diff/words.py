@@ -10,16 +10,22 @@ from functools import lru_cache
 from resbench.report.document import Span
 
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
+_MOST_PAIRS = 4_000_000  # of lines or words to compare; past this, a stretch counts as replaced whole
 
 
 def word_diff(old: str, new: str) -> list[Span]:
+    """The new text, with what was removed and added marked."""
     spans: list[Span] = []
     for before, after in _hunks(old.splitlines(keepends=True), new.splitlines(keepends=True)):
-        spans += [("plain", before)] if before == after else _words(before, after)
+        if before == after:
+            spans.append(("plain", before))
+        else:
+            spans += _changed_words(before, after)
     return spans
 
 
 def edits(spans: Sequence[Span]) -> tuple[Span, ...]:
+    """Only what was removed and added."""
     return tuple(span for span in spans if span[0] != "plain")
 
 
@@ -32,7 +38,8 @@ def in_context(spans: Sequence[Span], context: int = 60) -> list[Span]:
         elif text:
             merged.append((style, text))
     for index, (style, text) in enumerate(merged):
-        is_first, is_last = index == 0, index == len(merged) - 1
+        is_first = index == 0
+        is_last = index == len(merged) - 1
         if style == "plain" and len(text) > context * (3 - is_first - is_last):
             # Whole words, in a script that has spaces.
             head = "" if is_first else text[:context].rsplit(" ", 1)[0] + " "
@@ -42,33 +49,42 @@ def in_context(spans: Sequence[Span], context: int = 60) -> list[Span]:
 
 
 def _hunks(old: Sequence[str], new: Sequence[str]) -> Iterator[tuple[str, str]]:
-    start, most = 0, min(len(old), len(new))
-    while start < most and old[start] == new[start]:
+    """Both texts in matching stretches, each either the same in both or replaced."""
+    shortest = min(len(old), len(new))
+    start = 0
+    while start < shortest and old[start] == new[start]:
         start += 1
     end = 0
-    while end < most - start and old[-1 - end] == new[-1 - end]:
+    while end < shortest - start and old[-1 - end] == new[-1 - end]:
         end += 1
-    before, after = old[start : len(old) - end], new[start : len(new) - end]
-    yield ("".join(old[:start]),) * 2
-    if min(len(before), len(after)) <= 1 or len(before) * len(after) > 4_000_000:
+    before = old[start : len(old) - end]
+    after = new[start : len(new) - end]
+    head = "".join(old[:start])
+    yield head, head
+    if min(len(before), len(after)) <= 1 or len(before) * len(after) > _MOST_PAIRS:
         yield "".join(before), "".join(after)
     else:
-        for _, i, j, k, m in SequenceMatcher(None, before, after, autojunk=False).get_opcodes():
-            yield "".join(before[i:j]), "".join(after[k:m])
-    yield ("".join(old[len(old) - end :]),) * 2
+        matcher = SequenceMatcher(None, before, after, autojunk=False)
+        for _, old_start, old_end, new_start, new_end in matcher.get_opcodes():
+            yield "".join(before[old_start:old_end]), "".join(after[new_start:new_end])
+    tail = "".join(old[len(old) - end :])
+    yield tail, tail
 
 
 @lru_cache(maxsize=1024)
-def _words(old: str, new: str) -> list[Span]:
+def _changed_words(old: str, new: str) -> list[Span]:
     spans: list[Span] = []
-    removed = added = ""
+    removed = ""
+    added = ""
     hunks = [hunk for hunk in _hunks(_TOKEN.findall(old), _TOKEN.findall(new)) if any(hunk)]
     for index, (before, after) in enumerate([*hunks, ("", "")]):
-        # A lone space between two changes is not worth keeping apart.
-        if before != after or (before == " " and (removed or added) and index < len(hunks) - 1):
-            removed, added = removed + before, added + after
+        is_space_between_changes = before == " " and (removed or added) and index < len(hunks) - 1
+        if before != after or is_space_between_changes:
+            removed += before
+            added += after
             continue
         found: list[Span] = [("removed", removed), ("added", added), ("plain", before)]
         spans += [span for span in found if span[1]]
-        removed = added = ""
+        removed = ""
+        added = ""
     return spans
