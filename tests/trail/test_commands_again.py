@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import resbench
+from resbench.analysis.validation import checked_plan
 from resbench.store.folder import RunFolder
 from tests.support import faults
 from tests.support.product import ROOT, cli, results, shipped, small_protocol, write_protocol
@@ -108,3 +109,12 @@ def test_a_rehearsal_calls_a_judge_only_if_the_command_names_it(server):
     assert not server.log
     cli("execute", "study.yaml", "--model", "simulated/random", "--judge", "gpt-5.6-terra", "--out", "judged")
     assert len(server.calls) >= 4 and results("judged")["standing"] == "simulated"
+
+
+def test_a_crash_on_one_protocol_does_not_stop_the_others_being_validated(monkeypatch):
+    check = checked_plan
+    monkeypatch.setattr(
+        "resbench.api.study.checked_plan", lambda files, *rest: check(files, *rest) if "b" in files.entry else 1 / 0
+    )
+    found = cli("validate", *(write_protocol(small_protocol(), name) for name in ("a.yaml", "b.yaml")), code=1)
+    assert found.err.startswith("a.yaml:1: ") and "b.yaml: valid" in found.out
