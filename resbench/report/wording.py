@@ -1,19 +1,9 @@
-"""A run's standing, progress, cost and history as sentences, alike in every kind of report."""
+"""A run's progress, cost and history as sentences, alike in every kind of report."""
 
 from __future__ import annotations
 
 from resbench.report.results import Results
 from resbench.text import Json, counted, dollars
-
-STANDINGS = {
-    "preregistered": "This is the first run of a protocol that matched its lock before the first call.",
-    "amended": "The protocol was amended after it was frozen. The amendments are listed.",
-    "replication": "This is a later run of a frozen plan that had been run before.",
-    "unregistered": "The protocol was not frozen when this run began.",
-    "exploratory": "This run departs from its protocol. The deviations say how.",
-    "imported": "These replies were recorded elsewhere and only scored here.",
-    "simulated": "Replies were simulated. This is a rehearsal, and says nothing about any model.",
-}
 
 
 def moment(timestamp: str) -> str:

@@ -191,3 +191,13 @@ def test_a_run_of_an_earlier_version_keeps_its_labels_and_names_its_faults():
     printed = cli("report", "seeded", "--close").out
     assert "a fault that resbench now refuses" in printed.partition("Labels (standing")[2]
     assert "a fault that resbench now refuses" in words("seeded").partition("Contents")[0]
+
+
+def test_crossed_factors_are_listed_by_level():
+    factors = {"mood": {"calm": {"tone": "Hello."}, "rude": {"tone": "Oi."}}, "length": ["short", "long"]}
+    protocol = small_protocol(
+        conditions=None, factors=factors, metrics=None, gate=None, classifications=None, thresholds=None
+    )
+    protocol["presentation"]["system"] = "Be {{ condition.length }}."
+    cli("execute", write_protocol(protocol), "--model", "simulated/ideal", "--out", "run")
+    assert "mood calm tone: Hello. mood rude tone: Oi. length short length long" in words()

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from urllib.parse import urlencode
 
 from resbench.expressions import Expression
 from resbench.plan.plan import Cell, Plan
+from resbench.protocol.design import Condition
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Loop, Turn
 from resbench.report.conversations import tool_line
@@ -29,7 +30,7 @@ from resbench.report.phrases import Phrases
 from resbench.report.run_report import RunReport
 from resbench.text import counted, listing, one_line, shorten
 
-_MOST_CONDITIONS = 40
+_MOST_ROWS = 40
 _MOST_TURNS = 20
 _MARGIN = " Its margin is the log-probability of that option less that of its best rival."
 
@@ -99,22 +100,37 @@ def _inference(protocol: Protocol, say: Phrases) -> Iterator[RichText]:
 
 
 def _conditions(protocol: Protocol) -> Iterator[Block]:
-    """Each with the variables that tell it from the others."""
+    """Each condition or, where factors are crossed, each level, with the variables that set it apart."""
     conditions = protocol.conditions
-    first = conditions[0].variables
-    varying = {key for each in conditions for key, value in each.variables.items() if value != first.get(key)}
-    rows = []
-    for condition in conditions[:_MOST_CONDITIONS]:
-        variables = [
-            f"{key}: {shorten(one_line(figure(value)), 200) or '(nothing)'}"
-            for key, value in condition.variables.items()
-            if key in varying and key != "name"
-        ]
-        rows.append([condition.name, " · ".join(variables)])
-    if any(row[1] for row in rows):
-        yield Table(["Condition", "What differs"], rows, text_columns=2)
-    if len(conditions) > _MOST_CONDITIONS:
-        yield Paragraph(f"The first {_MOST_CONDITIONS} conditions are shown.")
+    if len(protocol.factors) > 1:
+        yield Paragraph("The conditions are the combinations of these factors:")
+        header = ["Factor", "Level"]
+        rows = []
+        for factor in protocol.factors:
+            levels: dict[str, list[Condition]] = {}
+            for condition in conditions:
+                levels.setdefault(figure(condition.variables[factor]), []).append(condition)
+            rows += [[factor, level, _differences(own, conditions, factor)] for level, own in levels.items()]
+    else:
+        header = ["Condition"]
+        rows = [[condition.name, _differences([condition], conditions, *protocol.factors)] for condition in conditions]
+    shown = rows[:_MOST_ROWS]
+    yield Table([*header, "What differs"], shown, len(header) + 1, len(header)).without_empty_columns()
+    if len(rows) > len(shown):
+        yield Paragraph(f"The first {len(shown)} of {len(rows):,} are shown.")
+
+
+def _differences(own: Sequence[Condition], conditions: Sequence[Condition], *named: str) -> str:
+    """The variables that these conditions share, and that not all the conditions do."""
+    differences = []
+    for key, value in own[0].variables.items():
+        if key not in ("name", *named) and _all_have(own, key, value) and not _all_have(conditions, key, value):
+            differences.append(f"{key}: {shorten(one_line(figure(value)), 200) or '(nothing)'}")
+    return " · ".join(differences)
+
+
+def _all_have(conditions: Sequence[Condition], key: str, value: object) -> bool:
+    return all(condition.variables.get(key) == value for condition in conditions)
 
 
 def _speaker(turn: Turn, say: Phrases) -> RichText:

@@ -17,6 +17,7 @@ from resbench.report.document import (
     RichText,
     code,
     dim,
+    joined,
     link,
     sentence,
     strong,
@@ -91,13 +92,14 @@ def _description(analysis: Analysis, name: str, owners: list[Owner], is_primary:
 def _values(name: str, owners: list[Owner], with_links: bool) -> Iterator[Block]:
     rows = rows_of(name, owners)
     has_units = with_links and "unit" in owners[0].metrics[name] and owners[0].model is not None
-    notes: list[RichText] = list(notes_on(name, owners))
+    notes = list(notes_on(name, owners))
     if rows:
         yield own_table(rows, [_units_link(row) for row in rows] if has_units else ())
     else:
         yield Paragraph("It has no value, because no unit was given a group.")
     if has_units and (not rows or rows[0].is_term or len(rows) >= MOST_GROUPS):  # the table's links do not reach all
-        notes += [sentence(f"{owner.name}: ", _units_link(Row(owner, name, None))) for owner in owners]
+        links = [_units_link(Row(owner, name, None), f" of {owner.name}") for owner in owners]
+        yield Box("on-screen", [Paragraph(joined(" · ", links))])
     if notes:
         yield Bullets(notes)
 
@@ -120,8 +122,8 @@ def _remarks(owners: Sequence[Owner], name: str) -> Iterator[str]:
     yield from caveats(metrics[0])
 
 
-def _units_link(row: Row) -> RichText:
+def _units_link(row: Row, whose: str = "") -> RichText:
     address = {"units": row.name, "model": row.owner.name}
     if row.group is not None:
         address["group"] = row.group
-    return link(f"List the {row.metric['unit']}s", urlencode(address, errors="replace"))
+    return link(f"List the {row.metric['unit']}s{whose}", urlencode(address, errors="replace"))
