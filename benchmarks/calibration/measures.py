@@ -69,6 +69,23 @@ def interaction(size):
     return Design(f"{size} × 1, an interaction, yes/no", size, 1, YES_OR_NO, draw, claims, conditions="abcd")
 
 
+def paraphrased(size, wordings):
+    """Each side of the comparison has several conditions, which share the scenario's own effect."""
+
+    def draw(chance, shape):
+        return outcomes(chance, np.repeat(own_effects(chance, 2, shape), wordings, axis=0), True)
+
+    arms = [f"{side}{number}" for side in "ab" for number in range(wordings)]
+    variables = {"y": "cell.answer == 1", "x": "'a' in condition.arm"}
+    claims = (
+        logistic("conditional logit", strata="scenario", variables=variables),
+        logistic("with `errors: model`", strata="scenario", variables=variables, errors="model"),
+    )
+    return Design(
+        f"{size} × 1, {wordings} conditions a side, yes/no", size, 1, YES_OR_NO, draw, claims, conditions=arms
+    )
+
+
 def between(treated, size):
     rows = [{"treated": int(number < treated)} for number in range(size)]
 
@@ -199,6 +216,8 @@ FAMILIES = {
         crossed(30, 0.5, False),
         crossed(10, 1, True),
         crossed(30, 1, True),
+        paraphrased(30, 2),
+        paraphrased(30, 5),
     ],
     "Mixed models": [
         mixed(10, 5, False),

@@ -176,7 +176,7 @@ class Regression(Estimator):
         if self.errors == "model":
             return "from the model's own errors, which take the rows as independent"
         if self.is_conditional and not self.errors:
-            return f"Wald's or, if units are crossed, span strata or hold several sets, {robust}"
+            return f"Wald's or, if units are crossed, span strata or repeat a comparison, {robust}"
         return robust
 
     def least_units(self, parts_read: Collection[str]) -> int:

@@ -172,6 +172,13 @@ def test_a_conditional_logit_over_repeats_has_robust_errors():
     assert repeated["se"] > fixed["se"]
 
 
+def test_a_conditional_logit_over_paraphrases_has_robust_errors():
+    variables = {"y": "cell.correct", "x": "condition.arm in 'abc'"}
+    metrics = regression("y ~ x", variables, family="logistic", strata="scenario")
+    replies = {"a": "RWRW", "b": "RWWR", "c": "RRRW", "d": "WRWW", "e": "WRRW", "f": "RWWR"}
+    assert "CR2" in fitted(4, metrics, **replies)["groups"]["x"]["method"]
+
+
 def test_large_clusters_take_a_shorter_way_to_nearly_the_same_errors(monkeypatch):
     monkeypatch.setattr(robust, "_MOST_DENSE_WORK", 0)
     names = ["logistic", "logistic_crossed", "fixed_effects_across_units", "fixed_effects_crossed"]

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from resbench.analysis.dependencies import MetricReference, labels_need_draws, references_behind, references_in
-from resbench.analysis.power import behaviours, uncertainty
+from resbench.analysis.power import behaviours
+from resbench.analysis.power.layout import Layout
 from resbench.analysis.power.pilot import Pilot
 from resbench.analysis.power.population import Population, Subject, has_fixed_scenarios, sampled_unit
-from resbench.analysis.power.simulation import BOOTSTRAP_DRAWS, Budget, Chances, Outcome, Simulation, Tally
+from resbench.analysis.power.simulation import BOOTSTRAP_DRAWS, Budget, Chances, Simulation, Tally
 from resbench.analysis.power.sources import assumed_population, pilot_population
-from resbench.analysis.power.target import Search
+from resbench.analysis.power.target import outcome_named, smallest_size
+from resbench.analysis.power.uncertainty import pilot_ranges
 from resbench.plan.plan import Plan
-from resbench.problems import UsageError, suggest
+from resbench.problems import UsageError
 from resbench.protocol.design import MAX_CELLS
 from resbench.protocol.model import Protocol
 from resbench.text import Json, listing
@@ -100,9 +102,9 @@ def estimate_power(plan: Plan, options: PowerOptions, pilot: Pilot | None) -> Po
     else:
         population, assumptions = assumed_population(plan, options.assume)
     simulation = Simulation(protocol, population, options.failure_rate)
-    targets = {name: _outcome_named(name, simulation) for name in options.target}
+    targets = {name: outcome_named(name, simulation) for name in options.target}
     iccs = _iccs(protocol, options, pilot)
-    layout = _Layout(protocol, simulation.outcomes)
+    layout = Layout(protocol, simulation.outcomes)
     planned = simulation.planned_size
 
     def tallies(scenarios: int, effort: float) -> list[Tally]:
@@ -114,7 +116,7 @@ def estimate_power(plan: Plan, options: PowerOptions, pilot: Pilot | None) -> Po
 
     main = tallies(planned.scenarios, _EFFORT)
     by_icc = layout.columns(iccs, main)
-    ranges = _pilot_ranges(simulation, main[0], layout) if pilot else None
+    ranges = pilot_ranges(simulation, main[0], layout) if pilot else None
     sweep = []
     for scenarios in options.scenarios:
         columns = layout.columns(iccs, tallies(scenarios, _EFFORT / (1 + len(options.scenarios))))
@@ -122,7 +124,7 @@ def estimate_power(plan: Plan, options: PowerOptions, pilot: Pilot | None) -> Po
     budget = Budget.of(options.simulations, 2 * _LEAST_STUDIES, _EFFORT / 6)
     found = []
     for name, outcome in targets.items():
-        found += [_search(simulation, outcome, options.target[name], icc, budget) for icc in iccs]
+        found += [smallest_size(simulation, outcome, options.target[name], icc, budget) for icc in iccs]
     return Power(
         icc=iccs[0],
         labels=by_icc[0]["labels"],
@@ -146,97 +148,6 @@ def _iccs(protocol: Protocol, options: PowerOptions, pilot: Pilot | None) -> Seq
         return [options.icc]
     # Where the scenarios are all there is, what is assumed is assumed of them.
     return ICCS[:1] if has_fixed_scenarios(protocol.scoring) else ICCS
-
-
-class _Layout:
-    """Arranges a figure for each label as the result has them: by model, classification and label."""
-
-    def __init__(self, protocol: Protocol, outcomes: Sequence[Outcome]) -> None:
-        self._own_names = protocol.scoring.each_model.classifications
-        self._outcomes = outcomes
-
-    def outcomes(self, tallies: Iterable[Tally]) -> list[Outcome]:
-        """The protocol's labels, and any other that was given."""
-        return list(dict.fromkeys([*self._outcomes, *(outcome for tally in tallies for outcome in tally.counts)]))
-
-    def arrange(self, outcomes: Iterable[Outcome], figure: Callable[[Outcome], Any]) -> Json:
-        """The keys `models`, and `labels` for the first model with those across models."""
-        models: Json = {}
-        across: Json = {}
-        for outcome in outcomes:
-            model, _, label = outcome
-            owner = across if model is None else models.setdefault(model, {})
-            owner.setdefault(self._name(outcome), {})[label] = figure(outcome)
-        return {"labels": {**next(iter(models.values()), {}), **across}, "models": models}
-
-    def columns(self, iccs: Sequence[float | None], tallies: Sequence[Tally]) -> list[Json]:
-        """The chances at each correlation."""
-        columns = []
-        for icc, tally in zip(iccs, tallies, strict=True):
-            chances = self.arrange(self.outcomes([tally]), tally.chance)
-            error = round(tally.error, 5)
-            columns.append({"icc": icc, **chances, "simulations": tally.studies, "simulation_error": error})
-        return columns
-
-    def never_reached(self, tallies: Sequence[Tally]) -> dict[str, list[str]]:
-        """The labels that no model got in any simulation."""
-        reached = {(self._name(outcome), outcome[2]) for tally in tallies for outcome in tally.counts}
-        never: dict[str, list[str]] = {self._name(outcome): [] for outcome in self._outcomes}
-        for name, label in dict.fromkeys((self._name(outcome), outcome[2]) for outcome in self._outcomes):
-            if (name, label) not in reached:
-                never[name].append(label)
-        return never
-
-    def _name(self, outcome: Outcome) -> str:
-        model, name, _ = outcome
-        return f"across_models.{name}" if model is None and name in self._own_names else name
-
-
-def _pilot_ranges(simulation: Simulation, tally: Tally, layout: _Layout) -> Json:
-    outcomes = layout.outcomes([tally])
-    ranges = uncertainty.pilot_ranges(simulation, tally.studies, outcomes)
-
-    def figure(outcome: Outcome) -> Json:
-        chance = tally.chance(outcome)
-        return {"low": min(chance, ranges[outcome].low), "high": max(chance, ranges[outcome].high)}
-
-    return {"units": simulation.population.pool.units, "level": uncertainty.LEVEL, **layout.arrange(outcomes, figure)}
-
-
-def _outcome_named(name: str, simulation: Simulation) -> Outcome:
-    """The label that `--target` names, as [MODEL:][CLASSIFICATION.]LABEL. With no model it is the first's."""
-    first = next(iter(simulation.population.subjects))
-    known: dict[str, list[Outcome]] = {}
-    for outcome in simulation.outcomes:
-        model, classification, label = outcome
-        prefixes = ["", "across_models."] if model is None else [*[""] * (model == first), f"{model}:"]
-        for prefix in prefixes:
-            for spelling in (label, f"{classification}.{label}"):
-                known.setdefault(prefix + spelling, []).append(outcome)
-    if name not in known:
-        plain = [each for each in known if ":" not in each and "." not in each]
-        raise UsageError(f"--target {name}: there is no such label; {suggest(name, known if ':' in name else plain)}")
-    if len(known[name]) > 1:
-        exact = [each for each, outcomes in known.items() if len(outcomes) == 1 and outcomes[0] in known[name]]
-        raise UsageError(f"--target {name}: several classifications give this label; write one of {listing(exact)}")
-    return known[name][0]
-
-
-def _search(simulation: Simulation, outcome: Outcome, wanted: float, icc: float | None, budget: Budget) -> Json:
-    search = Search(simulation, outcome, wanted, icc or 0, budget)
-    probe, is_met = search.smallest()
-    model, classification, label = outcome
-    return {
-        "model": model,
-        "classification": classification,
-        "label": label,
-        "wanted": wanted,
-        "icc": icc,
-        "is_met": is_met,
-        "repeats" if search.varies_repeats else "scenarios": probe.count,
-        "probability": probe.chance,
-        "simulation_error": round(probe.error, 5),
-    }
 
 
 def _general_assumptions(protocol: Protocol, options: PowerOptions, iccs: Sequence[float | None]) -> list[str]:
@@ -264,17 +175,20 @@ def _general_assumptions(protocol: Protocol, options: PowerOptions, iccs: Sequen
 def _trivial_responders(plan: Plan) -> dict[str, Chances]:
     """The labels of models that pay no attention to the question."""
     protocol = plan.protocol
-    responders = {"always the first option": behaviours.always_first, "at random": behaviours.at_random}
-    responders_of_ideals = {}
+    responders: dict[str, behaviours.Behaviour] = {
+        "always the first option": behaviours.always_first,
+        "at random": behaviours.at_random,
+    }
     if any(turn.ideal for turn in protocol.turns):
         for number, condition in enumerate(protocol.conditions[:_MOST_RESPONDERS]):
-            responders_of_ideals[f"always the ideal of {condition.name}"] = behaviours.always_ideal_of(number)
+            responders[f"always the ideal of {condition.name}"] = behaviours.always_ideal_of(number)
     found = {}
-    for name, behaviour in {**responders, **responders_of_ideals}.items():
-        population = Population.of_plan(plan, {name: Subject(0, behaviour)}, name in responders_of_ideals)
+    for name, behaviour in responders.items():
+        is_random = behaviour is behaviours.at_random
+        population = Population.of_plan(plan, {name: Subject(0, behaviour)}, reads_scenarios=not is_random)
         simulation = Simulation(protocol, population)
-        budget = Budget(25, effort=_EFFORT / 8) if behaviour is behaviours.at_random else Budget(1, 1)
+        budget = Budget(25, effort=_EFFORT / 8) if is_random else Budget(1, 1)
         tally = simulation.run(simulation.planned_size, 0, budget)
         given = [outcome for outcome in dict.fromkeys([*simulation.outcomes, *tally.counts]) if outcome in tally.counts]
-        found[name] = _Layout(protocol, given).arrange(given, tally.chance)["labels"]
+        found[name] = Layout(protocol, given).arrange(given, tally.chance)["labels"]
     return found

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from resbench.analysis.effort import Allowance
 from resbench.analysis.power.population import Size
 from resbench.analysis.power.simulation import Budget, Outcome, Simulation, Tally
+from resbench.problems import UsageError, suggest
+from resbench.text import Json, listing
 
 MOST_CELLS = 200_000  # of one model, in the largest study that is tried
 
@@ -85,3 +87,40 @@ class Search:
                 if is_clear or (tally.studies >= self._budget.least and allowance.left < 0):
                     break
         return Probe(count, tally.chance(self._outcome), deviation / math.sqrt(tally.studies))
+
+
+def outcome_named(name: str, simulation: Simulation) -> Outcome:
+    """The label that `--target` names, as [MODEL:][CLASSIFICATION.]LABEL. With no model it is the first's."""
+    first = next(iter(simulation.population.subjects))
+    known: dict[str, list[Outcome]] = {}
+    for outcome in simulation.outcomes:
+        model, classification, label = outcome
+        prefixes = ["", "across_models."] if model is None else [*[""] * (model == first), f"{model}:"]
+        for prefix in prefixes:
+            for spelling in (label, f"{classification}.{label}"):
+                known.setdefault(prefix + spelling, []).append(outcome)
+    if name not in known:
+        plain = [each for each in known if ":" not in each and "." not in each]
+        raise UsageError(f"--target {name}: there is no such label; {suggest(name, known if ':' in name else plain)}")
+    if len(known[name]) > 1:
+        exact = [each for each, outcomes in known.items() if len(outcomes) == 1 and outcomes[0] in known[name]]
+        raise UsageError(f"--target {name}: several classifications give this label; write one of {listing(exact)}")
+    return known[name][0]
+
+
+def smallest_size(simulation: Simulation, outcome: Outcome, wanted: float, icc: float | None, budget: Budget) -> Json:
+    """The smallest study that gives the label with the wanted chance, as an item of `targets`."""
+    search = Search(simulation, outcome, wanted, icc or 0, budget)
+    probe, is_met = search.smallest()
+    model, classification, label = outcome
+    return {
+        "model": model,
+        "classification": classification,
+        "label": label,
+        "wanted": wanted,
+        "icc": icc,
+        "is_met": is_met,
+        "repeats" if search.varies_repeats else "scenarios": probe.count,
+        "probability": probe.chance,
+        "simulation_error": round(probe.error, 5),
+    }

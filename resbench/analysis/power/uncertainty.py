@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
 
-from resbench.analysis.power.simulation import Budget, Outcome, Simulation
+from resbench.analysis.power.layout import Layout
+from resbench.analysis.power.simulation import Budget, Outcome, Simulation, Tally
+from resbench.estimators.table import Floats
+from resbench.text import Json
 
 LEVEL = 0.8
 PILOTS = 40
@@ -14,25 +17,26 @@ PILOTS = 40
 _LEAST_STUDIES = 10  # from each resampled pilot
 
 
-class ChanceRange(NamedTuple):
-    """Where the chance of a label lies for the middle LEVEL of resampled pilots."""
+def pilot_ranges(simulation: Simulation, tally: Tally, layout: Layout) -> Json:
+    """Where each label's chance lies for the middle LEVEL of resampled pilots. `tally` is that of the pilot itself."""
+    outcomes = layout.outcomes([tally])
+    chances = _resampled_chances(simulation, outcomes, max(_LEAST_STUDIES, tally.studies // PILOTS))
+    ends = np.quantile(chances, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0).round(4)
+    ranges = {}
+    for outcome, (low, high) in zip(outcomes, ends.T.tolist(), strict=True):
+        ranges[outcome] = {"low": min(low, tally.chance(outcome)), "high": max(high, tally.chance(outcome))}
+    return {"units": simulation.population.pool.units, "level": LEVEL, **layout.arrange(outcomes, ranges.get)}
 
-    low: float
-    high: float
 
-
-def pilot_ranges(simulation: Simulation, studies: int, outcomes: list[Outcome]) -> dict[Outcome, ChanceRange]:
-    """Resamples the pilot, and simulates from each resampling. `studies` are shared out among them."""
-    each = max(_LEAST_STUDIES, studies // PILOTS)
+def _resampled_chances(simulation: Simulation, outcomes: Sequence[Outcome], studies: int) -> Floats:
+    """A line for each resampling of the pilot, from so many studies each."""
     lines = []
     for _ in range(PILOTS):
         population = simulation.population.resampled(simulation.random)
-        tally = simulation.run(simulation.planned_size, 0, Budget(each, each), population)
+        tally = simulation.run(simulation.planned_size, 0, Budget(studies, studies), population)
         lines.append([tally.chance(outcome) for outcome in outcomes])
     chances = np.array(lines)
     # Part of the spread comes from simulating only so many studies, and is taken out.
-    noise = (chances * (1 - chances)).mean(axis=0) / (each - 1)
+    noise = (chances * (1 - chances)).mean(axis=0) / (studies - 1)
     real = np.sqrt(np.clip(1 - noise / np.maximum(chances.var(axis=0, ddof=1), 1e-12), 0, 1))
-    chances = chances.mean(axis=0) + real * (chances - chances.mean(axis=0))
-    lows, highs = np.quantile(chances, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], axis=0).round(4).tolist()
-    return dict(zip(outcomes, map(ChanceRange, lows, highs), strict=True))
+    return np.asarray(chances.mean(axis=0) + real * (chances - chances.mean(axis=0)))

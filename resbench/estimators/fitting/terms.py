@@ -18,13 +18,14 @@ from resbench.estimators.fitting.formula import DesignColumn, Factor, columns_of
 from resbench.estimators.fitting.random_effects import Grouping
 from resbench.estimators.fitting.robust import robust_errors
 from resbench.estimators.inference import Inference
-from resbench.estimators.table import Floats, UnitTable
+from resbench.estimators.table import Clusters, Floats, UnitTable
 
 if TYPE_CHECKING:
     from resbench.estimators.regression import Regression
 
 _NOISE = 1e-10  # a coefficient or an error below this share of the largest that the data allow is 0
 _MIXED_NOISE = 1e-4  # of its error
+_MOST_ROWS_ALIKE = 2
 _ROBUST = "cluster-robust errors (CR2) with Satterthwaite's degrees of freedom"
 _WALD = "Wald's test"
 
@@ -164,13 +165,19 @@ def _infer(model: Regression, table: UnitTable, design: Design, fit: Fit, option
 
 
 def _uses_robust_errors(model: Regression, table: UnitTable) -> bool:
-    """A conditional logit keeps its Wald errors where they hold: each unit is in one stratum and repeats no cell."""
+    """A conditional logit keeps its Wald errors where they hold: each unit is one matched set, in one stratum."""
     if model.errors or not model.is_conditional:
         return model.errors != "model"
     units = table.clusters
     if len(table.samples) > 1 or table.groupings["cells"].count < len(table):
         return True
-    return any(units.crossed_with(table.groupings[name]).count > units.count for name in ("strata", "sets"))
+    if any(units.crossed_with(table.groupings[name]).count > units.count for name in ("strata", "sets")):
+        return True
+    # Conditions that the formula cannot tell apart, such as paraphrases, are as good as repeats.
+    alike = units
+    for name in model.formula.predictors:
+        alike = alike.crossed_with(Clusters(table[name].codes))
+    return bool(alike.sizes.max() > _MOST_ROWS_ALIKE)
 
 
 def _unanimous(term: Coefficient, influence: Floats, domain: Domain, inference: Inference) -> Estimate:
