@@ -7,7 +7,18 @@ from pathlib import Path
 import pytest
 
 from tests.adapters.models import COLOURS, CONVERSING, MODELS, PIXEL, one_turn, study_on
-from tests.runs.steps import EXECUTE, assert_perfect, finish, in_study, of_cell, pause, replies, study, study_calls
+from tests.runs.steps import (
+    EXECUTE,
+    assert_perfect,
+    errors,
+    finish,
+    in_study,
+    of_cell,
+    pause,
+    replies,
+    study,
+    study_calls,
+)
 from tests.support import faults, quirks
 from tests.support.product import cli, obedient, records
 from tests.support.server import Reply
@@ -270,3 +281,10 @@ def test_a_reply_that_the_server_cut_off_is_asked_for_again(server, api, ending)
     assert rule.hits == 1
     [failed] = [record for record in records("run") if record["status"] == "failed"]
     assert failed["usage"]["output"] == 1
+
+
+@pytest.mark.parametrize("fault", [faults.MODERATED, faults.OVER_MINUTE_LIMIT, faults.CONTEXT_TOO_LONG])
+def test_a_prompt_that_can_never_be_sent_is_its_own_cells_error(server, fault):
+    study_on("chat")
+    rule = server.inject(fault, when=of_cell("s1"))
+    assert (errors(finish()), rule.hits) == (1, 1)

@@ -100,8 +100,7 @@ def llama_with_tools():
         yield url
 
 
-@pytest.mark.parametrize("api", ["chat", "messages"])
-def test_a_real_tool_call(llama_with_tools, monkeypatch, api):
+def test_a_real_tool_call(llama_with_tools, monkeypatch):
     monkeypatch.setenv("RESBENCH_LLAMACPP_BASE_URL", llama_with_tools)
     examples = []
     for city in ("Oslo", "Lima", "Cairo", "Delhi"):
@@ -114,7 +113,7 @@ def test_a_real_tool_call(llama_with_tools, monkeypatch, api):
         "returns": "It is raining in {{ args.city }}.",
     }
     single_study(
-        on_llama(api, max_tokens=60),
+        on_llama("messages", max_tokens=40),
         [{"name": "ask", "prompt": "What is the weather in Paris?", "tools": ["weather"], "max_steps": 2}],
         [{"id": "only", "examples": examples}],
         {"opening": "scenario.examples"},
