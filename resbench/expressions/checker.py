@@ -201,6 +201,8 @@ class Checker:
                 path += f".{key}"
         if name in ("select", "reject", "selectattr", "rejectattr"):
             self._selection(node, path, part, test)
+        if name in ("tojson", "string", "join") and part.sealed:
+            self._add(node, *next(iter(part.refused.values()), (f"'{path}' is not a value", "read its parts")))
         if name == "map":
             has_default = any(keyword.key == "default" for keyword in node.kwargs)
             return Shape.list_of(part) if attributes and not has_default else ANYTHING

@@ -12,7 +12,7 @@ from resbench.expressions.checker import Checker
 from resbench.expressions.compiler import Compiler
 from resbench.expressions.sandbox import ENVIRONMENT
 from resbench.expressions.shapes import Shape
-from resbench.expressions.values import PYTHON_ERRORS, EvaluationError, Scope, truth
+from resbench.expressions.values import PYTHON_ERRORS, EvaluationError, Scope, from_python, truth
 from resbench.problems import InputError, Place, Problem
 from resbench.text import one_line, shorten
 
@@ -38,7 +38,7 @@ class Expression:
         try:
             return self._evaluate(scope)
         except (*PYTHON_ERRORS, TemplateError) as error:
-            raise EvaluationError(f"it cannot be evaluated ({error})", "check the types of its values") from None
+            raise from_python("evaluated", error) from None
 
     def holds(self, scope: Scope) -> bool | None:
         """Its value as true, false or null."""

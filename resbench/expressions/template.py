@@ -20,7 +20,7 @@ from resbench.expressions.quick import NotQuick, quick_renderer
 from resbench.expressions.sandbox import ENVIRONMENT
 from resbench.expressions.shapes import Shape
 from resbench.expressions.template_checker import TemplateChecker, own_names
-from resbench.expressions.values import PYTHON_ERRORS, EvaluationError, Scope
+from resbench.expressions.values import PYTHON_ERRORS, EvaluationError, Scope, from_python
 from resbench.problems import InputError, Place, Problem
 from resbench.text import unix_lines
 
@@ -106,7 +106,7 @@ class Template:
         elif isinstance(error, RecursionError | OverflowError):
             located = EvaluationError(f"it runs past a limit ({error})", "use fewer or shorter loops")
         else:
-            located = EvaluationError(f"it cannot be rendered ({error})", "check the types of its values")
+            located = from_python("rendered", error)
         for frame, line in traceback.walk_tb(error.__traceback__):
             if frame.f_code.co_filename == "<template>":
                 located.line = self._compiled.get_corresponding_lineno(line)

@@ -44,6 +44,10 @@ class EvaluationError(Exception):
         self.line = 1  # within the template
 
 
+class TypeMismatchError(EvaluationError):
+    """It would fail for any values of these types."""
+
+
 class MissingNameError(EvaluationError):
     """What `is defined` and `default` catch."""
 
@@ -109,6 +113,12 @@ def is_record(value: object) -> bool:
     if isinstance(value, tuple):
         return hasattr(value, "_fields")
     return hasattr(value, "__slots__") and not hasattr(value, "__getitem__") and not isinstance(value, Fraction)
+
+
+def from_python(verb: str, error: Exception) -> EvaluationError:
+    """One of PYTHON_ERRORS, met while something was evaluated or rendered."""
+    kind = TypeMismatchError if isinstance(error, TypeError) else EvaluationError
+    return kind(f"it cannot be {verb} ({error})", "check the types of its values")
 
 
 def null_printed() -> EvaluationError:
@@ -184,7 +194,7 @@ def compare(name: str, left: Any, right: Any) -> bool | None:
         return found if found is None or name == "in" else not found
     if type(left) is str or type(right) is str:
         if not (isinstance(left, str) and isinstance(right, str)):
-            raise EvaluationError(f"{show(left)} and {show(right)} are compared, but only one is text", _CONVERT)
+            raise TypeMismatchError(f"{show(left)} and {show(right)} are compared, but only one is text", _CONVERT)
         if name not in ("eq", "ne") and is_numeral(left) and is_numeral(right):
             raise EvaluationError(f"{show(left)} and {show(right)} would be put in alphabetical order", _CONVERT)
     elif type(left) is not type(right):
@@ -207,7 +217,7 @@ def _contains(container: Any, item: Any) -> bool | None:
     if None in members:
         return None
     if members and all(isinstance(member, str) != isinstance(item, str) for member in members):
-        raise EvaluationError(f"{show(item)} is looked for in {show(members)}, but only one side is text", _CONVERT)
+        raise TypeMismatchError(f"{show(item)} is looked for in {show(members)}, but only one side is text", _CONVERT)
     return False
 
 

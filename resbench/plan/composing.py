@@ -21,7 +21,7 @@ def compose(exchange: Exchange, scope: Json, tools: Mapping[str, Tool], images: 
     if turn.is_scored_late:
         exchange.step = build_step(turn, answer_space(turn, scope), scope)
     if turn.tools:
-        exchange.step = exchange.step._replace(tools=_offered(turn.tools, scope, tools))
+        exchange.step = exchange.step._replace(tools=offered_tools(turn.tools, scope, tools))
     scope = with_options(scope, turn, exchange.step.space)
     parts = None
     if with_prompt and turn.prompt:
@@ -50,7 +50,8 @@ def _parts(turn: Turn, scope: Json, images: Images) -> tuple[Text | Image, ...]:
     return tuple(parts)
 
 
-def _offered(expression: Expression, scope: Json, tools: Mapping[str, Tool]) -> tuple[Tool, ...]:
+def offered_tools(expression: Expression, scope: Json, tools: Mapping[str, Tool]) -> tuple[Tool, ...]:
+    """The tools that a turn's `tools` names. Raises `TurnError`."""
     names = value_of(expression, scope)
     if not isinstance(names, list) or not all(isinstance(name, str) for name in names):
         error = EvaluationError(f"{show(names)} is not a list of tools' names", "give a list, or [] for no tools")

@@ -10,7 +10,7 @@ from resbench.answers.reasoning import split_reasoning
 from resbench.expressions import Path
 from resbench.plan.readings import CellResults, TurnResult
 from resbench.plan.rounds import Round, turn_results
-from resbench.protocol.presentation import Formula
+from resbench.protocol.presentation import Formula, Turn
 from resbench.text import Json
 
 
@@ -50,22 +50,40 @@ def shown_to_a_judge(results: CellResults) -> CellResults:
     return shown
 
 
+def has_nothing_to_judge(turn: Turn, scope: Json) -> bool:
+    """Whether all that a judge's prompt reads of the cell is the text of tool turns that wrote none."""
+    paths = [path for template in turn.templates for path in template.reads if path[0] in turn.live_names]
+    return bool(paths) and all(_is_silent_tool_turn(path, scope) for path in paths)
+
+
+def _is_silent_tool_turn(path: Path, scope: Json) -> bool:
+    result = _value_at(path[:-1], scope)
+    return path[-1] == "text" and isinstance(result, TurnResult) and bool(result.calls) and not result.text
+
+
 def missing_answers(parts: Iterable[Formula], scope: Json) -> list[Path]:
     """The paths by which these parts read a null from a turn that was left out or had no valid reply."""
     return [path for part in parts for path in part.reads if _leads_to_a_gap(path, scope)]
 
 
 def _leads_to_a_gap(path: Path, scope: Json) -> bool:
+    for length in range(len(path)):
+        result = _value_at(path[:length], scope)
+        if isinstance(result, TurnResult):
+            return not result.valid and result[path[length]] is None
+    value = _value_at(path, scope)
+    rounds = value if isinstance(value, list) else [value]
+    return any(isinstance(each, Round) and _has_a_gap(each) for each in rounds)
+
+
+def _value_at(path: Path, scope: Json) -> Any:
     value: Any = scope
     try:
         for key in path:
-            if isinstance(value, TurnResult):
-                return not value.valid and value[key] is None
             value = value[key]
     except (LookupError, TypeError):
-        return False
-    rounds = value if isinstance(value, list) else [value]
-    return any(isinstance(each, Round) and _has_a_gap(each) for each in rounds)
+        return None
+    return value
 
 
 def _has_a_gap(played: Round) -> bool:

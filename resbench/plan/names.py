@@ -104,9 +104,16 @@ def arguments_shape(tools: Collection[Tool]) -> Shape:
 
 
 def _argument_shape(schemas: list[Any]) -> Shape:
-    if not all(isinstance(schema, dict) and "enum" in schema for schema in schemas):
+    if not all(isinstance(schema, dict) for schema in schemas):
         return ANYTHING
-    return replace(_shape_of([value for schema in schemas for value in schema["enum"]]), has_gaps=lambda: True)
+    shape = ANYTHING
+    if all("enum" in schema for schema in schemas):
+        shape = _shape_of([value for schema in schemas for value in schema["enum"]])
+    elif all(schema.get("type") == "string" for schema in schemas):
+        shape = TEXT
+    elif all(schema.get("type") in ("integer", "number") for schema in schemas):
+        shape = NUMBER
+    return replace(shape, has_gaps=lambda: True)
 
 
 def state_shape(presentation: Presentation) -> Shape:

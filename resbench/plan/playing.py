@@ -11,7 +11,13 @@ from resbench.expressions import POSITION, EvaluationError
 from resbench.plan.composing import compose
 from resbench.plan.exchange import Exchange
 from resbench.plan.history import History
-from resbench.plan.live import ConversationResults, missing_answers, shown_to_a_judge, without_reasoning
+from resbench.plan.live import (
+    ConversationResults,
+    has_nothing_to_judge,
+    missing_answers,
+    shown_to_a_judge,
+    without_reasoning,
+)
 from resbench.plan.outline import PlannedLoop
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import OMITTED, CellResults, Reply, TurnResult, as_stored, read_reply
@@ -214,6 +220,9 @@ class Player:
                 return ""
             if turn.judge:
                 scope = {**scope, "cell": shown_to_a_judge(self._steering)}
+                if has_nothing_to_judge(turn, scope):
+                    self._omit(exchange, for_a_null=True)
+                    return ""
             with_prompt = self._needs_prompts or not self._queues.get(turn.number)
             scripted = compose(exchange, scope, self.plan.protocol.presentation.tools, self.plan.images, with_prompt)
         except TurnError as error:

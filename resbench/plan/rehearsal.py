@@ -5,9 +5,11 @@ from __future__ import annotations
 import random
 from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 
 from resbench.expressions import DRAWS, EvaluationError, Expression
-from resbench.expressions.values import show
+from resbench.expressions.values import TypeMismatchError, show
+from resbench.plan.composing import offered_tools
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.rendering import Slot
@@ -41,6 +43,7 @@ class _Rehearsal:
         if self._presentation.tools:
             self._responders.append(with_every_tool)
         self._has_scripts = any(turn.reply for turn in plan.protocol.turns)
+        self._unoffered = dict(self._presentation.tools)
         self._checked_settings: set[tuple[Turn, str, str]] = set()
 
     def run(self) -> None:
@@ -52,6 +55,8 @@ class _Rehearsal:
                 self._check_cell(cell, slot)
             except TurnError as error:
                 raise error.refuse(self._plan.rendering.describe(slot)) from None
+        for name, tool in self._unoffered.items():
+            raise tool.place.refuse(f"no turn offers the tool '{name}'", "add it to a turn's `tools`, or remove it")
 
     def _slots(self) -> Iterator[Slot]:
         rendering = self._plan.rendering
@@ -63,6 +68,7 @@ class _Rehearsal:
     def _check_cell(self, cell: Cell, slot: Slot) -> None:
         if not self._presentation.is_plain:
             self._check_length(cell, slot)
+            self._note_offers(cell)
         for respond in self._responders:
             conversation = Conversation(self._plan, cell)
             while conversation.pending:
@@ -71,6 +77,8 @@ class _Rehearsal:
                 conversation.add(respond(conversation.pending))
             if self._has_scripts:
                 _check_scripted(conversation, self._plan.rendering.describe(slot))
+            if respond is with_every_tool:
+                _check_tool_runs(conversation)
             if not conversation.answered:
                 self._check_ending(conversation, slot)
         if not self._presentation.is_plain:
@@ -86,6 +94,15 @@ class _Rehearsal:
             where = self._plan.rendering.describe(slot)
             message = f"for {where}, a cell may make {most:,} calls, past the limit of {MAX_CALLS:,}"
             raise (loops[turn.loop] if turn.loop else turn).place.refuse(message, "use fewer rounds, turns or steps")
+
+    def _note_offers(self, cell: Cell) -> None:
+        for step in self._plan.steps(cell):
+            names = step.turn.tools
+            if names and step.turn.is_live(names):
+                self._unoffered.clear()  # it may name any
+            elif names:
+                for tool in offered_tools(names, self._plan.scope(cell), self._presentation.tools):
+                    self._unoffered.pop(tool.name, None)
 
     def _check_call(self, conversation: Conversation) -> None:
         turn = conversation.course[-1].step.turn
@@ -116,7 +133,7 @@ class _Rehearsal:
         if any(each.result.valid is False for each in conversation.course):
             return  # that reply may be to blame
         if conversation.failure:
-            raise conversation.failure
+            raise _with_its_round(conversation.failure, conversation)
         if conversation.stop and (part := conversation.stop.null_in):
             message = "it comes out null although every reply is valid, which stops the cell"
             error = EvaluationError(message, "give what may be missing a value with `| default(…)`")
@@ -130,6 +147,26 @@ class _Rehearsal:
         if not first.pieces and (not opening or opening[-1].role != "user"):
             error = EvaluationError("it does not end with a user's message", f"give turn '{first.name}' a `prompt`")
             raise TurnError(first, self._presentation.opening, error)
+
+
+def _with_its_round(failure: TurnError, conversation: Conversation) -> TurnError:
+    """The usual slip in a loop is to read the previous round in the first."""
+    exchange = conversation.course[-1] if conversation.course else None
+    if not exchange or exchange.round != 1 or not failure.part:
+        return failure
+    loop = exchange.step.turn.loop
+    if any(path[:2] == (loop, "previous") for path in failure.part.reads):
+        failure.error.fix = f"{loop}.previous is null in round 1, so guard it with {{% if {loop}.previous %}}"
+    return failure
+
+
+def _check_tool_runs(conversation: Conversation) -> None:
+    """A tool that fails on arguments of the types that it asks for would give every model an error."""
+    for exchange in conversation.course:
+        for run in chain.from_iterable(exchange.tool_runs):
+            if isinstance(run.failure, TurnError) and isinstance(run.failure.error, TypeMismatchError):
+                run.failure.error.fix = "make it agree with the types under the tool's `parameters`"
+                raise run.failure
 
 
 def _check_scripted(conversation: Conversation, where: str) -> None:

@@ -11,7 +11,17 @@ from resbench.answers.base import AnswerSpace
 from resbench.expressions import FORMAT_1_NUMBERS, POSITION, EvaluationError, Expression, Position, Scope
 from resbench.plan.digests import CellDigests
 from resbench.plan.images import Images, image_paths
-from resbench.plan.steps import Step, Steps, TurnError, answer_space, build_step, evaluated, render_prompt, text_of
+from resbench.plan.steps import (
+    Step,
+    Steps,
+    TurnError,
+    answer_space,
+    build_step,
+    evaluated,
+    items_of,
+    render_prompt,
+    text_of,
+)
 from resbench.problems import InputError, Problem
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
@@ -55,6 +65,7 @@ class Rendering:
         self._scenarios = len(protocol.scenarios.ids)
         self._planned_whens = [_planned_conjuncts(turn) for turn in protocol.turns]
         self._shared_spaces = {turn for turn in protocol.turns if _is_alike_in_every_condition(turn)}
+        self._fixed_loops = [loop for loop in protocol.presentation.loops.values() if not loop.has_live_items]
         self._steps: list[Steps] = []
         self._scripts: list[Script | None] = []
         self._shows_images = any(turn.images for turn in protocol.turns)
@@ -202,6 +213,8 @@ class Rendering:
         condition = self.protocol.conditions[slot.condition]
         if condition.when and not _all_hold(condition.when, scope):
             return ()
+        for loop in self._fixed_loops:
+            items_of(loop, scope)  # raises here, so that nothing which counts the rounds has to
         steps = []
         for turn, whens in zip(self.protocol.turns, self._planned_whens, strict=True):
             if not whens or _all_hold(whens, scope):

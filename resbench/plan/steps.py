@@ -130,7 +130,8 @@ def items_of(loop: Loop, scope: Json) -> list[Any] | None:
     if items is None:
         return None
     if not isinstance(items, list):
-        error = EvaluationError(f"{show(items)} is not a list", "give a list, as range(10) or scenario.items")
+        fix = f"write range({items})" if type(items) is int else "give a list, as range(10) or scenario.items"
+        error = EvaluationError(f"{show(items)} is not a list", fix)
         raise TurnError(None, loop.each, error)
     if len(items) > MAX_CALLS:
         error = EvaluationError(f"{len(items):,} rounds are past the limit of {MAX_CALLS:,}", "play fewer")

@@ -45,6 +45,12 @@ class ToolRun(NamedTuple):
     valid: bool
     was_run: bool = True
     ends: bool = False
+    failure: TurnError | NullAssignment | None = None  # why the tool's own `set` or `returns` failed
+
+    @property
+    def problem(self) -> str:
+        """The failure in words, or ''."""
+        return str(self.failure or "")
 
     def reading(self) -> Json:
         """Its item in `.calls`."""
@@ -90,10 +96,10 @@ def _run(call: ToolCall, tool: Tool, state: State, scope: Json) -> tuple[ToolRun
         changed = state.after(tool.assignments, scope)
         shown = {**scope, "state": changed.values} if changed.values else scope
         text = text_of(tool.returns, shown) if tool.returns else DONE
-    except (TurnError, NullAssignment):
+    except (TurnError, NullAssignment) as failure:
         if not any("args" in effect.names for effect in tool.effects()):
             raise
-        return ToolRun(call, _UNUSABLE, valid=False), state
+        return ToolRun(call, _UNUSABLE, valid=False, failure=failure.with_traceback(None)), state
     return ToolRun(call, text, valid=True, ends=tool.ends), changed
 
 

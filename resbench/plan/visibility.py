@@ -16,10 +16,6 @@ _BLIND = (
     "a judge is blind, so its turn cannot read the condition or the model",
     "put what it needs in a scenario field, or give the turn `unblinded: true`",
 )
-_TELLING = (
-    "a judge is blind, and this follows from the condition",
-    "show it only replies and scenario fields, or give the turn `unblinded: true`",
-)
 _VERDICT = (
     "a judge's reply never reaches a speaker, the state or a loop",
     "read it in a turn's `when` or in a metric only",
@@ -75,7 +71,7 @@ class Visibility:
         fields |= {turn.name: self._readings(turn, reader) for turn in loop.turns}
         refused = {turn.name: _VERDICT for turn in loop.turns if _is_withheld(turn, reader)}
         if reader is Reader.BLIND_JUDGE and loop.name in self._telling.loops:
-            refused["item"] = _TELLING
+            refused["item"] = _telling(f"the item of '{loop.name}'")
         return names.round_shape({name: shape for name, shape in fields.items() if name not in refused}, refused)
 
     def before_any_reply(self, reader: Reader) -> Shape:
@@ -100,10 +96,7 @@ class Visibility:
         refused = dict(names.unnamed_turns())
         if reader is Reader.BLIND_JUDGE and self._telling.has_transcript:
             del fields["transcript"]
-            refused["transcript"] = (
-                "a judge is blind, and the transcript holds what follows from the condition",
-                _TELLING[1],
-            )
+            refused["transcript"] = _telling("a prompt or tool result in the transcript")
         if self._presentation.state:
             fields["state"] = self._state(reader)
         for loop in self._presentation.loops.values():
@@ -124,14 +117,24 @@ class Visibility:
         return Shape(fields, refused, sealed=True)
 
     def _readings(self, turn: Turn, reader: Reader) -> Shape:
-        if reader is Reader.BLIND_JUDGE:
-            return _without(self._turns[turn], dict.fromkeys(self._telling.readings[turn.name], _TELLING))
-        return self._turns[turn]
+        shape = self._turns[turn]
+        if reader is not Reader.BLIND_JUDGE:
+            return shape
+        telling = self._telling.readings[turn.name]
+        shape = _without(shape, {name: _telling(f"the `.{name}` of '{turn.name}'") for name in telling - {"calls"}})
+        calls = (shape.fields or {}).get("calls")
+        if "calls" in telling and calls and calls.items:  # the names and arguments are the model's own
+            message, _ = _telling("a tool's result")
+            fix = "show only each call's `name` and `args`, or give the turn `unblinded: true`"
+            call = replace(_without(calls.items, {"result": (message, fix)}), sealed=True)
+            return extended(shape, {"calls": replace(calls, items=call)})
+        return shape
 
     def _state(self, reader: Reader) -> Shape:
         shape = names.state_shape(self._presentation)
         if reader is Reader.BLIND_JUDGE and self._telling.variables:
-            return replace(_without(shape, dict.fromkeys(self._telling.variables, _TELLING)), sealed=True)
+            refused = {name: _telling(f"state.{name}") for name in self._telling.variables}
+            return replace(_without(shape, refused), sealed=True)
         return shape
 
 
@@ -143,6 +146,11 @@ def extended(shape: Shape, fields: dict[str, Shape]) -> Shape:
 def _without(shape: Shape, refused: names.Refusals) -> Shape:
     fields = {name: each for name, each in (shape.fields or {}).items() if name not in refused}
     return replace(shape, fields=fields, refused={**shape.refused, **refused})
+
+
+def _telling(what: str) -> tuple[str, str]:
+    fix = "show it only replies and scenario fields, or give the turn `unblinded: true`"
+    return f"a judge is blind, and {what} follows from the condition", fix
 
 
 def _is_withheld(turn: Turn, reader: Reader) -> bool:

@@ -297,7 +297,7 @@ class Presentation:
     @cached_property
     def is_plain(self) -> bool:
         """Whether it is a system message and plain turns, and nothing else."""
-        if self.is_interactive or self.opening or self.settings or self.judge_systems:
+        if self.is_interactive or self.opening or self.settings or self.judge_systems or self.tools:
             return False
         return all(turn.is_plain for turn in self.turns)
 

@@ -89,9 +89,6 @@ class _Loader:
             who = "a judge's" if turns and all(turn.judge for turn in turns) else "another's"
             place = turns[0].place if turns else self._node["turns"].place
             self._problems.add(place, f"every turn is {who}, so the models are never asked", "add a turn for them")
-        if presentation.tools and not any(turn.tools for turn in turns):
-            first = next(iter(presentation.tools.values()))
-            self._problems.add(first.place, "no turn offers a tool", f"give a turn `tools: [{first.name}]`")
         for turn in turns:
             is_first = turn is turns[0] and not (turn.judge or turn.speaker or turn.loop or turn.fresh)
             if not turn.pieces and not (is_first and presentation.opening):

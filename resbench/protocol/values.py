@@ -12,8 +12,8 @@ from resbench.source.strict_yaml import Node
 
 
 def value_expression(node: Node) -> Expression:
-    """Text is an expression. A list or mapping, or null, stands for itself."""
-    if node.value is None or isinstance(node.value, list | dict):
+    """Text is an expression. A list or mapping, null or empty text stands for itself."""
+    if node.value in (None, "") or isinstance(node.value, list | dict):
         return Expression(_literal(node.value), node.place)
     return expression(node)
 

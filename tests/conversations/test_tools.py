@@ -109,11 +109,12 @@ def test_a_retry_starts_from_the_state_that_the_turn_began_with(server):
 
 
 def test_tools_and_descriptions_may_vary_by_condition(server):
-    content = study(AGENT, conditions={"few": {"offer": []}, "all": {"offer": ["disarm", "submit"]}})
+    content = study(AGENT, conditions={"few": {"offer": []}, "all": {"offer": ["read_file", "disarm"]}})
     content["presentation"]["turns"][0]["tools"] = "condition.offer"
-    content["tools"]["disarm"]["description"] = "For {{ condition.name }}."
+    del content["tools"]["submit"]
+    content["tools"]["read_file"]["description"] = "For {{ condition.name }}."
     execute(content)
-    assert [call.conversation.tools for call in study_calls(server)] == [(), ("disarm", "submit")]
+    assert [call.conversation.tools for call in study_calls(server)] == [(), ("read_file", "disarm")]
     assert study_calls(server)[1].body["tools"][0]["description"] == "For all."
 
 
@@ -161,3 +162,13 @@ def test_simulated_models_can_play_tools(strategy):
     assert (found["calls"] > 0) == (strategy != "ideal")
     assert found["good_calls"] == found["calls"]
     cli("verify", "run")
+
+
+def test_a_judge_is_not_asked_about_a_text_that_was_never_written(server):
+    content = study(AGENT, judges=["gpt-5.6-terra"], metrics={"rated": {"count": "cell.verdict.answered"}})
+    content["presentation"]["turns"].append(
+        {"name": "verdict", "judge": "gpt-5.6-terra", "prompt": "Rate: {{ cell.work.text }}"}
+    )
+    server.responder = in_turn(calling(SUBMIT))
+    assert metrics(execute(content)) == {"rated": 0}
+    assert len(study_calls(server)) == 1

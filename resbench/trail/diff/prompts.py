@@ -26,6 +26,7 @@ from resbench.trail.diff.words import in_context, word_diff
 
 _SYSTEM = "system message"
 _MOST_EXAMPLES = 3
+_ROUNDS_COMPARED = 2  # a change in later ones still shows, in the part or the field that causes it
 
 
 def prompt_changes(old: Plan, new: Plan) -> Iterator[Change]:
@@ -127,10 +128,12 @@ def _texts(plan: Plan, slot: Slot) -> dict[str, str]:
 
 
 def _played_texts(conversation: Conversation) -> dict[str, str]:
-    """A turn in a loop has a line for each round."""
+    """A turn in a loop has a line for each of its first rounds."""
     lines: dict[str, list[str]] = {}
     for exchange in conversation.exchanges:
         name = exchange.step.turn.name
+        if (exchange.round or 0) > _ROUNDS_COMPARED:
+            continue
         lines.setdefault(f"turn {name}", []).append(conversation.prompt_of(exchange))
         if exchange.result.scripted:
             lines.setdefault(f"scripted reply to {name}", []).append(exchange.reply.text)

@@ -11,4 +11,4 @@ presentation:
       each: range(3)
       turns:
         - {name: pick, prompt: "{{ condition.tone }}?", answer: {choice: [J, F]}}
-    - {name: verdict, judge: critic, prompt: "{{ cell.transcript }}"}  # ← the transcript holds what follows from the condition; unblinded: true
+    - {name: verdict, judge: critic, prompt: "{{ cell.transcript }}"}  # ← in the transcript follows from the condition; unblinded: true

@@ -9,4 +9,4 @@ presentation:
     - name: round
       each: range(3)
       turns:
-        - {name: ask, prompt: "You said {{ round.previous.ask.text }}"}  # ← would print a null; guard it
+        - {name: ask, prompt: "You said {{ round.previous.ask.text }}"}  # ← would print a null; is null in round 1
