@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from resbench.adapters.services import SERVICES
 from resbench.model_spec import History, ModelSpec
 from resbench.problems import Place, Problem, Problems, suggest
 from resbench.protocol.conventions import TODAY, Conventions
@@ -41,7 +42,7 @@ def load_model(
     is_judge: bool = False,
 ) -> ModelSpec:
     """One model, written as a name or with its keys."""
-    provider, model_name = _provider_and_model(node)
+    provider, model_name = _provider_and_model(node, problems, is_partner=name is not None)
     history: History = node.value_of("history", root["presentation"].value_of("history", "resend"))
     if is_judge:
         history = "resend"
@@ -86,10 +87,17 @@ def model_problems(model: ModelSpec, place: Place) -> Iterator[Problem]:
         yield place.problem(f"there is no simulated strategy '{model.model}'", suggest(model.model, STRATEGIES))
 
 
-def _provider_and_model(node: Node) -> tuple[str, str]:
+def _provider_and_model(node: Node, problems: Problems, is_partner: bool) -> tuple[str, str]:
+    """Under `models` and `judges`, the key `model` is the whole name at the provider, which may have a slash."""
     if isinstance(node.value, str):
         return split_provider(node.value)
     model: str = node["model"].value
-    if "provider" not in node.value and model.startswith(("local/", "simulated/")):
-        return split_provider(model)
-    return node.value_of("provider", "openai").lower(), model
+    if "provider" in node.value:
+        return node["provider"].value.lower(), model
+    provider, rest = split_provider(model)
+    if is_partner or model.startswith(("local/", "simulated/")):
+        return provider, rest
+    if "/" in model and provider in SERVICES:
+        fix = f"write `provider: {provider}` and `model: {rest}`, or add `provider: openai` if the name has that slash"
+        problems.add(node["model"].place, f"'{model}' would be sent to provider openai under that whole name", fix, NEW)
+    return "openai", model

@@ -152,10 +152,10 @@ def test_azure_is_asked_for_five_alternatives(server):
     assert sent_settings(server)["top_logprobs"] == 5
 
 
-def rival_study(model):
+def rival_study(model, **keys):
     theirs = {"name": "theirs", "speaker": "rival", "prompt": "Say RED"}
     rules = {"metrics": {"completion": {"rate": "complete"}}, "classifications": None, "thresholds": None}
-    study(1, participants={"rival": {"model": model}}, turns=lambda turns: [*turns, theirs], **rules)
+    study(1, participants={"rival": {"model": model, **keys}}, turns=lambda turns: [*turns, theirs], **rules)
 
 
 @pytest.mark.parametrize("model", ["same", "gpt-other"])
@@ -167,6 +167,19 @@ def test_participant_replaces_a_speaker_as_a_deviation(server, model):
     ] * 2
     assert any("Participant rival was anthropic/claude" in note for note in outcome["deviations"])
     assert "did you mean 'rival'" in cli(*EXECUTE, "--participant", "rivl=x", code=2).err
+
+
+def test_a_participants_model_may_name_its_provider(server):
+    rival_study("ollama/llama3.2", request={"max_tokens": 16})
+    finish()
+    assert {call.endpoint for call in server.calls if call.model == "llama3.2"} == {"/chat/completions"}
+
+
+def test_a_providers_name_inside_the_key_model_is_refused():
+    study(1, models=[{"name": "small", "model": "ollama/llama3.2"}])
+    assert "`provider: ollama` and `model: llama3.2`" in cli("validate", "study.yaml", code=1).err
+    study(1, models=[{"provider": "openai", "model": "openai/gpt-oss-20b"}, {"model": "Qwen/Qwen3-8B"}])
+    cli("validate", "study.yaml")
 
 
 def test_a_rehearsal_simulates_every_participant_unless_one_is_named(server):
