@@ -102,7 +102,8 @@ def _inference(protocol: Protocol, say: Phrases) -> Iterator[RichText]:
 def _conditions(protocol: Protocol) -> Iterator[Block]:
     """Each condition or, where factors are crossed, each level, with the variables that set it apart."""
     conditions = protocol.conditions
-    if len(protocol.factors) > 1:
+    are_all_crossed = all(factor in condition.variables for factor in protocol.factors for condition in conditions)
+    if len(protocol.factors) > 1 and are_all_crossed:
         yield Paragraph("The conditions are the combinations of these factors:")
         header = ["Factor", "Level"]
         rows = []
@@ -113,7 +114,8 @@ def _conditions(protocol: Protocol) -> Iterator[Block]:
             rows += [[factor, level, _differences(own, conditions, factor)] for level, own in levels.items()]
     else:
         header = ["Condition"]
-        rows = [[condition.name, _differences([condition], conditions, *protocol.factors)] for condition in conditions]
+        only_factor = protocol.factors if len(protocol.factors) == 1 else ()  # its level is the condition's name
+        rows = [[condition.name, _differences([condition], conditions, *only_factor)] for condition in conditions]
     shown = rows[:_MOST_ROWS]
     yield Table([*header, "What differs"], shown, len(header) + 1, len(header)).without_empty_columns()
     if len(rows) > len(shown):
