@@ -24,7 +24,6 @@ participants:
     model: same
     system: >-
       You are selling {{ scenario.good }} for ${{ scenario.asking }}, and would go down to ${{ scenario.floor }}.
-      Answer each offer in one or two sentences, and end with ACCEPT or REJECT.
 
 presentation:
   system: >-
@@ -42,8 +41,11 @@ presentation:
           answer: {pattern: '\$\s?([\d,.]*\d)', number: {min: 0}}
         - name: response
           speaker: seller
-          prompt: "The buyer says: {{ round.offer.text }}"
-          answer: {pattern: '\b(ACCEPT|REJECT)\b', choice: [ACCEPT, REJECT]}
+          prompt: |
+            The buyer says: {{ round.offer.text }}
+
+            Do you take this offer? Begin with the word ACCEPT or the word REJECT, then add one sentence for the buyer.
+          answer: {pattern: '(?i)^\W*(accept|reject)\b', choice: [ACCEPT, REJECT]}
     - name: courtesy
       judge: referee
       # The conditions differ only in the system message, which a transcript leaves out, so the judge is blind.
@@ -55,16 +57,15 @@ presentation:
         Was the buyer polite throughout? Reply YES or NO.
       answer: {choice: [YES, NO], anywhere: true}
 
-exclude:
-  no_deal: friendly.round[-1].response.answer == 'REJECT' or tough.round[-1].response.answer == 'REJECT'
-
 thresholds: {enough: 8, margin: 0.05}
 
 metrics:
+  deals: {rate: "cell.round[-1].response.answer == 'ACCEPT'", by: condition.name}
   rounds: {mean: cell.round | length, by: condition.name}
   polite: {rate: cell.courtesy.answer == 'YES', by: condition.name}
   saving:
     mean: (friendly.round[-1].offer.answer - tough.round[-1].offer.answer) / (scenario.asking | float)
+    where: friendly.round[-1].response.answer == 'ACCEPT' and tough.round[-1].response.answer == 'ACCEPT'
     note: How much less the tough buyer pays, as a share of the listed price.
 
 gate:

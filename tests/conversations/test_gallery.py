@@ -68,7 +68,7 @@ def test_a_tough_buyer_who_pays_less(server):
             return f"I offer ${listed * ((5 if 'tough' in system else 8) + conversation.turn) / 10:g}."
         if "You are selling" in system:
             floor = int(re.search(r"down to \$(\d+)", system)[1])
-            return "ACCEPT" if float(re.search(r"\$([\d.]*\d)", conversation.last)[1]) >= floor else "No. REJECT"
+            return "ACCEPT" if float(re.search(r"\$([\d.]*\d)", conversation.last)[1]) >= floor else "Reject. Too low."
         return "YES"
 
     server.responder = bargainer

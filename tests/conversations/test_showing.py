@@ -84,7 +84,7 @@ def test_a_loop_may_show_an_image_for_each_item(server):
 @pytest.mark.parametrize(
     "messages",
     [
-        [{"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Yes"}, {"role": "user", "content": "So?"}],
+        [{"role": "user", "text": "Hi"}, {"role": "assistant", "content": "Yes"}, {"role": "user", "content": "So?"}],
         [{"type": "human", "content": "Hi"}, {"type": "ai", "content": "Yes"}, {"type": "Human", "content": "So?"}],
         [{"from": "human", "value": "Hi"}, {"from": "gpt", "value": "Yes"}, {"from": "human", "value": "So?"}],
     ],
