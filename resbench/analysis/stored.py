@@ -1,12 +1,13 @@
-"""The labels that follow from the figures in a results.json, whichever version computed them."""
+"""What follows from the figures in a results.json, whichever version computed them."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from fractions import Fraction
 from typing import Any
 
-from resbench.analysis.evaluation import Evaluation, Labels, MetricSource, StudyEvaluation
-from resbench.analysis.measures import Groups, Parts
+from resbench.analysis.evaluation import Evaluation, MetricSource, StudyEvaluation, TestKey
+from resbench.analysis.measures import Groups, Parts, groups_of
 from resbench.protocol.analysis_plan import Metric, RowMetric, ValueMetric
 from resbench.protocol.model import Protocol
 from resbench.text import Json
@@ -14,13 +15,30 @@ from resbench.text import Json
 _LARGEST_DENOMINATOR = 10**7
 
 
-def labels_from_values(protocol: Protocol, models: Json, across: Json | None) -> dict[str, Labels]:
-    """The labels of each model, and under "across_models" those across them. The arguments are as stored."""
+def derived_values(protocol: Protocol, models: Json, across: Json | None) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Each formula, adjusted p, gate and label that the other stored figures give, with its path in the results."""
     study = StudyEvaluation(protocol, _StoredMetrics(models, across or {}), list(models))
-    labels = {name: evaluation.labels() for name, evaluation in study.models.items()}
+    owners: dict[tuple[str, ...], Evaluation] = {("models", name): each for name, each in study.models.items()}
     if across is not None:
-        labels["across_models"] = study.across.labels()
-    return labels
+        owners["across_models",] = study.across
+    for keys, owner in owners.items():
+        for metric in owner.scheme.metrics.values():
+            for path, value in _derived_parts(metric, owner):
+                yield (*keys, "metrics", metric.name, *path), value
+        if owner.model is not None and protocol.scoring.gate:
+            yield (*keys, "gate", "passed"), owner.gate_label is None
+        for name, label in owner.labels().items():
+            yield (*keys, "classifications", name, "label"), label
+
+
+def _derived_parts(metric: Metric, owner: Evaluation) -> Iterator[tuple[tuple[str, ...], Any]]:
+    if isinstance(metric, ValueMetric):
+        value = owner.number(metric.measure.formula)
+        yield ("value",), None if value is None else float(value)
+    for group in groups_of(owner[metric.name]):
+        test = TestKey(owner.model, metric, group)
+        if owner.study.family_of(test):
+            yield ("p_adjusted",) if group is None else ("groups", group, "p_adjusted"), owner.study.adjusted_p(test)
 
 
 def stored_metric(entry: Json) -> Parts | Groups:

@@ -1,71 +1,96 @@
-"""Which of an earlier version's values a change of method may have moved."""
+"""Which of an earlier version's values a change of method may have moved, and how far."""
 
 from __future__ import annotations
 
+import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from resbench import methods
 from resbench.analysis import changes as analysis_changes
-from resbench.analysis.readings import readings_in, turns_meant
+from resbench.analysis.readings import course_paths, readings_in, turns_meant
 from resbench.plan import readings
-from resbench.plan.plan import Plan
+from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies, Reply
 from resbench.plan.steps import Step
-from resbench.protocol.analysis_plan import Metric
+from resbench.protocol.analysis_plan import Metric, RowMetric, reads_cells
 
 _BARE = re.compile(r"([A-Za-z0-9_]+)\.?")
+_NO_REPLY = ("error", "omitted")
+_COMPLETE = -1  # stands beside the turns' numbers for whether a cell is complete
 
 
 class Causes:
-    """The changes since the version `writer`, as they bear on one run."""
+    """The changes since the version `writer`, as they bear on one run.
+
+    A turn of a cell is doubtful if that version may have read it otherwise. `model` is None for all models.
+    """
 
     def __init__(self, plan: Plan, replies: Sequence[Replies], writer: str) -> None:
         self._plan = plan
         self._replies = replies
         self._writer = writer
-        self._may_move_all = bool(methods.since(writer, analysis_changes.changes_used(plan.protocol)))
 
-    def may_move_counts(self) -> bool:
-        """Whether the numbers of answered and correct cells may differ."""
-        return self._may_move_all or bool(self._reread_turns)
+    def doubtful_cells(self, model: str | None, condition: str) -> int:
+        """How far the numbers of answered and correct cells may have moved."""
+        conditions = self._plan.protocol.conditions
+        return sum(conditions[cell.condition].name == condition for cell in self._cells_of(model))
 
-    def may_move(self, metric: Metric, part: str) -> bool:
-        """Whether this part of a metric may differ, other than through the metrics that it reads."""
-        if self._may_move_all:
-            return True
-        if any(part in each.affects or not each.affects for each in methods.since(self._writer, metric.changes)):
-            return True
-        if metric.kind == "value":
-            return False
+    def has_changed(self, metric: Metric, part: str) -> bool:
+        """Whether this part of a metric is computed differently."""
+        return any(part in each.affects or not each.affects for each in methods.since(self._writer, metric.changes))
+
+    def doubtful_rows(self, metric: RowMetric, model: str | None) -> float:
+        """At most how many of a metric's rows may have entered it, left it or changed."""
+        turns = self._turns_read(metric)
+        cells = [cell for cell in self._cells_of(model) if self._doubts[cell] & turns]
+        if cells and (metric.over or metric.weight):
+            return math.inf
+        sets = len({(cell.model, cell.scenario, cell.repeat) for cell in cells})
+        has_row_per_cell = reads_cells(*metric.expressions())
+        return sets * len(self._plan.protocol.conditions) if has_row_per_cell else sets
+
+    def _cells_of(self, model: str | None) -> Iterator[Cell]:
+        models = self._plan.protocol.models
+        return (cell for cell in self._doubts if model in (None, models[cell.model].name))
+
+    def _turns_read(self, metric: Metric) -> set[int]:
         protocol = self._plan.protocol
-        if not self._plan.is_fixed:  # then one reply can decide which others there are
-            return bool(self._reread_turns)
-        for reference in readings_in([*metric.expressions(), *protocol.scoring.exclude.values()], protocol):
-            if any(turn.number in self._reread_turns for turn in turns_meant(reference, protocol.turns, protocol)):
-                return True
-        return False
+        expressions = [*metric.expressions(), *protocol.scoring.exclude.values()]
+        if course_paths(expressions, protocol):
+            return {turn.number for turn in protocol.turns}
+        found = set()
+        for reference in readings_in(expressions, protocol):
+            found.update(turn.number for turn in turns_meant(reference, protocol.turns, protocol))
+        if any("complete" in expression.names for expression in expressions):
+            found.add(_COMPLETE)
+        return found
 
     @cached_property
-    def _reread_turns(self) -> set[int]:
-        """The turns, by number, to which that version may have read some reply differently."""
+    def _doubts(self) -> dict[Cell, set[int]]:
+        """The cells that have doubtful turns, with the numbers of those."""
         plan = self._plan
-        if not methods.since(self._writer, readings.changes_used(plan.protocol)):
-            return set()
-        found = {turn.number for turn in plan.protocol.turns if turn.answer.logprobs or turn.reply or not turn.is_plain}
-        for cell in plan.cells():
-            steps = {step.turn.number: step for step in plan.steps(cell)}
-            for reply in self._replies[cell.number]:
-                if reply.turn not in found and not _is_read_alike(steps[reply.turn], reply):
-                    found.add(reply.turn)
-        return found
+        changes = [*readings.changes_used(plan.protocol), *analysis_changes.changes_used(plan.protocol)]
+        if not methods.since(self._writer, changes):
+            return {}
+        found = {cell: set(self._doubtful_turns(plan.steps(cell), self._replies[cell.number])) for cell in plan.cells()}
+        return {cell: turns for cell, turns in found.items() if turns}
+
+    def _doubtful_turns(self, steps: Iterable[Step], replies: Replies) -> Iterator[int]:
+        """The records fix a conversation's course, so a doubtful reply leaves the turns after it beyond doubt."""
+        for step in steps:
+            turn = step.turn
+            own = [reply for reply in replies if reply.turn == turn.number and reply.status not in _NO_REPLY]
+            is_plain_text = turn.is_plain and not turn.reply and not turn.answer.logprobs
+            if not is_plain_text or not all(_is_read_alike(step, reply) for reply in own):
+                yield turn.number
+            if not own and not self._plan.is_fixed:  # why it has no reply may rest on how another was read
+                yield from (turn.number, _COMPLETE)
 
 
 def _is_read_alike(step: Step, reply: Reply) -> bool:
     """Every version reads a reply that is just its answer in the same way."""
-    if reply.status in ("error", "omitted"):
-        return True
     word = _BARE.fullmatch(reply.text.strip())
     if word is None:
         return False

@@ -14,7 +14,7 @@ from resbench.analysis import changes as analysis_changes
 from resbench.analysis.validation import newer_refusals
 from resbench.plan import readings
 from resbench.plan.plan import Plan
-from resbench.protocol.analysis_plan import Metric
+from resbench.protocol.analysis_plan import Metric, RowMetric
 from resbench.protocol.model import Protocol
 from resbench.report.causes import Causes
 from resbench.store.events import Merged
@@ -49,18 +49,49 @@ def compare_scores(folder: RunFolder, plan: Plan, stored: Json, today: Json, wri
     derived: list[Difference] = []  # those that are worked out from other figures
     for keys, was, now in differences(*_findings_of_both(stored, today)):
         metric = _metric_at(plan.protocol, keys)
+        model = keys[1] if keys[0] == "models" else None
+        difference = Difference(keys, was, now, has_cause=False)
         if was is _ABSENT:
-            direct.append(Difference(keys, was, now, has_cause=False))
-        elif metric:
-            is_derived = metric.kind == "value" or keys[-1] == "p_adjusted" or metric.is_across_models
-            (derived if is_derived else direct).append(Difference(keys, was, now, causes.may_move(metric, keys[-1])))
-        elif keys[-1] in ("label", "passed"):
-            derived.append(Difference(keys, was, now, has_cause=False))
+            direct.append(difference)
+        elif metric and causes.has_changed(metric, "groups" if keys[-2] == "groups" else keys[-1]):
+            direct.append(replace(difference, has_cause=True))
+        elif isinstance(metric, RowMetric) and keys[-1] != "p_adjusted":
+            rows = causes.doubtful_rows(metric, model)
+            if metric.is_across_models and any(each.keys[-1] == "passed" for each in derived):
+                rows = math.inf  # it is null unless every model passed the gate
+            may_move = rows > 0 and _is_within(was, now, _reach(metric, keys, today, rows))
+            direct.append(replace(difference, has_cause=may_move))
+        elif metric or keys[-1] in ("label", "passed"):
+            derived.append(difference)
         else:
-            direct.append(Difference(keys, was, now, keys[-1] in _MOVABLE_COUNTS and causes.may_move_counts()))
-    if any(each.has_cause for each in (*direct, *derived)):  # then what rests on it may differ too
+            cells = causes.doubtful_cells(model, keys[-2]) if keys[-1] in _MOVABLE_COUNTS else 0
+            direct.append(replace(difference, has_cause=cells > 0 and _is_within(was, now, cells)))
+    if any(each.has_cause for each in direct):  # `verify` checks that these follow from the stored values
         derived = [replace(each, has_cause=True) for each in derived]
     return direct + derived
+
+
+def _reach(metric: RowMetric, keys: Keys, today: Json, rows: float) -> float:
+    """How far so many doubtful rows can move a figure."""
+    if keys[-1] == "n" or (keys[-1], metric.kind) == ("value", "count"):
+        return rows
+    if (keys[-1], metric.kind) == ("value", "rate"):
+        size = value_at(today, (*keys[:-1], "n"))
+        return rows / size if size else math.inf
+    return math.inf
+
+
+def _is_within(stored: Any, today: Any, reach: float) -> bool:
+    if isinstance(stored, int | float) and isinstance(today, int | float):
+        return abs(stored - today) <= reach + 1e-9
+    return True
+
+
+def value_at(value: Any, keys: Keys) -> Any:
+    """What stands at a path in some results, or None."""
+    for key in keys:
+        value = _mapping(value).get(key)
+    return value
 
 
 def changed_methods(folder: RunFolder) -> list[str]:

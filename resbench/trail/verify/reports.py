@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from resbench import version
-from resbench.analysis.stored import labels_from_values
+from resbench.analysis.stored import derived_values
 from resbench.problems import Place, Problems
 from resbench.report.files import comparable_lines
 from resbench.report.outputs import DATA_FOLDER, report_files
 from resbench.report.results import Scored, StoredAnalysis, labels_of
-from resbench.report.versions import ACROSS_MODELS, Keys, compare_scores, differences
+from resbench.report.versions import ACROSS_MODELS, Keys, compare_scores, differences, value_at
 from resbench.source.files import display_path, place_of
 from resbench.store.disk import read_json
 from resbench.store.stored_results import RESULTS, StoredResults, earlier_results, read_results
@@ -77,7 +77,7 @@ def _check_earlier_files(scored: Scored, stored: StoredResults, findings: Findin
     problems = findings.problems
     for name in _SAME_IN_EVERY_VERSION:
         keys = tuple(name.split("/"))
-        for place, found, wanted in differences(_at(stored.content, keys), _at(results, keys), keys):
+        for place, found, wanted in differences(value_at(stored.content, keys), value_at(results, keys), keys):
             _refuse_value(stored.path, place, found, wanted, _REBUILD, problems)
     if scored.earlier and scored.earlier.path != stored.path:  # it repeats the results of a still earlier version
         folder = scored.folder
@@ -118,7 +118,7 @@ def _check_stored_analysis(stored: StoredResults, analysis: StoredAnalysis, find
     if problems.first():
         return
     if analysis.differences:
-        _check_labels_follow(stored, analysis, problems)
+        _check_derived_values(stored, analysis, problems)
     where = f"reanalysis {int(analysis.keys[-1]) + 1}" if analysis.keys else stored.path.name
     if not analysis.differences:
         findings.confirmed.append(f"The metrics and labels that resbench {stored.version} gave in {where} recompute.")
@@ -131,13 +131,12 @@ def _check_stored_analysis(stored: StoredResults, analysis: StoredAnalysis, find
     )
 
 
-def _check_labels_follow(stored: StoredResults, analysis: StoredAnalysis, problems: Problems) -> None:
+def _check_derived_values(stored: StoredResults, analysis: StoredAnalysis, problems: Problems) -> None:
     scores = analysis.scores
-    earned = labels_from_values(analysis.plan.protocol, scores["models"], scores.get(ACROSS_MODELS))
-    for (owner, name), found, wanted in differences(labels_of(scores), earned):
-        keys = (*analysis.keys, *(() if owner == ACROSS_MODELS else ("models",)), owner, "classifications", name)
-        message = f"{'/'.join(keys)}/label is {found}, but the stored values give {wanted}"
-        problems.add(_place_in(stored.path, (*keys, "label")), message, _RESTORE)
+    for path, wanted in derived_values(analysis.plan.protocol, scores["models"], scores.get(ACROSS_MODELS)):
+        for keys, found, _ in differences(value_at(scores, path), wanted, analysis.keys + path):
+            message = f"{'/'.join(keys)} is {found}, but the stored values give {wanted}"
+            problems.add(_place_in(stored.path, keys), message, _RESTORE)
 
 
 def _is_there(path: Path, problems: Problems) -> bool:
@@ -157,9 +156,3 @@ def _place_in(path: Path, keys: Keys) -> Place:
     for depth, key in enumerate(keys, 1):
         start = max(start, text.find(f'\n{"  " * depth}"{key}":', start) + 1)
     return Place(display_path(path), text.count("\n", 0, start) + 1)
-
-
-def _at(value: Any, keys: Keys) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
