@@ -141,7 +141,7 @@ def shuffling(**changes):
     protocol = small_protocol(8, **changes)
     pick = protocol["presentation"]["turns"][1]
     pick["answer"] = {"choice": "['RED', 'BLUE', 'GREEN'] | shuffled"}
-    pick["prompt"] = "One of {{ options | join(' ') }} . Say {{ scenario.word }}"
+    pick["prompt"] = "One of {{ options | join(', ') }}. Say {{ scenario.word }}"
     return protocol
 
 

@@ -9,6 +9,8 @@ import pytest
 
 import resbench
 from resbench.report.results import labels_of
+from resbench.report.versions import value_at
+from resbench.trail.history.index import state_folder
 from tests.support.product import cli, records, results, small_protocol, write_protocol
 from tests.trail.make_format1 import PROTOCOL, STORED, Responder
 from tests.trail.rewriting import edit_json
@@ -293,3 +295,56 @@ def test_a_label_that_was_edited_in_an_old_report_fails(stored):
     stored("finished")
     replace_in(RUN / "report.md", "**FIRM**", "**SHAKY**")
     assert "do not give the label SHAKY" in cli("verify", RUN, code=1).err
+
+
+def test_an_old_run_is_found_after_its_study_was_renamed(stored):
+    stored("retried")
+    Path("study.runs.jsonl").unlink(missing_ok=True)
+    state_folder().mkdir(parents=True, exist_ok=True)
+    (state_folder() / "listed.txt").write_text(f"{Path.cwd().with_name('first-name') / RUN}\n")
+    assert resbench.execute(PROTOCOL, out="second").standing == "replication"
+
+
+@pytest.mark.parametrize(
+    ("keys", "value", "code"),
+    [
+        (("luna", "metrics", "right", "value"), 11 / 12, 0),
+        (("luna", "metrics", "right", "value"), 0.5, 1),
+        (("luna", "metrics", "right", "n"), 20, 1),
+        (("luna", "conditions", "plain", "correct"), 6, 1),
+        (("luna", "metrics", "graded", "value"), 11 / 12, 1),
+        (("terra", "metrics", "right", "value"), 11 / 12, 1),
+        (("luna", "metrics", "twice", "value"), 1.5, 1),
+        (("luna", "metrics", "gap", "p_adjusted"), 0.01, 1),
+        (("luna", "gate", "passed"), False, 1),
+    ],
+)
+def test_one_doubtful_reply_excuses_only_what_it_can_have_moved(keys, value, code):
+    """The protocol reacts and has a judge. One of luna's replies is not bare, and an interval has changed."""
+    protocol = small_protocol(judges=[{"name": "judge", "model": "gpt-5.6-terra"}])
+    protocol["models"] = [{"name": name, "model": "gpt-5.6-luna"} for name in ("luna", "terra")]
+    verdict = {"name": "verdict", "judge": "judge", "prompt": "{{ cell.pick.text }}", "answer": {"choice": ["Y", "N"]}}
+    protocol["presentation"]["turns"].append(verdict | {"when": "cell.setup.answered"})
+    protocol["metrics"] = {
+        "right": {"rate": "cell.pick.answer == 'RED'"},
+        "graded": {"rate": "cell.verdict.answer == 'Y'"},
+        "twice": {"value": "2 * graded"},
+        "gap": {"mean": "plain.pick.valid - polite.pick.valid"},
+        "other": {"mean": "cell.pick.valid"},
+    }
+    protocol.update(holm=["gap", "other"], gate={"require": ["graded > 0"], "otherwise": "NONE"})
+    protocol["classifications"] = {"all": [{"label": "YES", "when": "twice > thresholds.high"}, {"otherwise": "NO"}]}
+    cells = [(model, n, name) for model in ("luna", "terra") for n in range(6) for name in ("plain", "polite")]
+    rows = "\n".join(f"{model},s{n},{name},OK,RED,Y" for model, n, name in cells).replace("RED", "**RED**", 1)
+    Path("replies.csv").write_text(f"model,scenario,condition,setup,pick,verdict\n{rows}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("resbench.version.__version__", "0.1.1")
+        cli("score", write_protocol(protocol), "replies.csv", "--out", RUN)
+
+    def edit(stored):
+        stored["models"]["luna"]["metrics"]["gap"]["low"] = -0.9
+        value_at(stored["models"], keys[:-1])[keys[-1]] = value
+
+    edit_json(RUN / "results.json", edit)
+    said = cli("verify", RUN, code=code)
+    assert "/".join(keys) in said.err if code else "unconfirmed" in said.out

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import re
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +18,7 @@ from resbench.transcript import Image
 _MOST_PROMPTS = 1024  # past this, a sample of the scenarios stands for them all
 _FEWEST_SCENARIOS = 64
 _REORDERED = 2000  # characters at the end of a text, where shuffled options stand
+_WORD_OR_MARK = re.compile(r"\w+|\S")  # a comma stays in place when the option before it moves
 
 
 class AskedModel(Struct, frozen=True):
@@ -95,7 +97,7 @@ def _prompt_digest(plan: Plan, cell: Cell) -> str:
     texts += sorted(str(option) for step in plan.steps(cell) for option in step.options)
     hashed = hashlib.sha256()
     for text in texts:
-        words = [text[:-_REORDERED], *sorted(text[-_REORDERED:].split()), "\n"]
+        words = [text[:-_REORDERED], *sorted(_WORD_OR_MARK.findall(text[-_REORDERED:])), "\n"]
         hashed.update(" ".join(words).encode(errors="replace"))
     return hashed.hexdigest()[:12]
 

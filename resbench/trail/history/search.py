@@ -151,8 +151,17 @@ class History:
             yield path, manifest, True
         own_list = sha256(os.fsencode(self._root))[:32]
         for listing, path in index.format1_folders():
-            with suppress(InputError, OSError):  # since moved or deleted
+            with suppress(InputError, OSError):  # since deleted
                 yield path, Manifest.read(path), listing == own_list
+            if not path.exists():
+                yield from self._moved_with_the_study(path)
+
+    def _moved_with_the_study(self, path: Path) -> Iterator[tuple[Path, Manifest, bool]]:
+        """Release 0.1.0 listed only a run's path, whose start changes when the study is renamed."""
+        for start in range(1, len(path.parts)):
+            moved = self._root.joinpath(*path.parts[start:])
+            with suppress(InputError, OSError):
+                yield moved, Manifest.read(moved), True
 
     def _may_bear(self, note: RunNote, comparison: _Comparison) -> bool:
         """A shared id alone is not enough outside the study's root: many a study begins as a shipped one."""
