@@ -149,6 +149,9 @@ class Checker:
         match node:
             case nodes.Call(node=nodes.Getattr(node=subject, attr="startswith" | "endswith"), args=[part]):
                 self._fragments(subject, shapes[0], part)
+            case nodes.Call(node=nodes.Getattr(node=subject, attr="count" | "index"), args=[nodes.Const() as item]):
+                if shapes[0].items and shapes[0].fields is None:
+                    self._membership(item, ANYTHING, subject, Shape.list_of(replace(shapes[0].items, since=SINCE)))
             case nodes.Call(node=nodes.Getattr(attr=method), args=[]) if method in _CASE_CHANGES:
                 return _in_case(shapes[0], method, shapes[0].since or SINCE)
         return ANYTHING

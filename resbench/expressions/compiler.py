@@ -200,7 +200,7 @@ class Compiler:
             return self._text_method(node.node, node)
         name = syntax.spell(syntax.path_of(node.node) or ("this",))
         raise self._place.refuse(
-            f"'{name}' cannot be called", f"use {', '.join(FUNCTIONS)}, a text method or a | filter"
+            f"'{name}' cannot be called", f"use {', '.join(SIGNATURES)}, a text method or a | filter"
         )
 
     def _function(self, name: str, node: nodes.Call) -> Evaluator:

@@ -33,15 +33,15 @@ def _settled(value: Any) -> Any:
     return value
 
 
-def printable(value: Any) -> Any:
-    """A value as a message shows it."""
+def printable(value: Any, name: str = "") -> Any:
+    """A value as a message shows it. `name` is how the template spells it."""
     if type(value) is str:
         return value
     value = _settled(value)
     if isinstance(value, Undefined):  # `x if test`, with no `else`
         return value
     if value is None:
-        raise values.null_printed()
+        raise values.null_printed(name)
     if callable(value) or not isinstance(value, str | int | float | Fraction | list | tuple | dict):
         raise EvaluationError("it would print a function or an object", "name a field that holds text")
     return str(values.floats(value))

@@ -121,6 +121,11 @@ def _through(name: str, node: nodes.Node, *arguments: nodes.Expr) -> nodes.Filte
     return nodes.Filter(node, name, list(arguments), [], None, None, lineno=node.lineno)
 
 
+def _printed(node: nodes.Node) -> nodes.Filter:
+    path = syntax.path_of(node)
+    return _through("_printable", node, nodes.Const(syntax.spell(path) if path else ""))
+
+
 class _Guard(NodeTransformer):
     """Rewrites a template so that each step has the limits, and the meaning, that it has in an expression."""
 
@@ -142,8 +147,10 @@ class _Guard(NodeTransformer):
                     node.args = [_through("_floats", argument) for argument in node.args]
             case nodes.Compare():
                 return _comparison(node)
+            case nodes.Output():
+                node.nodes = [_printed(part) if syntax.path_of(part) else part for part in node.nodes]
             case nodes.Concat():
-                node.nodes = [_through("_printable", part) for part in node.nodes]
+                node.nodes = [_printed(part) for part in node.nodes]
                 return _through("_bounded", node)
             case nodes.List() | nodes.Dict() | nodes.Tuple(ctx="load"):
                 return _through("_bounded", node)

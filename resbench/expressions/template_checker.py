@@ -13,11 +13,12 @@ from jinja2 import nodes
 from resbench.expressions.checker import SINCE, Checker, name_of, texts_of
 from resbench.expressions.sandbox import ENVIRONMENT
 from resbench.expressions.shapes import ANYTHING, Shape
-from resbench.expressions.syntax import constant_key, function_called, path_of
+from resbench.expressions.syntax import constant_key, function_called, operands, path_of
 from resbench.problems import Place, Problem
 from resbench.text import field_key, listing
 
 _BUILT_IN = frozenset({*ENVIRONMENT.globals, "loop", "caller", "varargs", "kwargs"})
+_TAKES_TEXT = frozenset({"string", "format", "replace", "trim", "lower", "upper", "indent"})
 
 
 class BareTest(NamedTuple):
@@ -32,6 +33,17 @@ def own_names(template: nodes.Template) -> Counter[str]:
     names = Counter(name.name for name in template.find_all(nodes.Name) if name.ctx != "load")
     names.update(macro.name for macro in template.find_all(nodes.Macro))
     return names
+
+
+def _only_tested(macro: nodes.Macro) -> set[str]:
+    """The names that a macro uses as true or false, and in no other way."""
+    tests = [each.test for each in macro.find_all((nodes.If, nodes.CondExpr))]
+    for test in tests:
+        if isinstance(test, nodes.And | nodes.Or | nodes.Not):
+            tests.extend(test.iter_child_nodes())
+    tested = Counter(test.name for test in tests if isinstance(test, nodes.Name))
+    used = Counter(name.name for name in macro.find_all(nodes.Name) if name.ctx == "load")
+    return {name for name, count in tested.items() if used[name] == count}
 
 
 def unprinted_tests(templates: Sequence[TemplateChecker]) -> list[Problem]:
@@ -51,6 +63,7 @@ class TemplateChecker(Checker):
         self.printed: set[str] = set()
         self.bare_tests: list[BareTest] = []
         self._own_names = own_names(template)
+        self._macros = {macro.name: macro for macro in template.find_all(nodes.Macro)}
         self._bound: dict[str, Shape] = {}
         self._shapes: dict[tuple[int, bool], Shape] = {}
         self._may_print = True
@@ -73,7 +86,7 @@ class TemplateChecker(Checker):
             shape = self._shape(node)
         if not shape.nullable:
             self._require_value(node, shape)
-        self._bare_test(node, name_of(node), replace(shape, since=shape.since or since))
+        self._bare_test(node, name_of(node, shape.origin or "this"), replace(shape, since=shape.since or since))
         for each in self._candidates(node):
             self._bare_test(node, each.origin, replace(each, since=SINCE))
 
@@ -102,6 +115,12 @@ class TemplateChecker(Checker):
             case nodes.Filter(name="join", node=nodes.Expr() as subject, args=[] | [_], kwargs=[]):
                 self._refuse_raw_list(subject, self._shape(subject))
                 super()._shape(node)
+            case nodes.Filter(name=name, node=nodes.Expr() as subject) if name in _TAKES_TEXT and self._may_print:
+                for each in (subject, *node.args):
+                    self._refuse_raw_list(each, self._shape(each))
+                return self._noted_as_printed(node)
+            case nodes.Call(node=nodes.Name(name=name)) if name in self._macros:
+                self._macro_call(node, self._macros[name])
             case nodes.Output() | nodes.Concat():
                 for child in node.nodes:
                     self._printed(child)
@@ -113,11 +132,28 @@ class TemplateChecker(Checker):
                 with self._not_printing():
                     super()._shape(node)
             case _:
-                shape = super()._shape(node)
-                if self._may_print:
-                    self.printed.update(each.origin for each in (shape, *self._candidates(node)))
-                return shape
+                return self._noted_as_printed(node)
         return ANYTHING
+
+    def _noted_as_printed(self, node: nodes.Node) -> Shape:
+        shape = super()._shape(node)
+        if self._may_print:
+            self.printed.update(each.origin for each in (shape, *self._candidates(node)))
+        return shape
+
+    def _macro_call(self, call: nodes.Call, macro: nodes.Macro) -> None:
+        """An argument that the macro only tests is checked as a test."""
+        flags = _only_tested(macro)
+        given = [(each.key, each.value) for each in call.kwargs]
+        given += zip((each.name for each in macro.args), call.args, strict=False)
+        tested = {id(value) for name, value in given if name in flags}
+        for argument in operands(call):
+            if isinstance(argument, nodes.Keyword):
+                argument = argument.value
+            if id(argument) in tested:
+                self.visit_truth(argument, SINCE)
+            else:
+                self.visit(argument)
 
     def _printed(self, node: nodes.Node) -> None:
         shape = self.visit(node)
@@ -126,8 +162,10 @@ class TemplateChecker(Checker):
 
     def _refuse_raw_list(self, node: nodes.Node, shape: Shape) -> None:
         item = shape.items if shape.fields is None else None
-        if shape.holds_mappings or (item and item.fields is not None and (item.origin or item.sealed)):
-            message = f"'{name_of(node)}' is a list of mappings, which would be printed as Python text"
+        is_message = bool(shape.origin and shape.fields and "role" in shape.fields and "content" in shape.fields)
+        if is_message or shape.holds_mappings or (item and item.fields is not None and (item.origin or item.sealed)):
+            what = "a message" if is_message else "a list of mappings"
+            message = f"'{name_of(node)}' is {what}, which would be printed as Python text"
             fix = "send messages with `opening`, or write it out with {% for %} or `| tojson`"
             self.problems.append(self._line_of(node).problem(message, fix, SINCE))
 

@@ -121,9 +121,10 @@ def from_python(verb: str, error: Exception) -> EvaluationError:
     return kind(f"it cannot be {verb} ({error})", "check the types of its values")
 
 
-def null_printed() -> EvaluationError:
+def null_printed(name: str = "") -> EvaluationError:
     """The error for a null that would become the text None."""
-    return EvaluationError("it would print a null", "give it a value, or guard it with `when` or `{% if %}`")
+    message = f"it would print a null for {name}" if name else "it would print a null"
+    return EvaluationError(message, "give it a value, or guard it with `when` or `{% if %}`")
 
 
 def show(value: object) -> str:

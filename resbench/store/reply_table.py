@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from resbench.plan.plan import Cell, Plan
-from resbench.problems import Place, Problems, suggest
+from resbench.problems import Place, Problems, closest, suggest
 from resbench.source.layout import Layout
 from resbench.source.rows import read_rows
 from resbench.source.tables import TABLE_SUFFIXES
@@ -36,6 +36,7 @@ class _Names:
         for name in names:
             folded[field_key(name)] = None if field_key(name) in folded else name
         self._known = {**folded, **{name: name for name in names}}
+        self._first_seen: dict[str, Place] = {}  # of each unknown name, so that it is one problem for all its rows
 
     def match(self, row: TextRow) -> str:
         if self._column not in row.cells:
@@ -50,7 +51,10 @@ class _Names:
         fix = suggest(text, self._names)
         if padded := next((name for name in self._names if text and name.lstrip("0") == text), None):
             fix = f"a spreadsheet may have dropped the zeros of '{padded}': format the column as text"
-        raise row.place.refuse(f"the protocol has no {self._column} '{text}'", fix)
+        elif self._column == "model" and not closest(text, self._names):
+            fix += ", or list this model under `models` in a copy of the protocol"
+        place = self._first_seen.setdefault(text, row.place)
+        raise place.refuse(f"the protocol has no {self._column} '{text}'", fix)
 
 
 def whole(text: str) -> str:

@@ -44,6 +44,8 @@ def new_refusal(content):
         "{% for part in scenario.parts if part.flag %}{{ part.role }}{% endfor %}",
         "{{ scenario.parts | selectattr('flag') | list | length }}",
         "{% if condition.on %}!{% endif %}",
+        "{% macro mark(on) %}{% if not on %}!{% endif %}{% endmacro %}{{ mark(scenario.flag) }}",
+        "{% macro mark(on) %}{{ '!' if on }}{% endmacro %}{{ mark(on=scenario.flag) }}",
     ],
 )
 def test_a_bare_test_of_text_that_is_never_printed(prompt):
@@ -57,6 +59,7 @@ def test_a_bare_test_of_text_that_is_never_printed(prompt):
         "{{ 'a' ~ scenario.flag | upper }}",
         "{% set f = scenario.flag %}{{ f }}",
         "{{ scenario[condition.field] }}",
+        "{% macro say(text) %}{% if text %}{{ text }}{% endif %}{% endmacro %}{{ say(scenario.flag) }}",
     ],
 )
 def test_a_bare_test_is_allowed_where_any_template_prints_the_field(printing):
@@ -66,10 +69,36 @@ def test_a_bare_test_is_allowed_where_any_template_prints_the_field(printing):
 
 
 @pytest.mark.parametrize(
-    "printed", ["scenario.parts", "'a' ~ scenario.parts", "scenario.parts | join(' ')", "scenario.parts[:1]"]
+    "printed",
+    [
+        "scenario.parts",
+        "'a' ~ scenario.parts",
+        "scenario.parts | join(' ')",
+        "scenario.parts[:1]",
+        "scenario.parts | string",
+        "scenario.parts | trim",
+        "'%s' | format(scenario.parts)",
+    ],
 )
 def test_a_list_of_mappings_is_not_printed_as_python_text(printed):
     assert "list of mappings" in new_refusal(showing(f"{{{{ {printed} }}}}"))
+
+
+def test_a_message_is_not_printed_as_python_text():
+    rows = [{"id": "a", "input": [{"role": "user", "content": "Hello"}]}]
+    assert "is a message" in new_refusal(showing("{% for each in scenario.input %}{{ each }}{% endfor %}", rows))
+
+
+def test_a_misspelt_item_cannot_be_counted():
+    rows = [{"id": "a", "tags": ["red", "blue"]}]
+    assert "did you mean 'blue'" in new_refusal(showing("{{ scenario.tags.count('bleu') }}", rows))
+    assert prompts(showing("{{ scenario.tags.count('blue') }}", rows))[0] == "Hi 1"
+
+
+def test_a_null_that_would_be_printed_is_named():
+    rows = [{"id": "a", "hint": None}]
+    with pytest.raises(resbench.InputError, match=r"null for scenario\.hint"):
+        resbench.load(write_protocol(showing("{{ scenario.id }} {{ scenario.hint }}", rows)))
 
 
 def test_a_list_of_mappings_in_only_some_rows():

@@ -8,7 +8,7 @@ import pandas
 import pytest
 
 from tests.language.studies import protocol
-from tests.support.product import cli, results, write_protocol, write_table
+from tests.support.product import cli, results, small_protocol, write_protocol, write_table
 
 ROWS = {"rows": [{"id": f"-s{number}", "good": "AB"[number % 2]} for number in range(12)]}
 CHOICE = {"choice": ["A", "B"], "logprobs": True}
@@ -212,3 +212,11 @@ def test_fields_have_a_column_each_and_lists_are_json():
     assert float(row["form.answer.sure"]) == json.loads(row["form.answer"])["sure"]
     assert len(json.loads(row["rank.answer"])) == 2
     assert "no loop" in cli("export", "run", "--to", "rounds.csv", "--rounds", code=2).err
+
+
+def test_a_model_that_the_protocol_lacks_is_one_problem_with_its_fix():
+    protocol = write_protocol(small_protocol())
+    cli("execute", protocol, "--model", "simulated/random", "--out", "run")
+    cli("export", "run", "--to", "replies.csv")
+    [said] = cli("score", protocol, "replies.csv", "--out", "scored", code=1).err.splitlines()
+    assert "has no model 'random'" in said and "under `models`" in said
