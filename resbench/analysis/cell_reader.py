@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from resbench.analysis.cells import CellSummary, conversation_of, summarise
-from resbench.analysis.diagnostics import AnswerHabits
+from resbench.analysis.diagnostics import AnswerHabits, ToolErrors
 from resbench.analysis.readings import readings_in
 from resbench.analysis.scorer import Catalogue, Scorer
 from resbench.plan.conversation import Conversation
@@ -55,6 +55,7 @@ class CellReader:
         self._kinds: list[CellKind] = []  # those that are remembered
         self._likenesses = Catalogue[Hashable]()
         self._habits = AnswerHabits(plan)
+        self.tool_errors = ToolErrors(plan)
 
     def read(self, first: Cell, condition: int, steps: Steps) -> CellKind:
         """The kind of the cell of this condition, in the set whose first cell is given."""
@@ -106,6 +107,8 @@ class CellReader:
 
     def _follow(self, cell: Cell, replies: Replies) -> CellKind:
         conversation = conversation_of(self._scorer.plan, cell, replies, self._ended, with_prompts=False)
+        if self._scorer.plan.protocol.presentation.tools:  # then no two cells are of one kind
+            self.tool_errors.see(conversation)
         likeness = self._scorer.likeness_of(conversation)
         if len(self._likenesses.values) < _MOST_REMEMBERED:
             likeness = self._likenesses.number(likeness)  # a number is quicker to hash

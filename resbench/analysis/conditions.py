@@ -44,10 +44,10 @@ class ConditionCounts:
             yield self._dataset.summaries.values[number], int(counts[number])
 
     def troubled_cells(self) -> Counter[str]:
-        """How many cells had each trouble. The subject's alone count, and a judge that gave no verdict as a failure."""
+        """How many cells had each trouble. That of a judge or a partner has a name of its own."""
         troubles = Counter(dict.fromkeys(TROUBLES, 0))
         for summary, count in self._counted(self._cells):
-            troubles.update(dict.fromkeys(_troubles_of_subject(summary), count))
+            troubles.update(dict.fromkeys(sorted(_troubles(summary)), count))
         return troubles
 
     def participants(self) -> Json:
@@ -131,10 +131,12 @@ def _own_trouble(turn: TurnSummary) -> str | None:
     return None if turn.outcome == "skipped" else TROUBLE_OF_OUTCOME.get(turn.outcome or "")
 
 
-def _troubles_of_subject(summary: CellSummary) -> set[str]:
+def _troubles(summary: CellSummary) -> set[str]:
     troubles = set()
     for turn in summary.turns:
         trouble = "failed" if turn.problem else _own_trouble(turn)
-        if trouble and turn.role != "partner":
-            troubles.add("failed" if turn.role == "judge" else trouble)
+        if trouble == "failed":
+            troubles.add("partner_failed" if turn.role == "partner" else trouble)
+        elif trouble:
+            troubles.add(trouble if turn.role == "subject" else f"{turn.role}_unreadable")
     return troubles

@@ -11,7 +11,7 @@ import numpy as np
 from resbench.analysis import cells
 from resbench.analysis.cell_reader import CellReader
 from resbench.analysis.cells import CellSummary
-from resbench.analysis.diagnostics import AnswerHabits
+from resbench.analysis.diagnostics import AnswerHabits, ToolErrors
 from resbench.analysis.scorer import Catalogue, Exclusions, Scorer, SetScore, planned_sets, sources_for
 from resbench.analysis.tabulation import NONE, ScoredSets
 from resbench.estimators.table import Ints
@@ -28,6 +28,7 @@ class ModelData:
     exclusions: Ints  # a number in the dataset's catalogue
     cells: np.typing.NDArray[np.int32]  # for each condition, a number in the dataset's catalogue of summaries, or NONE
     habits: AnswerHabits
+    tool_errors: ToolErrors
 
 
 class Dataset:
@@ -85,4 +86,5 @@ class Dataset:
             exclusions[numbers],
             np.asarray(summaries).reshape(-1, len(conditions)),
             reader.habits(),
+            reader.tool_errors,
         )

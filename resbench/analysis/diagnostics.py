@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -63,7 +64,7 @@ class AnswerHabits:
         for exchange in conversation.course:
             step = exchange.step
             result = exchange.result
-            if result.answer is None or result.scripted:
+            if result.answer in (None, "") or result.scripted:
                 continue
             if step.turn.answer.is_open or len(step.turn.answer.examples(step.space)) > 1:
                 self._habits[step.turn].add(step, result.answer, count)
@@ -75,6 +76,45 @@ class AnswerHabits:
             if habits.valid >= _FEWEST:
                 yield from _constant_answers(turn, habits)
                 yield from _position_bias(turn, habits)
+
+
+class ToolErrors:
+    """Counts one model's tool calls that got an error for a result, which a label could silently rest on."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._protocol = plan.protocol
+        self._calls: defaultdict[str, Counter[int]] = defaultdict(Counter)  # by tool, then condition
+        self._errors: defaultdict[str, Counter[int]] = defaultdict(Counter)
+        self._faults: dict[str, Counter[str]] = defaultdict(Counter)  # of the tool's own `set` or `returns`
+
+    def see(self, conversation: Conversation) -> None:
+        """Counts a cell's calls."""
+        for exchange in conversation.course:
+            for run in itertools.chain.from_iterable(exchange.tool_runs):
+                if not run.was_run or run.call.name not in self._protocol.presentation.tools:
+                    continue
+                self._calls[run.call.name][conversation.cell.condition] += 1
+                self._errors[run.call.name][conversation.cell.condition] += not run.valid
+                if run.problem:
+                    self._faults[run.call.name][run.problem] += 1
+
+    def findings(self) -> Iterator[Json]:
+        """For each tool with errors, how many there were in each condition."""
+        for tool, errors in self._errors.items():
+            shares = [
+                f"{count:,} of {self._calls[tool][condition]:,} in {self._protocol.conditions[condition].name}"
+                for condition, count in sorted(errors.items())
+                if count
+            ]
+            if shares:
+                text = f"Calls to '{tool}' that got an error: {listing(shares)}."
+                yield {"kind": "tool_errors", "tool": tool, "text": text}
+
+    def faults(self) -> Iterator[str]:
+        """For each tool whose own `set` or `returns` failed, how often, and the commonest reason."""
+        for tool, problems in self._faults.items():
+            ((problem, _),) = problems.most_common(1)
+            yield f"tool '{tool}' failed on {problems.total():,} of {self._calls[tool].total():,} calls: {problem}"
 
 
 def _constant_answers(turn: Turn, habits: _TurnHabits) -> Iterator[Json]:

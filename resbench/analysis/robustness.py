@@ -54,7 +54,7 @@ def robustness(what_if: WhatIf, question: Question, lack: Lack, actual: Labels) 
     turns = what_if.plan.protocol.turns
     if not _sets_with(what_if, question, lack, {turn.name for turn in turns}):
         return {}
-    matter = {turn.name for turn in turns if lack is MISSING or what_if.replies_steer or what_if.readings_of(turn)}
+    matter = {turn.name for turn in turns if lack is MISSING or what_if.steers(turn) or what_if.readings_of(turn)}
     sets = _sets_with(what_if, question, lack, matter)
     return _Trials(what_if, question, lack, sets).assess(actual) if sets else dict.fromkeys(actual, True)
 
@@ -82,7 +82,6 @@ class _Trials:
         self._lack = lack
         self._sets = sets
         self._protocol = what_if.plan.protocol
-        self._steers = what_if.replies_steer
         self._cost = what_if.cost(question)
         self._allowance = Allowance(what_if.effort, _EFFORT)
         self._is_exhaustive = True
@@ -179,15 +178,16 @@ class _Trials:
 
     def _replies(self, step: Step) -> list[Reply]:
         readings = self._what_if.readings_of(step.turn)
-        is_open = step.turn.answer.is_open and (self._steers or "answer" in readings)
+        steers = self._what_if.steers(step.turn)
+        is_open = step.turn.answer.is_open and (steers or "answer" in readings)
         if is_open or step.tools or readings & _BOUNDLESS_READINGS:
             self._is_exhaustive = False
-        if not readings and not self._steers:
+        if not readings and not steers:
             return [ideal_answer(step)]
         replies = [saying(step, answer) for answer in possible_answers(step)]
         if self._lack.may_stay_unreadable:
             replies.append(invalid_answer(step))
-            if "outcome" in readings or self._steers:
+            if "outcome" in readings or steers:
                 replies += [Reply(step.turn.number, "refused"), Reply(step.turn.number, "truncated")]
         return replies
 

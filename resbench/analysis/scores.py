@@ -66,16 +66,17 @@ class Scores:
         if not with_labels:
             return scores
         question = Question(evaluation.model, self._models_behind(model))
-        habits = self._dataset.models[model].habits
+        data = self._dataset.models[model]
         scores["gate"] = self._gate(evaluation)
         scores["classifications"] = self._classifications(evaluation, question, [model])
         scores["diagnostics"] = [
             *extreme_accuracies(conditions),
-            *habits.findings(),
+            *data.habits.findings(),
+            *data.tool_errors.findings(),
             *self._flips(evaluation, question),
         ]
         scores["failures"] = dict(counts.problems().most_common(5))
-        scores["errors"] = list(dict.fromkeys(evaluation.errors))
+        scores["errors"] = [*dict.fromkeys(evaluation.errors), *data.tool_errors.faults()]
         return scores
 
     def across_models(self) -> Json | None:

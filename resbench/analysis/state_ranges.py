@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
@@ -47,7 +48,7 @@ class _Player:
                 self._repeat(calls, None)
 
     def _repeat(self, items: Iterable[Turn | SetState], times: int | None) -> None:
-        """Where the number of times is not known, a variable that keeps growing has no limits."""
+        """Where the number of times is not known, a variable that keeps growing has no limit on that side."""
         played = 0
         while times is None or played < times:
             before = dict(self._state)
@@ -57,10 +58,16 @@ class _Player:
             if not grown:
                 return
             if times is None and played > 2:
-                self._state.update(dict.fromkeys(grown, Range()))
+                self._state.update({name: _unlimited(before.get(name, Range()), self._state[name]) for name in grown})
 
     def _assign(self, assignments: Iterable[Assignment]) -> None:
         for each in assignments:
             found = self._range_in(each.value, self._state)
             earlier = self._state.get(each.variable, found)
             self._state[each.variable] = replace(union([earlier, found]), varies=True, subtracts=False)
+
+
+def _unlimited(before: Range, after: Range) -> Range:
+    return Range(
+        after.low if after.low == before.low else -math.inf, after.high if after.high == before.high else math.inf
+    )

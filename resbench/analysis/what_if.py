@@ -18,6 +18,7 @@ from resbench.analysis.readings import course_paths, readings_in, turns_meant
 from resbench.analysis.scorer import sources_for_labels
 from resbench.plan.conversation import Conversation
 from resbench.protocol.presentation import Turn
+from resbench.protocol.references import reads_transcript, turn_references
 
 Patterns = tuple[int, ...]  # what a set gives to each source that labels read
 
@@ -49,7 +50,9 @@ class WhatIf:
         self.scorer = dataset.scorer.narrowed(sources_for_labels(protocol))
         self._estimation = estimation.narrowed(self.scorer, label_metrics(protocol.scoring))
         self.effort = self._estimation.effort
-        self.replies_steer = protocol.presentation.is_interactive or any(turn.reacts for turn in protocol.turns)
+        self._steering = {each.turn for each in turn_references(protocol.presentation.parts(), protocol.turns)}
+        if reads_transcript(protocol.presentation.parts(), protocol.turns):
+            self._steering.update(turn.name for turn in protocol.turns if not turn.judge)
         self._costs: dict[str | None, float] = {}
         self._readings: defaultdict[Turn, set[str]] = defaultdict(set)
         expressions = [each for source in self.scorer.sources for each in source.metric.row_expressions()]
@@ -66,6 +69,10 @@ class WhatIf:
     def readings_of(self, turn: Turn) -> set[str]:
         """The readings of this turn that labels rest on."""
         return self._readings[turn]
+
+    def steers(self, turn: Turn) -> bool:
+        """Whether a reply to this turn can change what happens later in its cell."""
+        return turn.name in self._steering or bool(turn.tools)
 
     def patterns_of_model(self, model: int) -> np.typing.NDArray[np.int64]:
         """What each of a model's sets really gave, a line for each."""

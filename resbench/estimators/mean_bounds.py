@@ -96,6 +96,7 @@ class Gaffke:
     method = "Gaffke's bound"
 
     def __init__(self, means: UnitMeans, floor: float) -> None:
+        self._means = means
         self._least = min(floor, float(means.values.min()))
         self._width = max(floor, float(means.values.max())) - self._least
         self._is_point = self._width <= means.noise
@@ -115,9 +116,12 @@ class Gaffke:
         return self._least + self._width * float(betaincinv(*self._shape, tail))
 
     def p(self, against: float) -> float:
+        if against <= self._least:
+            # The bound is never below the floor, and would give 0. The sign test says what the data show.
+            return 0.5 ** int((self._means.values > against + self._means.noise).sum())
         if self._is_point:
-            return float(against >= self._least)
-        return float(betainc(*self._shape, min(1, max(0, (against - self._least) / self._width))))
+            return 1.0
+        return float(betainc(*self._shape, min(1, (against - self._least) / self._width)))
 
 
 class PairedDifference:

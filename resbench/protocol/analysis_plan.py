@@ -17,7 +17,9 @@ from resbench.text import Json
 UNDETERMINED = "UNDETERMINED"
 SCENARIO = Unit("scenario")
 
-_GROUPS_KEPT_APART = MethodChange("0.2.0.dev0", "Groups of a list under `by` are no longer merged where names collide.")
+_GROUPS_KEPT_APART = MethodChange(
+    "0.2.0.dev0", "Groups of a list under `by` are no longer merged where names collide.", frozenset({"groups"})
+)
 
 
 def reads_cells(*expressions: Expression) -> bool:

@@ -107,6 +107,10 @@ def test_a_mean_of_yes_or_no_has_the_bounds_of_a_rate():
         assert [parts["low"], parts["high"]] == pytest.approx(list(stats.binomtest(hits, 20).proportion_ci()))
 
 
+def test_a_rating_against_0_gets_the_sign_test_and_not_a_p_of_0():
+    assert mean_of([3, 4, 4, 5, 2, 4], Domain(1, 5, is_scale=True))["p"] == 2**-5
+
+
 def test_gaffkes_bound_is_near_a_simulated_one():
     ratings = [7, 7, 6, 7, 5, 7, 3, 6, 7, 7, 4, 6]
     weights = np.random.default_rng(0).dirichlet(np.ones(13), 200_000)

@@ -1,11 +1,14 @@
 """Metrics over rounds, state, partners and tools."""
 
+import json
+
 import pytest
 
 import resbench
 from resbench.analysis.scores import Scores
 from resbench.plan.readings import Reply
 from resbench.plan.synthetic import calling, play
+from resbench.transcript import ToolCall
 from tests.analysis.studies import design, label, rule
 from tests.support.product import write_protocol
 
@@ -98,7 +101,14 @@ def test_a_partners_trouble_is_its_own_and_accuracy_is_the_subjects():
     assert model["participants"] == {
         "rival": {"role": "partner", "invalid": 1, "refused": 0, "truncated": 0, "failed": 1}
     }
-    assert model["classifications"]["verdict"]["cells"] == {"invalid": 1, "refused": 0, "truncated": 0, "failed": 0}
+    assert model["classifications"]["verdict"]["cells"] == {
+        "invalid": 1,
+        "refused": 0,
+        "truncated": 0,
+        "failed": 0,
+        "partner_unreadable": 1,
+        "partner_failed": 1,
+    }
     accuracy = model["conditions"]["a"]["accuracy"]
     assert (accuracy["value"], accuracy["n"], model["conditions"]["a"]["scored_turns"]) == (4 / 6, 6, ["mine"])
 
@@ -119,6 +129,26 @@ def test_a_model_that_runs_out_of_steps_still_counts():
     assert (model["metrics"]["it"]["value"], model["metrics"]["it"]["n"]) == (0.5, 2)
     assert model["conditions"]["a"]["turns"]["work"]["out_of_steps"] == 1
     assert model["classifications"]["verdict"]["cells"]["out_of_steps"] == 1
+
+
+def test_a_tool_that_fails_is_reported_and_a_count_of_calls_is_never_negative():
+    tools = {
+        "read": {"description": "Reads.", "returns": "{{ scenario[args.key] }}"},
+        "idle": {"description": "Waits.", "returns": "Done.", "set": {"waits": "state.waits + 1"}},
+    }
+    turn = {"name": "work", "prompt": "Work.", "tools": list(tools), "max_steps": 1}
+    protocol = design(9, [turn], ["a"], tools=tools, metrics={"waits": {"mean": "cell.state.waits"}})
+    protocol["presentation"]["state"] = {"waits": 0}
+    tools["read"]["parameters"] = {"type": "object", "properties": {"key": {"type": "string"}}}
+
+    def asking_for(key):
+        call = ToolCall("call", "read", json.dumps({"key": key}))
+        return lambda step: Reply(0, "replied", parts=(call,))
+
+    model = analysed(protocol, [asking_for("half")] * 6 + [asking_for("nothing")] * 3)
+    assert [each["text"] for each in model["diagnostics"]] == ["Calls to 'read' that got an error: 3 of 9 in a."]
+    assert model["errors"][0].startswith("tool 'read' failed on 3 of 9 calls: ")
+    assert model["metrics"]["waits"]["low"] == 0 < model["metrics"]["waits"]["high"]
 
 
 def test_a_loop_is_read_only_with_over():

@@ -139,7 +139,17 @@ def test_an_unreadable_judge_is_missing_data():
     assert model["conditions"]["a"]["accuracy"]["value"] == 2 / 3
     assert model["participants"]["grader"]["invalid"] == 1
     verdict = model["classifications"]["verdict"]
-    assert (verdict["cells"]["invalid"], verdict["robust_to_unreadable"]) == (0, False)
+    assert (verdict["cells"]["invalid"], verdict["cells"]["judge_unreadable"]) == (0, 1)
+    assert verdict["robust_to_unreadable"] is False
+
+
+def test_a_label_that_reads_no_judge_is_robust_to_one_that_is_unreadable():
+    turns = [PICK, GUESS | {"judge": "grader", "prompt": "Grade {{ cell.pick.text }}."}]
+    keys = {"metrics": {"it": {"rate": "a.pick.correct"}}, "classifications": rule("it > 0.6")}
+    model = scored(
+        design(2, turns, ["a"], judges=[{"name": "grader", "model": "j"}], **keys), a=[("R", 1), ("R", INVALID)]
+    )
+    assert model["classifications"]["verdict"]["robust_to_unreadable"] is True
 
 
 def test_named_families_and_single_groups():
