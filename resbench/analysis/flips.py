@@ -50,9 +50,16 @@ class _Move(NamedTuple):
         return self.before, self.after, self.conditions
 
 
+class _Flip(NamedTuple):
+    """How many changed replies would give another label, and which."""
+
+    replies: int
+    label: str
+
+
 def flip_findings(what_if: WhatIf, question: Question, actual: Labels) -> list[Json]:
     """For each label, the fewest changed replies found that would give another."""
-    fewest: dict[str, int] = {}
+    fewest: dict[str, _Flip] = {}
     if any(what_if.readings_of(turn) & _UNCHANGEABLE_READINGS for turn in what_if.plan.protocol.turns):
         failure = "No flip of '{}' was sought, because labels read the text, tool calls or token counts of replies."
     elif what_if.cost(question) > _EFFORT / 10:
@@ -62,11 +69,12 @@ def flip_findings(what_if: WhatIf, question: Question, actual: Labels) -> list[J
         fewest = _Search(what_if, question, actual).run()
     findings = []
     for name in actual:
-        text = failure.format(name)
-        if count := fewest.get(name):
-            text = f"{counted(count, 'changed reply', 'changed replies')} would flip '{name}'"
-            text += "." if count == 1 else " (the fewest found)."
-        findings.append({"kind": "flip", "classification": name, "replies": count, "text": text})
+        finding: Json = {"kind": "flip", "classification": name, "replies": None, "text": failure.format(name)}
+        if flip := fewest.get(name):
+            text = f"{counted(flip.replies, 'changed reply', 'changed replies')} would turn '{name}' into {flip.label}"
+            text += "." if flip.replies == 1 else " (the fewest found)."
+            finding.update(replies=flip.replies, label=flip.label, text=text)
+        findings.append(finding)
     return findings
 
 
@@ -79,11 +87,12 @@ class _Search:
         self._actual = actual
         self._allowance = Allowance(what_if.effort, _EFFORT)
         self._fewest = dict.fromkeys(actual, _MOST_CHANGES + 1)
+        self._found: dict[str, _Flip] = {}
         self._conversations = cache(what_if.dataset.conversations)
         self._changed = cache(self._change)
         self._evaluated = cache(self._evaluate)
 
-    def run(self) -> dict[str, int]:
+    def run(self) -> dict[str, _Flip]:
         """The fewest changes for each label that it could flip."""
         for moves in self._sequences():
             for name in self._actual:
@@ -91,14 +100,16 @@ class _Search:
                     self._try(name, moves)
             if self._allowance.left <= 0 or max(self._fewest.values(), default=1) == 1:
                 break
-        return {name: count for name, count in self._fewest.items() if count <= _MOST_CHANGES}
+        return self._found
 
     def _evaluate(self, changes: frozenset[tuple[SetKey, Patterns]]) -> Evaluation:
         return self._what_if.evaluate(self._question, dict(changes))
 
+    def _label_after(self, name: str, moves: Sequence[_Move]) -> str:
+        return self._evaluated(frozenset((move.key, move.after) for move in moves)).verdict(name).label
+
     def _flips(self, name: str, moves: Sequence[_Move]) -> bool:
-        evaluation = self._evaluated(frozenset((move.key, move.after) for move in moves))
-        return evaluation.verdict(name).label != self._actual[name]
+        return self._label_after(name, moves) != self._actual[name]
 
     def _try(self, name: str, moves: list[_Move]) -> None:
         """Takes the shortest start of the sequence that flips the label, less the changes that it does not need."""
@@ -113,7 +124,10 @@ class _Search:
         needed = moves[:size]
         if is_mixed or size < costs[size - 1]:
             needed = self._pruned(name, needed)
-        self._fewest[name] = min(self._fewest[name], sum(len(move.conditions) for move in needed))
+        replies = sum(len(move.conditions) for move in needed)
+        if replies < self._fewest[name]:
+            self._fewest[name] = replies
+            self._found[name] = _Flip(replies, self._label_after(name, needed))
 
     def _pruned(self, name: str, moves: list[_Move]) -> list[_Move]:
         kept = {move.key: move for move in moves}

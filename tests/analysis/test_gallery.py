@@ -81,6 +81,7 @@ def test_rule_following_finds_a_planted_loss_of_margin(server):
         3,
         24,
     )
+    assert flips(model, "plea")["label"] == "TOO_FEW_MARGINS"
     assert flips(model, "plea")["replies"] == 3  # three replies with no margin close the gate
 
 
