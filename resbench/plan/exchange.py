@@ -93,6 +93,7 @@ class Exchange:
     def _add_earlier_steps(self, result: TurnResult) -> None:
         steps = [read_reply(self.step, reply._replace(status="out_of_steps")) for reply in self.replies[:-1]]
         steps.append(result)
+        result.steps = len(steps)
         result.reasoning = "\n\n".join(each.reasoning for each in steps if each.reasoning) or None
         result.input_tokens = _total([each.input_tokens for each in steps])
         result.output_tokens = _total([each.output_tokens for each in steps])

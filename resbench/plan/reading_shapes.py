@@ -28,7 +28,7 @@ def reading_shape(turns: Sequence[Turn], rendering: Rendering | None, tools: Col
     tool = Shape.one_of(tools)
     fields = {
         **dict.fromkeys(("answered", "valid", "correct", "scripted"), YES_OR_NO),
-        **dict.fromkeys(("input_tokens", "output_tokens", "margin", "mass", "expected"), NUMBER),
+        **dict.fromkeys(("input_tokens", "output_tokens", "margin", "mass", "expected", "steps"), NUMBER),
         **dict.fromkeys(("logprobs", "probs"), by_option),
         **dict.fromkeys(("answer", "preferred"), answer),
         "ideal": replace(answer, is_open_answer=False),
@@ -44,7 +44,7 @@ def reading_shape(turns: Sequence[Turn], rendering: Rendering | None, tools: Col
         ("`ideal`", ("correct", "ideal", "margin"), any(turn.ideal for turn in turns)),
         ("`labels`", ("label",), bool(labels)),
         ("`logprobs: true`", FROM_LOGPROBS, any(turn.answer.logprobs for turn in turns)),
-        ("`tools`", ("calls", "called"), bool(tools)),
+        ("`tools`", ("calls", "called", "steps"), bool(tools)),
     ):
         for name in () if has else readings:
             refused[name] = f"'.{name}' is read, but turn '{turns[-1].name}' has no {needs}", f"give the turn {needs}"

@@ -71,6 +71,7 @@ class TurnResult:
     expected: float | None = None
     calls: list[Json] | None = None
     called: list[str] | None = None
+    steps: int | None = None  # the model calls of a turn with tools
     retried: bool = False  # an invalid reply came first
     problem: str | None = None  # why there is no reply
 
@@ -163,6 +164,7 @@ def _add_calls(step: Step, calls: list[Json], result: TurnResult, has_text: bool
         return  # an empty reply is no evidence that the model chose to call nothing
     result.calls = calls
     result.called = [call["name"] for call in calls]
+    result.steps = 1  # the exchange adds any earlier ones
     if calls and result.outcome == "invalid" and isinstance(step.turn.answer, FreeText):
         result.outcome = "valid"
         result.valid = True

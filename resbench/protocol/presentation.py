@@ -21,7 +21,7 @@ RESERVED_READINGS = (
     *("answered", "valid", "outcome", "answer", "correct", "ideal", "text", "input_tokens", "output_tokens"),
     *("label", "margin", "preferred", "scripted"),
 )
-READINGS = (*RESERVED_READINGS, "reasoning", "calls", "called", "logprobs", "probs", "mass", "expected")
+READINGS = (*RESERVED_READINGS, "reasoning", "calls", "called", "steps", "logprobs", "probs", "mass", "expected")
 SUBJECT = "subject"
 MAX_CALLS = 1_000  # in one cell, retries aside; and rounds in one loop
 DEFAULT_MAX_STEPS = 10
