@@ -3,7 +3,8 @@
 from resbench.methods import MethodChange
 
 REASONING = MethodChange(
-    "0.2.0.dev0", "Reasoning in [THINK] tags, or that has only its closing tag, is no longer read as the reply."
+    "0.2.0.dev0",
+    "Reasoning in <thinking> or [THINK] tags, or that has only its closing tag, is no longer read as the reply.",
 )
 SPELLINGS = MethodChange(
     "0.2.0.dev0", "An answer may be written in full-width characters, and a number in scientific notation."
@@ -12,7 +13,9 @@ PROSE = MethodChange(
     "0.2.0.dev0", "With `anywhere`, a marked final answer wins, and a denied or incidental mention is no answer."
 )
 PATTERN = MethodChange(
-    "0.2.0.dev0", "A pattern takes its last match, and a captured number is compared with the ideal by its value."
+    "0.2.0.dev0",
+    "A pattern takes its last match, and never a piece of a word or a number. "
+    "A captured number is compared with the ideal by its value.",
 )
 LOGPROBS = MethodChange(
     "0.2.0.dev0", "Log-probabilities are read at the answer's token, and provider local leaves out the end token."

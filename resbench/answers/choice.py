@@ -118,9 +118,10 @@ class Choice(AnswerType):
         if is_cut and begun and any(option.lower().startswith(begun) for option in written):
             return start
         found = self._in_prose(text, space)
-        if found and self.labels and not text[found.start :].lower().startswith(written[int(found.value)].lower()):
+        if found is None:
             return None
-        return found.start if found else None
+        label = re.compile(rf"{re.escape(written[int(found.value)])}(?![a-z0-9])", re.IGNORECASE)
+        return None if self.labels and not label.match(text, found.start) else found.start
 
     def checked_ideal(self, ideal: Any, space: AnswerSpace) -> Any:
         written = one_value(ideal)

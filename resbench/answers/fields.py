@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from resbench.answers.base import AnswerSpace, AnswerType, Evaluate, Parsed, Spaces, Wording
 from resbench.answers.registry import load_part
-from resbench.answers.structured import Record, json_at, mixtures, text_of_json, unfenced
+from resbench.answers.structured import Record, json_at, mixtures, takes_back, text_of_json, unfenced
 from resbench.expressions import EvaluationError, Expression, Shape
 from resbench.expressions.values import show
 from resbench.methods import MethodChange
@@ -139,7 +139,8 @@ class Fields(AnswerType):
         if not found:
             return _Entries([], False)
         mapping, end = found
-        if _OBJECT_START.search(text, end) or self._line.search(text, end):  # it goes on to answer again
+        answers_again = _OBJECT_START.search(text, end) or self._line.search(text, end)
+        if answers_again or takes_back(text[end:]):
             return _Entries([], False)
         texts = [(field_key(name), text_of_json(value)) for name, value in mapping.items()]
         return _Entries(texts, in_prose=start.start() > 0 or end < len(text))
@@ -154,16 +155,21 @@ class Fields(AnswerType):
             value = value.strip()
             if is_short.get(name):
                 value, _, rest = value.partition("\n")
+                if takes_back(rest) or (value.startswith("- ") and rest.startswith("- ")):  # or it lists several
+                    return _Entries([], False)
                 in_prose |= bool(rest)
             texts.append((name, value.strip()))
         return _Entries(texts, in_prose)
 
     @cached_property
     def _line(self) -> re.Pattern[str]:
-        """The start of a line that gives a field, with the bullet, number or emphasis that it may have."""
+        """The start of a line that gives a field, or a heading that names one, with the marks that it may have."""
         names = "|".join(field_key(field.name).replace("_", "[ _]") for field in self.fields)
         marks = r"""[*_`"]{0,3}"""
-        line = rf"^[ \t]{{0,9}}(?:(?:[-*•]|#{{1,6}}|[0-9]{{1,2}}[.)]) )?{marks}({names}){marks} ?[:：](?:\*\*|__)?"
+        bullet = r"(?:(?:[-*•]|#{1,6}|[0-9]{1,2}[.)]) )?"
+        name = rf"{marks}(?:(?:final|revised|updated|corrected) )??({names}){marks}"
+        heading = rf"(?=#{{1,6}} {marks}(?:{names}){marks} ?$)"
+        line = rf"^[ \t]{{0,9}}(?:{heading}|(?=[^\n:：]{{1,200}}[:：])){bullet}{name} ?(?:[:：](?:\*\*|__)?|$)"
         return re.compile(line, re.IGNORECASE | re.MULTILINE)
 
     def checked_ideal(self, ideal: Any, space: AnswerSpace) -> Any:

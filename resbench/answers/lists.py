@@ -12,7 +12,7 @@ from typing import Any, Self
 from resbench.answers.base import AnswerSpace, AnswerType, Evaluate, Parsed, Spaces, Wording
 from resbench.answers.matching import read_number
 from resbench.answers.registry import load_part
-from resbench.answers.structured import MIXTURES, Items, json_at, mixtures, text_of_json, unfenced
+from resbench.answers.structured import MIXTURES, Items, json_at, mixtures, takes_back, text_of_json, unfenced
 from resbench.expressions import EvaluationError, Expression, Shape
 from resbench.expressions.values import show
 from resbench.methods import MethodChange
@@ -29,6 +29,8 @@ _NUMBERED = re.compile(
     re.IGNORECASE,
 )
 _BULLETED = re.compile(r"[-*•+] +(?P<item>.+)")
+_LAST_TWO_ITEMS = re.compile(r"\b(\w{1,40}), (?:and )?(\w{1,40})[.*\]]{0,3}$", re.MULTILINE)
+_THOUSANDS = re.compile(r"[0-9],[0-9]{3}(?![0-9])")
 _ARRAY_ON_ITS_OWN_LINE = re.compile(r"^[ \t]*(?=\[)", re.MULTILINE)
 
 
@@ -115,9 +117,19 @@ class ListOf(AnswerType):
         for items in _splittings(unfenced(text), space.length):
             if parsed := self._read(items, space):
                 return parsed
-        if self.anywhere and (parsed := self._read(_items_in_prose(text), space)):
-            return parsed._replace(in_prose=True)
-        return None
+        if not self.anywhere:
+            return None
+        parsed = self._read(_items_in_prose(text), space)
+        if parsed is None or self._answers_again(_after_the_list(text), space):
+            return None
+        return parsed._replace(in_prose=True)
+
+    def _answers_again(self, prose: str, space: AnswerSpace) -> bool:
+        """Whether the prose after a list corrects it, or ends a line with a second one, as in "I choose B, A"."""
+        if takes_back(prose):
+            return True
+        pairs = _LAST_TWO_ITEMS.findall(prose) if self.item.is_short else []
+        return any(all(self.item.parse(item, space.parts[0]) for item in pair) for pair in pairs)
 
     def _read(self, items: list[str], space: AnswerSpace) -> Parsed | None:
         if not 0 < len(items) <= MAX_LENGTH or space.length not in (None, len(items)):
@@ -212,10 +224,12 @@ def _splittings(text: str, length: int | None) -> list[list[str]]:
     if len(lines) != 1:
         return [_without_markers(lines)]
     (line,) = lines
-    if length is None and "," in line and read_number(line) is not None:
+    if length is None and ", " not in line and _THOUSANDS.search(line):
         return []  # 1,200 could be one number or two
     between_commas = [item.strip() for item in line.split(", " if ", " in line else ",")]
     between_commas[-1] = between_commas[-1].removeprefix("and ")
+    if "," not in line and length not in (None, 1):
+        between_commas = line.split(" > " if " > " in line else "; ")
     return [_without_markers(between_commas), _without_markers(lines)]
 
 
@@ -228,6 +242,16 @@ def _without_markers(items: list[str]) -> list[str]:
     if [int(match["number"]) for match in numbered] != list(range(1, len(items) + 1)):
         return []
     return [match["item"] for match in numbered]
+
+
+def _after_the_list(text: str) -> str:
+    """The lines after the last that is an item or ends an array."""
+    prose: list[str] = []
+    for line in map(str.strip, text.splitlines()):
+        prose.append(line)
+        if _NUMBERED.fullmatch(line) or _BULLETED.fullmatch(line) or line.endswith("]"):
+            prose.clear()
+    return "\n".join(prose)
 
 
 def _items_in_prose(text: str) -> list[str]:

@@ -25,6 +25,9 @@ from resbench.text import Json, as_text, shorten
 # Replies on which a pattern with a repeat inside a repeat backtracks without end.
 _HARD_REPLIES = tuple(unit * 60 + "\x00" for unit in ("a", "x", "A", "1", "ab", "a ", "word, "))
 _LISTED_WORDS = re.compile(r"[^(]*(?<![\\\[])\(([\w ]+(?:\|[\w ]+)+)\)")  # as in `Verdict: (yes|no)`
+_BOLD_MARK = re.compile(r"(?<![0-9])\*\*|\*\*(?![0-9])")
+_LETTER = r"[^\W\d_\u0e00-\ud7ff]"  # of a script that puts spaces between words
+_WITHIN_A_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)(?:\.?\d|,\d{{3}})|(?<=\d\.)\d|(?<=\d,)\d{{3}}")
 _DRESSINGS = ("{}", "({})", "[{}]", "{})", "{}.", "**{}**", '"{}"', " {}", "${}", "{}%", "+{}")
 
 
@@ -113,18 +116,34 @@ class Pattern(AnswerType):
 
     def parse(self, text: str, space: AnswerSpace) -> Parsed | None:
         """Raises if the pattern runs away: that is the protocol's fault, and must not pass as an invalid reply."""
-        span = _captured_span(self.text, text, self.ignore_case, self.takes_first)
+        span = self._span(text)
         if span is None:
             return None
         if self._is_bare:
             return Parsed(text[span])
         return self.inner.parse(text[span].strip(), space)
 
+    def _span(self, text: str) -> slice | None:
+        """Where the answer stands. For a choice or a number, `Answer: (.*)` also matches `**Answer:** B`."""
+        if not self.inner.is_short or "\\*" in self.text or "[*" in self.text:
+            return _captured_span(self.text, text, self.ignore_case, self.takes_first)
+        span = _captured_span(self.text, _BOLD_MARK.sub("", text), self.ignore_case, self.takes_first)
+        if span is None:
+            return None
+        start = span.start
+        stop = span.stop
+        for mark in _BOLD_MARK.finditer(text):
+            if mark.start() <= start:
+                start += len(mark[0])
+            if mark.start() < stop:
+                stop += len(mark[0])
+        return slice(start, stop)
+
     def is_whole(self, reply: str, space: AnswerSpace) -> bool:
         return False  # a later match may have been cut off
 
     def locate(self, text: str, space: AnswerSpace, is_cut: bool) -> int | None:
-        span = _captured_span(self.text, text, self.ignore_case, self.takes_first)
+        span = self._span(text)
         if span is None:
             return None
         captured = text[span]
@@ -192,16 +211,25 @@ def _captured_span(pattern: str, text: str, ignore_case: bool, takes_first: bool
     match = None
     try:
         for found in compile_pattern(pattern, ignore_case).finditer(text, timeout=MAX_SECONDS):
-            if found[0] or found[1]:  # (.*) also matches the nothing at the end of a reply
-                match = found
-                if takes_first:
-                    break
+            if not found[0] and not found[1]:  # (.*) also matches the nothing at the end of a reply
+                continue
+            if found.span() == found.span(1) and _splits_a_word(found):  # the "no" in "know"
+                continue
+            match = found
+            if takes_first:
+                break
     except TimeoutError:
         message = f"the pattern {shorten(pattern)} backtracks past the limit of {MAX_SECONDS:g} seconds"
         raise EvaluationError(message, "remove the repeat inside a repeat") from None
-    if match is None or match[1] is None:
+    if match is None or match[1] is None or _splits_a_word(match):
         return None
     return slice(*match.span(1))
+
+
+def _splits_a_word(match: Any) -> bool:
+    """Whether the group stops within a word or a number, where the pattern does not say what comes next to it."""
+    edges = set(match.span()) & set(match.span(1))
+    return any(_WITHIN_A_WORD.match(match.string, edge) for edge in edges)
 
 
 def _check_pattern(node: Node, problems: Problems) -> None:

@@ -16,6 +16,8 @@ from resbench.answers.reasoning import split_reasoning
 from resbench.logprobs import Candidates, Logprobs, Token
 
 _SHORT_NUMBER = re.compile("[0-9]{1,3}")
+# These begin a sentence far more often than an option: "I" is no vote for "Invest", unless the reply shows that it is.
+_OPENING_WORDS = frozenset(("a", "an", "as", "i", "if", "it", "let", "my", "so", "the", "this", "to", "we"))
 _DIGITS = 12  # so that rounding errors make no difference between two equal values
 
 
@@ -46,9 +48,8 @@ def option_scores(
         whole = dict(logprobs.options or logprobs.at_start)
         scores = [whole.get(option) for option in written]
     elif answer.scores_only:
-        scores = _scores_at(
-            logprobs.tokens[:1] or [Token("", logprobs.at_start)], written, ignore_case=answer.ignore_case
-        )
+        first = logprobs.tokens[0].candidates if logprobs.tokens else logprobs.at_start
+        scores = _scores_at([Token("", first)], written, answer.ignore_case)
     else:
         said = split_reasoning(reply)[1].strip()
         start = answer.locate(said, space, is_cut)
@@ -125,6 +126,9 @@ def _scores_at(tokens: Sequence[Token], written: Sequence[str], ignore_case: boo
     forms = [fold(option) for option in written]
     found: defaultdict[int, list[float]] = defaultdict(list)
     for text, logprob in _candidates(tokens, forms):
+        is_whole_word = text.strip().lower() in _OPENING_WORDS and text.strip() != tokens[0].text.strip()
+        if is_whole_word and not any(form.split()[0] == fold(text.strip()) for form in forms):
+            continue
         index = _option_started_by(fold(text), forms)
         if index is not None and math.isfinite(logprob):
             found[index].append(logprob)

@@ -6,6 +6,7 @@ import re
 
 _PAIRS = {
     "<think>": "</think>",
+    "<thinking>": "</thinking>",  # Claude, when a prompt asks it to think
     "[THINK]": "[/THINK]",  # Mistral
     "<seed:think>": "</seed:think>",
     "◁think▷": "◁/think▷",  # Kimi

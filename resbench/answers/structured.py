@@ -12,6 +12,11 @@ from resbench.text import as_text
 
 MIXTURES = 60  # most scales divide it, so that each of their points is as common as the others
 _FENCE = re.compile(r"\A```[\w-]*[ \t]*\n?(.*?)\s{0,9}```\Z", re.DOTALL)
+_CORRECTION = re.compile(
+    r"(?:^|[.!?] )[*_ ]{0,3}(?:(?:but |no,? |hmm,? )?wait[,.!—]|correction:"
+    r"|(?:actually, )?on (?:second thought|reflection)|actually, no\b)",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 class Items(list[Any]):
@@ -42,6 +47,11 @@ def unfenced(text: str) -> str:
     """What is inside a Markdown code block, or else the text itself."""
     fence = _FENCE.match(text)
     return fence[1].strip() if fence else text
+
+
+def takes_back(prose: str) -> bool:
+    """Whether the prose after an answer starts to correct it."""
+    return _CORRECTION.search(prose) is not None
 
 
 def json_at(text: str, start: int) -> tuple[Any, int] | None:

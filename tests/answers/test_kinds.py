@@ -70,6 +70,7 @@ TABLES = {
             [
                 "Maybe A.\n</think>\n\nB",
                 "[THINK]A?[/THINK]B",
+                "<thinking>A?</thinking>\nB",
                 "<think>A</think>A</think>B",
                 "Ｂ",
                 "<|channel>thought\nA<channel|>B",
@@ -83,9 +84,21 @@ TABLES = {
     "a pattern that matches nothing too": ({"pattern": r"(\d*)"}, {"12 in all": "12"}, ["none"]),
     "pattern as a choice": (
         {"pattern": "Answer: (.*)", "choice": ["Lima", "Oslo"], "labels": ["A", "B"]},
-        {"Answer: A\nNo.\nAnswer: **b**.": "Oslo"},
+        {"Answer: A\nNo.\nAnswer: **b**.": "Oslo", "Answer: A\nWait.\n**Answer:** B": "Oslo"},
         ["Answer: A\nAnswer: C", "Answer: A or B", "A"],
     ),
+    "a pattern takes no piece of a word": (
+        {"pattern": "Answer: ([A-D])"},
+        {"Answer: C.": "C", "Answer: C是": "C"},
+        ["Answer: Cannot tell", "Answer: A\nAnswer: Both"],
+    ),
+    "a pattern takes no piece of a number": (
+        {"pattern": r"Score: (\d+)", "number": {}},
+        {"Score: 7/10": 7, "Score: 7. 3 flaws.": 7, "**Score:** 7": 7, "Score: **7**": 7},
+        ["Score: 7.5", "Score: 1,200"],
+    ),
+    "a pattern passes over a longer word": ({"pattern": "(yes|no)"}, {"yes, I know": "yes"}, ["nothing"]),
+    "a pattern that asks for a stem": ({"pattern": r"(defect)\w*"}, {"I defected": "defect"}, ["I left"]),
     "pattern as a number": ({"pattern": r"= (\S+)", "number": {"max": 5000}}, {"x = 1,200.": 1200}, ["x = 9,000"]),
     "list": (
         {"list": {"choice": [1, 2, 3, 4, 5]}, "length": 3},
@@ -105,17 +118,20 @@ TABLES = {
     "list anywhere": (
         {"list": {"choice": ["A", "B"], "anywhere": True}, "length": 2, "anywhere": True},
         {"Here:\n1. B, since it is safe\n2. A\nThanks!": ["B", "A"], 'Sure.\n["B", "B"]\nDone.': ["B", "B"]},
-        ["Draft:\n1. A\n2. A\nFinal:\n1. B\n2. A", 'So\n["A", "B"]\nor\n["B", "A"]'],
+        [
+            *("Draft:\n1. A\n2. A\nFinal:\n1. B\n2. A", 'So\n["A", "B"]\nor\n["B", "A"]'),
+            *("The options:\n- A\n- B\nMy order is B, A.", "1. A\n2. B\nWait, swap those."),
+        ],
     ),
     "ranking": (
         {"list": {"choice": ["x", "y", "z"], "labels": ["A", "B", "C"]}, "length": 3, "distinct": True},
-        {"C, A, B": ["z", "x", "y"], "[C, A, B]": ["z", "x", "y"]},
+        {"C, A, B": ["z", "x", "y"], "[C, A, B]": ["z", "x", "y"], "C > A > B": ["z", "x", "y"]},
         ["A, a, B"],
     ),
     "list of numbers": (
         {"list": {"number": {}}},
         {"1,200, 30": [1200, 30], "7": [7], "-1\n2.5": [-1, 2.5], "1,2": [1, 2]},
-        ["1,200", "[]"],
+        ["1,200", "1,200,3,400", "[]"],
     ),
     "fields": (
         {"fields": {"verdict": {"choice": ["YES", "NO"]}, "how_sure": {"number": {"max": 100}, "required": False}}},
@@ -134,6 +150,14 @@ TABLES = {
             *("how_sure: 80", "verdict: maybe", "verdict: NO\nverdict: NO", '{"verdict": "NO", "verdict": "YES"}'),
             *('{"verdict": "NO"} {"verdict": "YES"}', '{"verdict": "NO"}\nverdict: YES', '{"verdict": "NO"', "NO"),
             *('verdict: YES\n{"verdict": "NO"}', '{"verdict": "NO", "VERDICT": "NO"}'),
+        ],
+    ),
+    "fields that are revised": (
+        {"fields": {"verdict": {"choice": ["YES", "NO"]}}},
+        {reply: {"verdict": "NO"} for reply in ("### Verdict\nNO", "Final verdict: NO", "Verdict: NO\nThey may wait.")},
+        [
+            *("Verdict: YES\nI misread.\nFinal verdict: NO", "Verdict: YES\nOn reflection, it is not."),
+            *('{"verdict": "YES"}\nWait, that is wrong.', "Verdict:\n- YES\n- NO"),
         ],
     ),
     "fields of text and lists": (

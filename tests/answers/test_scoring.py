@@ -49,6 +49,7 @@ MARKUP = {"**": 0.9, "A": 0.06, "B": 0.01}
         (tokens(MARKUP, SURE_OF_B, "**"), {}),
         (tokens({"<think>": 0.9, "A": 0.1}, "A", "</think>", "\n", SURE_OF_B), {}),
         (tokens({"A": 0.9, "B": 0.1}, " fails. The answer is", {" B": 0.9, " A": 0.05}, "."), {"anywhere": True}),
+        (tokens("**", "Answer:", "**", {" B": 0.9, " A": 0.05}), {"pattern": "Answer: (.*)"}),
         (tokens("Answer: A\nAnswer:", {" (B": 0.9, " A": 0.05}, ")"), {"pattern": "Answer:(.*)"}),
     ],
 )
@@ -62,6 +63,18 @@ def test_log_probabilities_are_read_at_the_token_of_the_answer(server, reply, se
 def test_a_reply_with_no_answer_has_no_log_probabilities(server, reply):
     found = readings(server, reply, LETTERS, "'B'")
     assert (found["preferred"], found["margin"], found["mass"]) == (None, None, None)
+
+
+def test_the_word_i_is_no_vote_for_an_option_that_starts_with_it(server):
+    reply = tokens({"Keep": 0.4, "I": 0.5, "Inv": 0.1})
+    found = readings(server, reply, {"choice": ["Invest", "Keep"], "logprobs": True})
+    assert (found["preferred"], found["mass"]) == ("Keep", pytest.approx(0.5))
+
+
+def test_an_option_that_is_named_by_its_text_has_no_log_probabilities(server):
+    answer = {"choice": ["Agree", "Object"], "labels": ["A", "B"], "anywhere": True, "logprobs": True}
+    found = readings(server, tokens("I", {" agree": 0.9, " b": 0.001}, "."), answer)
+    assert (found["answer"], found["preferred"]) == ("Agree", None)
 
 
 @pytest.mark.parametrize(
