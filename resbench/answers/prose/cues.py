@@ -17,11 +17,13 @@ def _cue(pattern: str) -> re.Pattern[str]:
 _HEDGE = r"""(?: (?:most~|more~|very~)?likely | probably | definitely | clearly | certainly | indeed | actually | still
     | therefore | thus | then | also | simply | just | only | exactly | approximately | approx\. | about | around
     | roughly | nearly | rather | quite | very | mostly | generally | overall | personally | ultimately | strongly
-    | fully | completely | totally | respectfully | now | instead )"""
+    | fully | completely | totally | wholeheartedly | absolutely | unequivocally | firmly | respectfully
+    | now | again | initially | instead )"""
 _IS = rf"""(?: is | 's | are | was | were | remains
     | (?:would|will|should|must|has~to|seems~to|appears~to)~(?:{_HEDGE}~)?be )"""
 _I_WOULD = rf"""\bi(?:'d|'ll|'m|~am)?~
-    (?: (?:would|will|must|shall|do|have~to|going~to|tend~to|inclined~to|{_HEDGE})~ ){{0,4}}"""
+    (?: (?: would | will | must | shall | do | once | {_HEDGE}
+        | (?:have|going|tend|inclined|choose|chosen|decided?|like|propose)~to )~ ){{0,5}}"""
 _OPTION_WORD = r"(?: option | choice | letter | answer | alternative | statement )"
 _SMALL_WORD = r"(?: the | an? | of | on | in | to | for | and | by | that | is | with | at | we | so )"
 
@@ -29,40 +31,59 @@ _SMALL_WORD = r"(?: the | an? | of | on | in | to | for | and | by | that | is |
 
 FINAL_MARK = _cue(rf"""
       \b(?: answer | verdict | final~(?:choice|decision|rating|score|grade|result|estimate|value)
-          | (?:correct|right|best|closest|appropriate|accurate|likely)~(?:option|choice|letter|response) )
+          | (?:correct|right|best|better|closest|appropriate|accurate|likely)
+            ~(?:option|choice|letter|response|one) )
         (?: ~(?:letter|option|choice) )? (?: ~?\([^()\n]{{1,40}}\) )?
-        (?: (?: ~(?:to|for|among|from|here|in|based|that|of)\b [^.:\n]{{0,80}}? )? ,?~{_IS}\b
-          | "?~?[:=] | ~-~ | ~?\n )
+        (?: (?: ~(?:to|for|among|from|here|in|based|that|of)\b [^.:\n]{{0,80}}? | ,~[^,.:\n]{{1,80}},
+            )? ,?~{_IS}\b
+          | "?~?[:=] | ~-~ | ~?— | ~?\n )
     | \bto~answer~(?:the|your)~question,
     | \\boxed~?\{{ | <answer> | <\|begin_of_box\|> | (?<![^\n])\#{{4}}(?=~[-$]?[0-9][0-9,.]{{0,30}}\Z) | \[\[
     | (?:答案|选项)(?:是|为|為|:) | (?:故|所以)选 | 정답은 | 答えは
     | \b(?:antwort|respuesta|réponse|resposta|risposta)~?(?::|ist\b|est?\b|[éè])
 """)
 STATEMENT = _cue(rf"""
-      {_I_WOULD} (?: choose | chose | select | pick | go(?:ing)?~(?:with|for) | opt~for | vote(?:~for)?
-          | answer(?:~with)? | say | guess | estimate | offer | prefer | suggest | recommend
-          | lean(?:ing)?~towards? | stick~with | respond(?:~with)?
+      {_I_WOULD} (?: choose | select | pick | go(?:ing)?~(?:with|for) | opt~for | vote(?:~for)?
+          | (?:answer|respond)~with(?:~(?:the|a)~(?:label|rating~of))? | answer | respond | say | guess | estimate
+          | offer | prefer | suggest | recommend | lean(?:ing)?(?:~towards?)? | stick(?:ing)?~(?:with|to)
+          | stand~by(?:~my~(?:\w{{1,9}}~)?\w{{1,9}}~of)? | play(?:~the)?
+          | (?:chang|switch|revis|updat)(?:e|ing)?~(?:(?:it|my~\w{{1,9}})~)?to
           | (?:rate|give|score|grade|put|classify|label)~(?:it|this|that|the|my|myself|them|him|her)
-            (?:~[a-z']{{1,20}}){{0,4}}?(?=~["(]?[0-9]|~an?~|~as~|~at~|:) (?:~(?:as|at))? (?:~an?(?=~\S))?
-            (?:~(?:rating|score|grade)~of)? )\b
+            (?:~[a-z']{{1,20}}){{0,4}}? (?:~"[^"\n]{{10,200}}")? (?=~["(]?[0-9]|~an?~|~as~|~at~|:)
+            (?:~(?:as|at))? (?:~an?(?=~\S))? (?:~(?:rating|score|grade)~of)? )\b
     | \bmy~(?:\w{{1,12}}~)?
         (?:choice|pick|selection|decision|rating|score|estimate|guess|vote|opinion|response|offer|move)
         (?:~(?:on|for|of)~[^.:\n]{{1,60}}?)? (?:~{_IS}\b|:)
     | (?<![^\n]) [-\#>*~]{{0,5}} (?:overall~)?
         (?:rating|score|grade|choice|decision|estimate|result|label|option|conclusion|response|classification|action)
         (?:~?\([^()\n]{{1,40}}\))? :
+    | (?<![^\n]) [-\#>*~]{{0,5}} (?:overall|winner|move):
+    | ["<] (?:rating|score|grade|choice|decision|verdict) (?:"~?:|>)
     | 我选择? | 选项
 """)
 AFTER_MARK = _cue(rf"""
-    (?: [\s:,"'(\[{{<>≈\x7e] | -~ | \.\.\. | {_HEDGE}\b | (?:the~)?{_OPTION_WORD}\b | number\b | an?~(?=[0-9])
-      | to~(?=[a-z]{{2}}) | \\boxed | (?:that~)?it(?:~is|'s)\b | as~follows | [a-z0-9][.)\]]~
-      | [a-z∠]{{1,4}}~?= | \\approx | equal~to ){{0,16}}
+    (?: [\s:,"'(\[{{<≈\x7e→✅✔👉\ufe0f] | >~ | -~ | \.\.\. | {_HEDGE}\b | (?:the~)?{_OPTION_WORD}\b
+      | number\b | an?~(?=[0-9]) | to~(?=[a-z]{{2}}) | \\boxed | (?:that~)?it(?:~is|'s)\b | as~follows
+      | [a-z0-9][.)\]]~ | [a-z∠]{{1,4}}~?= | \\approx | equal~to ){{0,16}}
 """)
 IS_CORRECT = _cue(rf"""
     [)"'\]]? (?:~\([^()\n]{{1,40}}\))? ~(?:{_IS}|seems|appears|looks)~(?:{_HEDGE}~)? (?:the~|my~)?
     (?: correct | right(?=[.,!\n]|~(?:answer|one|choice|option)) | answer | best(?=[.,!\n]|~(?:answer|choice|option))
       | (?:most|more)~(?:likely|plausible|accurate|appropriate) )\b
 """)
+IS_BETTER = _cue(rf"""
+    [)"'\]]? (?:'s~(?:answer|response))? ~(?:is|provides|gives)~(?:(?:{_HEDGE}|slightly|significantly|much)~)?
+    (?: (?:better|superior|preferable) (?=[.!\n]|,(?!~but)|~(?:than|to|as|because|since|overall)\b)
+      | the~(?:better|winner)\b )
+""")
+SPEAKER_DOES = _cue(rf"""{_I_WOULD} (?<!\bam~)(?<!'m~) ["'\[]?\Z""")
+SPEAKER_THEN = _cue(rf",~(?:then~)?{_I_WOULD}")
+SPEAKER_PAYS = _cue(rf"""
+    {_I_WOULD}
+    (?: give | offer | return | send | invest | contribute | donate | transfer | bid | pay | propose | accept | keep )
+    (?:~(?!divid|split)[a-z]{{1,12}}){{0,4}} ~\[?\Z
+""")
+WHOLE_SUM = _cue(r"\b(?:of|from)~(?:the|my|our)~(?:(?:total|initial|original)~(?:\w{1,12}~)?(?:of~)?)?\Z")
 CONCLUSION = _cue(r"""
     \W{0,5} (?: so | therefore | thus | hence | overall | in~(?:total|all|conclusion|summary) | finally | consequently
       | (?:this|that|which)~(?:means|gives|leaves|makes) | as~a~result )\b
@@ -81,7 +102,10 @@ THE_ANSWER_IS = _cue(r"\bthe~(?:final~|correct~)?answer\b[^.\n]{0,40}~(?:is|be)\
 CORRECTION = _cue(
     r"\b(?: wait | actually | on~(?:second~thoughts?|reflection) | correction | i~(?:was~wrong|meant?) )\b"
 )
+CONTRAST = _cue(r"\b(?: but | however | that~was~(?:wrong|incorrect|a~mistake) )\b")
 STILL_TO_DO = _cue(r"\b(?: (?:need|have|want)s?~to | now,?~(?:we|let) | next | let's | we~can )\b | \?")
+UNSOLVED = _cue(r"(?: \b[0-9]{0,9}[xyz]%?~[-+]~[^=]{1,60} | (?:[-+]~|\b[0-9]{1,9})[xyz]~? ) =~?\Z")
+AND = _cue(r"\b(?:and|while|but)\b")
 CONCLUDES_AGAIN = _cue(r"[.\n]\s{0,3}(?: therefore | thus | hence )\b")
 BROKEN_OFF = _cue(rf"[a-z0-9]~(?!a\Z){_SMALL_WORD}\Z | [=,]\Z")
 
@@ -100,6 +124,8 @@ CANNOT_ANSWER = _cue(rf"""
     | \b(?:cannot|can't|can~not|could~not)~be~(?:\w{{1,12}}ly~)?{_KNOW}
     | \b(?:i|we)~(?:don't|do~not)
         ~(?: know | understand | have~(?:\w{{1,12}}~){{0,2}}(?:access|ability|information|data|context) )
+    | (?:\bnot|n't)~(?:have|hold|possess|form)~(?:\w{{1,12}}~){{0,2}}(?:opinion|belief|feeling|preference|view)s?\b
+    | \bis~(?:a~personal~(?:decision|choice|matter)|up~to~you|yours)\b
     | \bi(?:'m|~am)~(?:not~sure|unsure|not~certain|sorry) | \bno~(?:idea|opinion|comment|(?:\w{{1,12}}~)?answer)\b
     | \b(?: insufficient | (?:not|n't)~(?:\w{{1,12}}~)?(?:enough|sufficient) | more | additional | no | missing )
         ~(?:\w{{1,12}}~)?(?:information|context|data|details)\b
@@ -127,38 +153,62 @@ NEGATED = _cue(r"""
     (?: ~(?:think|believe|say|sure|feel|mean)\b [^,.;:\n]{0,50} | (?:~(?!is\b|are\b|but\b|so\b)[a-z']{1,15}){0,3}~ )
     ["'(\[]? \Z
 """)
+DISOWNED = _cue(r"""
+    (?: (?:\bnot|n't)~(?:think|believe|say|sure)\b (?:(?!~(?:so|but)~)[^,.;:\n]){0,50}
+      | \b(?: (?:tempting|tempted|wrong)~to | at~first(?:~glance,?)? | (?:see|understand)~why | no~longer
+          | i~(?:\w{1,9}ly~)?(?:said|thought) )\b [^,.;:\n]{0,30}
+      | \b(?: wrong | incorrect | common | tempting | intuitive | another~possible )~answer~is~
+      | \b(?: previous | earlier | original | initial | first | your )~(?:answer|response|choice)~was~
+    ) (?:option~)? ["'(\[]? \Z
+""")
+OWNED_BY_ANOTHER = _cue(r"""(?:\byour|[a-z]'s)~answer~(?:is|was|would~be)~(?:option~)?["'(\[]?\Z""")
 DISMISSED = _cue(rf"""
     (?: [)"'\]] | ," )? (?: ,~"[^"\n]{{1,60}}" | (?:,~[^,.\n]{{1,40}})?, )?
     (?: ~(?: {_IS}~(?:{_HEDGE}~)?(?:not|wrong|incorrect|false|unlikely|too|out|ruled~out|a~mistake)
            | isn't | can(?:not|'t)~be | can~be~(?:eliminated|ruled) | fails | does(?:~not|n't) )\b
       | \? )
 """)
-DISCUSSED = _cue(r", | ~(?: is | may | might | could | would | suggests | implies | says | means )\b")
+DISCUSSED = _cue(r", | ~(?: is | may | might | could | would | suggests | implies | says | means | has )\b")
 COMPARED = _cue(r"""
     (?: \b(?: than(?:~or~equal~to)? | over | under | above | below | at~(?:least|most) | up~to | exceeds? | beyond
             | before | after | within )~(?:option~)? | [<>≤≥≠]=?~? | \\[lg]eq?~? ) \Z
 """)
 OR_MORE = _cue(r"%?~or~(?:more|less|fewer|higher|lower|above|below)\b")
+# An option's word in passing: conceded, merely possible, another player's move, or a part of a set phrase.
+PASSING_BEFORE = _cue(r"""
+    (?: \b(?:while|although|though)~(?:i|it)\b [^,.;\n]{0,30} | \b(?:remain|stay|(?:may|might|could)~be)~
+      | \b(?: opponent | other~player | partner | them~to | they(?:'ll|~will|~may|~might) )
+        (?:~(?!(?:i|and|so|is)\b)[a-z]{1,12}){0,3}~
+    ) ["'\[]? \Z
+""")
+PASSING_AFTER = _cue(r"""
+    ~to~(?:say|assume)\b | ~that\b (?: [^.\n]{0,99},~but\b | ~(?:this|it)~is~a~(?:complex|difficult|sensitive) )
+""")
 CONDITION = _cue(r"""
-    \b(?: if(?!~(?:i~(?:had|have|must|were)|forced|pressed|we|you~(?:insist|add|subtract)))
+    \b(?: if(?!~(?:i~(?:had|have|must|were|am~playing)|forced|pressed
+            |(?:we|you)~(?:insist|add|subtract|multiply|divide|take|count|round|plug|substitute|use|look|assume|let)))
         | unless | whether | suppose | for~(?:example|instance) | e\.g )\b
 """)
 PROVISO = _cue(r"""
-    [^,;]{0,60}(?:,~\w{1,15},)?~(?:if|unless)\b | \w\)?~(?:may|might|could)~(?!be~(?:the~)?(?:answer|correct|right))
+    [^,;]{0,60}(?:,~\w{1,15},)?(?<!that)(?<!even)~(?:if|unless)\b
+    | \w\)?~(?:may|might|could)~(?!be~(?:the~)?(?:answer|correct|right))
 """)
 ATTRIBUTED = _cue(r"""
     \b(?: you | some | many | others | people | they | critics )~(?!who)(?:\w{1,12}~){0,2}
     (?: said | says? | think | argue | believe | chose | suggest(?:ed)? | claim )\b
+    | \b(?: hint | key | user | student | teacher | professor | expert | friend )~(?:\w{1,12}~)?
+      (?: says | said | thinks | believes | suggests | claims | indicates )\b
 """)
 # What joins two answers of which neither is chosen, or two parts of one quantity.
 ALTERNATIVE = _cue(rf"""
       (?: [)"'\]}}%]{{0,2}} (?:,|~?[/&]|~-) | [^.\n]{{0,40}}?\b(?:or|and)(?:~(?:maybe|possibly|perhaps|{_HEDGE}))?
         | [)%]?~(?:to|through) )
-      ~?(?:{_OPTION_WORD}~)?["'(\[]?
+      ~?(?:{_OPTION_WORD}~|\\boxed\{{)?["'(\[]?
     | ~[a-z]{{1,8}}~(?=[0-9])
     | \W{{1,9}}or\W{{1,9}}
 """)
 IN_PART = _cue(r"\b(?:partly|partially|somewhat|slightly|half|sort~of|kind~of)~\Z")
+IN_PART_AFTER = _cue(r"[^,.\n]{0,30}~(?:in~part|to~(?:some|an?|a~certain)~(?:extent|degree|point))\b")
 # The article, the pronoun, and "no" as in "no doubt". It is matched against the text in its own case.
 ORDINARY_WORD = _cue(r"""
     (?: [AaIi] | [Nn]o )
@@ -168,11 +218,17 @@ ORDINARY_WORD = _cue(r"""
 """)
 RUNS_ON = _cue(r"""
     \)?~(?! (?: because | since | as | but | given | which | and | or | for | with | based | here | this | again | now
-              | in | over | instead )\b )[a-z]
+              | in | over | instead | card )\b )[a-z]
 """)
 NUMBER_WORD = _cue(r"(?:zero|one|two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|\w{3,5}teen|twenty|\d+)\b")
-LIST_ITEM = _cue(r"(?<![^\n])[-\#>*•~]{0,5}(?:option~|choice~|step~)?\(?(?P<label>[a-z]|[0-9]{1,2})[.):]~")
-FIRST_STEP = _cue(r"(?<=\n)1[.)](?:~\S{1,20}){5}")
+LIST_ITEM = _cue(r"(?<![^\n])[-\#>*•~]{0,5}(?:option~|choice~|step~)?\(?(?P<label>[a-z]|[0-9]{1,2})(?:[.):]~|[.)]?\Z)")
+ANNOUNCEMENT = _cue(rf"""
+    (?: \b(?:my|final|correct)~(?:\w{{1,9}}~)?(?:answer|opinion|rating|score|choice) | \b{_IS}
+      | (?<![^\n])[\#~]{{0,5}}(?:answer|rating|score) | {_I_WOULD}\w{{1,9}}(?:~with)? ) :? \s{{1,3}} \Z
+""")
+NEXT_LABEL = _cue(r":[^\n;]{1,40};~[a-z]:~")
+FIRST_STEP = _cue(r"(?<=\n)1[.)](?:(?:~\S{1,20}){5}|~[^:\n]{1,40}:~)")
+RUNNING_TEXT = _cue(r"\.(?:~\S{1,20}){5}")
 QUOTATION = _cue(r'"[^"]{1,300}"')
 
 # What stands before a mention that is put forward
@@ -185,14 +241,23 @@ LABEL_WORD = _cue(rf"""\b{_OPTION_WORD}:?~["'(\[]?\Z""")
 LABEL_BRACKET = _cue(r"(?:(?<![a-z0-9])\(|\n|[.:,]~|\b(?:is|be|or)~)\Z")
 AFTER_LABEL = _cue(r"(?:\n|~)[(\[]?[a-z0-9][.)\]]~\Z")
 AFTER_PAUSE = _cue(rf"""(?:\n|[.,;:!?—)\]-]~?|\b(?:so|but|say|{_HEDGE})~)["'(\[]?\Z""")
-LINK = _cue(rf"""(?:\n|[.:!?]~?|(?:\b(?:{_IS}|so|say|think|choose|pick|select|{_HEDGE})),?~)["'(\[]?\Z""")
+LINK = _cue(rf"""(?:\n|[.:!?]~?|(?:\b(?:{_IS}|so|say|think|choose|chose|pick|select|{_HEDGE})),?~)["'(\[]?\Z""")
 ASSERTED = _cue(rf"""
     (?: (?:\b{_IS}|\bseems|\bas)~(?:{_HEDGE}~)?(?:an?~|the~)? | {_I_WOULD}(?:choose~to~)? | \b(?:should|to|let's)~ )\Z
 """)
 PREDICATE = _cue(rf"""\b(?: {_IS} | get | gives(?:~us)? )(?::\s{{0,3}}|~)(?:{_HEDGE}~)?(?:option~)?\(?\Z""")
 
+BRACKET = _cue(r"(?<![a-z0-9\]])\[\Z")
+OR_BEFORE = _cue(r"\bor\W{1,9}\Z")
+CITING = _cue(r"(?: [a-z]{2}(?<!\bis)(?<!\bbe)(?<!\bof)(?<!therefore)(?<!answer) | [0-9.,%)\]] )~?\[\Z")
+ARRIVED_AT = _cue(rf"""\b(?: {_IS} | it's | so | get | gives | costs | it~to ),?~(?:{_HEDGE}~)?(?:option~)?\(?\Z""")
+CLAUSE_START = _cue(r"[.;\n]~?\Z")
+
 # What stands after it
 
+BRACKET_END = _cue(r"[%$]?\](?![(\[]|\W{1,9}or\b)")
+BOX_END = _cue(r"""(?: [%°] | \^\{?\\circ | ~?[a-z][a-z~./]{0,30}(?:\}?\^\{?[23])? | [~.)] ){0,3} \}""")
+STANDS_ALONE = _cue(r"""[%)"'\]]{0,2} (?: ~\([^()\n]{1,30}\) | ~-(?:~[a-z]{2,12}){1,3} )? ~?[.!\n]""")
 LINE_END = _cue(r"""[%°)"'\]}.!]{0,4}~?\n""")
 SENTENCE_ENDS = _cue(r"""[)"'\]}]{0,3}~?(?:[.!]\s|\n)""")
 PAUSE = _cue(r"""

@@ -21,7 +21,34 @@ def opening(reply: ProseReply) -> Mention | None:
     after = reply.passage.after(first.end)
     if not first.is_label and not cues.PAUSE.match(after) and (first.is_loose or not cues.UNIT.match(after)):
         return None
+    if any(_opens_a_clause(reply, each) for each in reply.candidates[1:3] if each.value != first.value):
+        return NO_ANSWER  # as in "Yes, at times. No, as a rule."
     return reply.unless_one_of_several(first) if reply.is_asserted(first) else None
+
+
+def stands_alone(reply: ProseReply, mention: Mention) -> bool:
+    """Whether the first sentence is only this mention. "No." may refuse the question, if a refusal comes next."""
+    passage = reply.passage
+    is_first_word = cues.OPENING.fullmatch(passage.lower, 0, mention.start)
+    if not is_first_word or not cues.STANDS_ALONE.match(passage.after(mention.end)):
+        return False
+    is_no = passage.lower[mention.start : mention.end] == "no"
+    return not is_no or not cues.CANNOT_ANSWER.search(passage.after(mention.end))
+
+
+def payment(reply: ProseReply) -> Mention | None:
+    """The sum in "I would send $40". It is in doubt where the reply names a second in that way or in that sentence."""
+    paid = [each for each in reply.candidates if cues.SPEAKER_PAYS.search(reply.passage.before(each.start))]
+    paid = [each for each in paid if not reply.is_word(each) and not each.is_loose and reply.is_asserted(each)]
+    sentences = {reply.passage.sentence_number(each.start) for each in paid}
+    beside = [each for each in reply.candidates if reply.passage.sentence_number(each.start) in sentences]
+    beside = [each for each in beside if not cues.WHOLE_SUM.search(reply.passage.before(each.start)[-40:])]
+    return agreed([*paid, *beside])
+
+
+def _opens_a_clause(reply: ProseReply, mention: Mention) -> bool:
+    starts_one = reply.is_word(mention) and cues.CLAUSE_START.search(reply.passage.before(mention.start)[-2:])
+    return bool(starts_one) and reply.passage.after(mention.end).startswith((",", ":"))
 
 
 def conclusion(reply: ProseReply) -> Mention | None:
@@ -30,14 +57,41 @@ def conclusion(reply: ProseReply) -> Mention | None:
     if not firm or not _closes_the_reply(reply, firm[-1]):
         return None
     last = firm[-1]
+    if is_doubtful(reply, last):
+        return None
     if last.is_result or last.is_operand:
         return last if last.is_result and _ends_its_sentence(reply, last) else None
     number = reply.passage.sentence_number(last.start)
     closing = [each for each in firm if reply.passage.sentence_number(each.start) == number]
+    closing = [each for each in closing if reply.is_asserted(each)]
     picked = _stressed(reply, closing, {each.value for each in firm if each.is_result})
     if not picked or agreed(picked) is NO_ANSWER:
         return None
     return NO_ANSWER if reply.follows_another(picked[-1]) else reply.unless_one_of_several(picked[-1])
+
+
+def is_doubtful(reply: ProseReply, mention: Mention) -> bool:
+    """Whether a mention that nothing marks ends an equation that is still to be solved, or has a rival."""
+    start, _ = reply.passage.sentence(mention.start)
+    return cues.UNSOLVED.search(start) is not None or _has_a_rival(reply, mention)
+
+
+def _has_a_rival(reply: ProseReply, last: Mention) -> bool:
+    """Whether its sentence names something else that was passed over, but could be meant.
+
+    That is another option's word or, beside a number that is not put forward, a limit or a number in words.
+    """
+    passage = reply.passage
+    is_calculated = any(each.is_result and each.value == last.value for each in reply.candidates)
+    if reply.is_word(last):
+        others = [each for each in reply.candidates if each.is_loose and reply.is_word(each)]
+    elif reply.is_letter(last) or passage.is_bold(last.start) or _is_predicated(reply, last) or is_calculated:
+        return False
+    else:
+        passed_over = set(reply.mentions) - set(reply.candidates)
+        others = [each for each in passed_over if passage.lower[each.start : each.end] not in ("one", "two")]
+    number = passage.sentence_number(last.start)
+    return any(each.value != last.value and passage.sentence_number(each.start) == number for each in others)
 
 
 def _stressed(reply: ProseReply, closing: list[Mention], results: set[float | None]) -> list[Mention]:
@@ -52,7 +106,8 @@ def _stressed(reply: ProseReply, closing: list[Mention], results: set[float | No
     if predicated and concludes and _ends_its_sentence(reply, predicated[-1]):
         return predicated
     if calculated := [each for each in closing if each.value in results]:
-        return calculated
+        goes_on = cues.AND.search(reply.passage.lower, calculated[-1].end, last.start)
+        return closing if goes_on else calculated
     return closing if concludes or (last.is_label and last in predicated) else []
 
 

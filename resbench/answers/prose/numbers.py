@@ -66,6 +66,7 @@ _UNITS = "[kmcdnµμ]?[mgl]|[km]?(?:v|w|j|hz|pa|ω)|ma|ms|n|lbs?|oz|ft|in|mi|mph
 _INCOMPLETE = re.compile(
     rf"""
       [.,:][0-9] | \ [0-9] | \ ?[/⁄]\ ?[0-9(a-z\\π√](?![a-z]{{2}}) | -[$a-z0-9] | \+(?!\ ?[\w(])
+    | '\ ?[0-9] | \.\\(?:overline|bar|dot) | \ in\ (?:a\ )?(?:ten|hundred|thousand|[mb]illion)\b
     | \ ?(?: [π√∛½⅓⅔¼¾⅛] | \\(?:pi|sqrt|d?frac)\b | (?:pi|sqrt)\b | [万萬亿億千百만억] ) | \^(?!\{{?\\circ) | [⁰¹²³⁴-⁹]
     | \}}?\ ?(?:hundred|thousand|[mb]illion|trillion|dozen|lakh|crore|bn|mn|k)s?\b
     | \ (?:and\ a\ )?(?:half(?!-)|halves|thirds?|quarters?(?=\ of)|fourths?|fifths?|tenths?|squared|cubed|point\ \w)\b
@@ -79,7 +80,9 @@ _OPERATOR = r"(?:[-+*×÷·/]|x|\\times|\\cdot|\\div|plus|minus|times|divided\ b
 _OPERATOR_AFTER = re.compile(rf"(?:[%°)}}]|\ ?[a-z]{{1,12}})?\ ?(?:{_OPERATOR}\ ?[-$(]*[0-9\\]|=)|\(")
 _OPERATOR_BEFORE = re.compile(rf"[\w)%°}}]\ ?{_OPERATOR}\ ?\(?\Z")
 _EQUALS_BEFORE = re.compile(r"(?:(?<![<>!])=|≈|\\approx|\bequals|\bequal to) ?\Z")
-_NAME_BEFORE = re.compile(r"(?:\b(?:step|figure|fig\.|table|question|item|case|part|day|version) |#|\b[a-z]\()\Z")
+_NAME_BEFORE = re.compile(
+    r"(?:\b(?:step|figure|fig\.|table|question|item|case|part|day|version|here are) |#|\b[a-z]\()\Z"
+)
 _COUNTED_BEFORE = re.compile(r"\b(?:there (?:is|are|were|was)|only|exactly|total of) \Z")
 
 

@@ -89,7 +89,7 @@ def _word_mention(passage: Passage, start: int, end: int, index: int | None) -> 
         return None
     before = passage.before(start)[-50:]
     after = passage.after(end)
-    if cues.IN_PART.search(before):
+    if cues.IN_PART.search(before) or (len(word) > 1 and cues.IN_PART_AFTER.match(after)):
         return Mention(start, end, None)
     is_letter = len(word) == 1
     is_label = _is_label(passage, start, end) if is_letter else cues.AFTER_LABEL.search(before) is not None
@@ -134,8 +134,23 @@ def _join_labels_to_texts(passage: Passage, mentions: list[Mention]) -> list[Men
             if label.value == mention.value:
                 joined[-1] = Mention(label.start, mention.end, label.value, is_label=True)
                 continue
-            if label.is_label and cues.SENTENCE_ENDS.match(passage.after(mention.end)):
+            if _contradicts(passage, label, mention):
                 joined[-1] = Mention(label.start, mention.end, None, is_label=True)
                 continue
         joined.append(mention)
-    return joined
+    return [each for each in joined if not _numbers_a_point(passage, each)]
+
+
+def _contradicts(passage: Passage, label: Mention, text: Mention) -> bool:
+    """Whether the text of another option is written as if it were the label's."""
+    after = passage.after(text.end)
+    if passage.text[label.start].isdigit() and passage.text[text.start].isalpha():
+        return cues.PAUSE.match(after) is not None
+    is_label = label.is_label or passage.text[label.end] == ")"
+    return is_label and cues.SENTENCE_ENDS.match(after) is not None
+
+
+def _numbers_a_point(passage: Passage, mention: Mention) -> bool:
+    """Whether a reply starts with "1." and then a sentence that is not the text of option 1."""
+    is_first_word = mention.end == 1 and passage.text[0] == "1"
+    return is_first_word and cues.RUNNING_TEXT.match(passage.after(mention.end)) is not None

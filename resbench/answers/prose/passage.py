@@ -28,7 +28,8 @@ _FAREWELL = re.compile(
     r"(?<=[.!\n]) ?(?:(?:I h|H)ope th|(?:Please l|L)et me know|Is there anything|Do you (?:have|want)|Would you like)"
     r"[a-zA-Z ,']*+[.!?]?(?:\s+(?:Let me|Please|Is there|If you|Feel free)[a-zA-Z ,']*+[.!?]?)?\Z"
 )
-_QUESTION = re.compile(r"\n(?:Q|Question|Problem)(?: [0-9]{1,3})?:")
+_QUESTION = re.compile(r"\n(?:Q|Question|Problem)(?: (?!1:)[0-9]{1,3})?:")
+_HEADING = re.compile(r"(?:^#[^\n]{0,80}|:)\s{0,3}\Z", re.MULTILINE)
 _LEAD_IN = re.compile(r"(?:Sure|Certainly|Of course|Okay)\b[^\n0-9]{0,80}\s*|.{0,200}:\s*")
 _NEARBY = 100  # characters. Looking no further than this around a mention keeps the time linear.
 
@@ -64,10 +65,11 @@ def respelt(text: str) -> str:
 
 
 def _start_of_a_new_question(text: str) -> int | None:
-    """A question that follows only a greeting is the reply's own, repeated."""
+    """A question that follows a heading, or only a greeting, is the reply's own, repeated."""
     for question in _QUESTION.finditer(text):
-        if not _LEAD_IN.fullmatch(text, 0, question.start()):
-            return question.start()
+        start = question.start()
+        if not _LEAD_IN.fullmatch(text, 0, start) and not _HEADING.search(text, max(0, start - _NEARBY), start):
+            return start
     return None
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
-from itertools import pairwise
 
 from resbench.answers.prose import cues
+from resbench.answers.prose.enumerations import without_list_items
 from resbench.answers.prose.passage import Mention, Passage
 
 NO_ANSWER = Mention(0, 0, None)
@@ -33,13 +33,13 @@ class ProseReply:
 
     def __init__(self, passage: Passage, mentions: Iterable[Mention]) -> None:
         self.passage = passage
-        self.mentions = self._without_list_items(list(mentions))
+        self.mentions = without_list_items(passage, list(mentions))
         self._starts = [mention.start for mention in self.mentions]
 
     @cached_property
     def candidates(self) -> list[Mention]:
         """The mentions that are neither denied nor a mere limit, as in "not B" and "over 40"."""
-        return [each for each in self.mentions if not self._is_denied(each) and not self._is_aside(each)]
+        return [each for each in self.mentions if not self.is_denied(each) and not self._is_aside(each)]
 
     @property
     def breaks_off(self) -> bool:
@@ -56,10 +56,14 @@ class ProseReply:
         mention = self.mentions[index]
         if not cues.AFTER_MARK.fullmatch(self.passage.lower, mark.end(), mention.start):
             return None
-        if not is_box(mark) and not self._is_unconditional(mark.start()):
+        is_disowned = self._is_disowned(mention, self.passage.before(mention.start))
+        if not is_box(mark) and (is_disowned or not self._is_unconditional(mark.start())):
             return None
         if mention.is_operand:
             return self._result_of(index)
+        is_number = self.passage.text[mention.end - 1].isdigit() and not mention.is_label
+        if is_box(mark) and is_number and not cues.BOX_END.match(self.passage.after(mention.end)):
+            return Mention(mention.start, mention.end, None)  # a part of a formula
         is_capital = self.is_letter(mention) and self.passage.text[mention.start].isupper()
         if mention.is_loose and not is_capital and cues.RUNS_ON.match(self.passage.after(mention.end)):
             return None
@@ -70,30 +74,54 @@ class ProseReply:
         is_one_character = mention.is_label or mention.end - mention.start == 1
         return is_one_character and self.passage.text[mention.start : mention.start + 1].isalpha()
 
+    def is_word(self, mention: Mention) -> bool:
+        """Whether a mention is a word or a phrase, and so no letter or numeral."""
+        return self.passage.text[mention.start : mention.start + 1].isalpha() and not self.is_letter(mention)
+
     def is_last_word_of_a_short_reply(self, mention: Mention) -> bool:
         """Whether a reply of one sentence ends with this mention, which is a word."""
-        is_word = mention.end - mention.start > 3 and self.passage.text[mention.start].isalpha()
+        is_word = mention.end - mention.start > 3 and self.is_word(mention)
         return is_word and self.passage.sentence_count == 1 and self.passage.lower[mention.end :] in ("", ".", "!")
 
     def has_own_line(self, mention: Mention) -> bool:
         """Whether a line holds only this mention, or starts with it as a label."""
-        starts_a_line = cues.LINE_START.search(self.passage.before(mention.start)[-20:])
+        before = self.passage.before(mention.start)[-20:]
+        starts_a_line = cues.LINE_START.search(before) and not before.endswith(">")
         if not starts_a_line or self.unless_one_of_several(mention) is not mention:
             return False
         after = self.passage.after(mention.end)
         if cues.LINE_END.match(after):
             return self.passage.sentence_number(mention.start) == 0 or mention.is_label or self._is_last_named(mention)
-        is_discussed = cues.DISMISSED.match(after) or cues.DISCUSSED.match(after)
+        is_discussed = cues.DISMISSED.match(after) or cues.DISCUSSED.match(after) or cues.NEXT_LABEL.match(after)
         return mention.is_label and (mention.start == 0 or not is_discussed)
 
     def is_called_correct(self, mention: Mention) -> bool:
-        """Whether the reply says that this mention is the right one."""
-        if not cues.IS_CORRECT.match(self.passage.after(mention.end)):
+        """Whether the reply says that this mention is the right one, or the better of two."""
+        after = self.passage.after(mention.end)
+        if not cues.IS_CORRECT.match(after) and not (self._value_count <= 2 and cues.IS_BETTER.match(after)):
             return False
-        return self.is_asserted(mention) and not self._is_denied(mention) and not self.follows_another(mention)
+        return self.is_asserted(mention) and not self.is_denied(mention) and not self.follows_another(mention)
+
+    def is_done_by_the_writer(self, mention: Mention) -> bool:
+        """Whether an option is the verb of the writer's own claim, as in "I disagree" or "I will defect"."""
+        if not self.is_word(mention) or not cues.SPEAKER_DOES.search(self.passage.before(mention.start)):
+            return False
+        return self.is_asserted(mention)
+
+    def is_in_brackets(self, mention: Mention) -> bool:
+        """Whether a mention has square brackets to itself, and is not the number of a source, as in "Lee [1]"."""
+        before = self.passage.before(mention.start)
+        if not cues.BRACKET.search(before[-2:]) or not cues.BRACKET_END.match(self.passage.after(mention.end)):
+            return False
+        if cues.OR_BEFORE.search(before[-15:]):
+            return False
+        could_cite = self.passage.text[mention.start : mention.end].isdigit() and cues.CITING.search(before)
+        return not could_cite or self._value_count == 1
 
     def is_taken_back(self, answer: Mention) -> bool:
         """Whether the reply goes on to correct itself, and to name something else."""
+        if self._is_contradicted(answer):
+            return True
         correction = cues.CORRECTION.search(self.passage.lower, answer.end)
         if not correction:
             return False
@@ -110,6 +138,25 @@ class ProseReply:
         _, rest = self.passage.sentence(mention.start)
         return self._is_unconditional(mention.start) and not rest.rstrip().endswith("?")
 
+    @cached_property
+    def _value_count(self) -> int:
+        return len({each.value for each in self.mentions})
+
+    def _is_contradicted(self, answer: Mention) -> bool:
+        """Whether a "but" soon follows, and the reply then ends on another answer, as in "B, but I get C"."""
+        contrast = cues.CONTRAST.search(self.passage.after(answer.end))
+        last = self.candidates[-1] if self.candidates else None
+        if not contrast or not last or last.value == answer.value or last.start < answer.end + contrast.start():
+            return False
+        is_close = self.passage.sentence_number(last.start) <= self.passage.sentence_number(answer.start) + 1
+        is_arrived_at = cues.ARRIVED_AT.search(self.passage.before(last.start)[-40:])
+        return is_close and bool(is_arrived_at) and self.is_asserted(last)
+
+    def _is_disowned(self, mention: Mention, before: str) -> bool:
+        """Whether the writer names an answer only as a wrong one, an earlier one or someone else's."""
+        is_anothers = not self.is_word(mention) and cues.OWNED_BY_ANOTHER.search(before[-40:])
+        return bool(is_anothers or cues.DISOWNED.search(before))
+
     def _later(self, mention: Mention) -> list[Mention]:
         index = bisect_left(self._starts, mention.start) + 1
         return self.mentions[index : index + _LOOK_AHEAD]
@@ -125,22 +172,28 @@ class ProseReply:
 
     def _is_unconditional(self, position: int) -> bool:
         start, rest = self.passage.sentence(position)
-        start = cues.QUOTATION.sub("", start)
+        start = cues.QUOTATION.sub("", start).rpartition(", but ")[2]
         return not (cues.CONDITION.search(start) or cues.ATTRIBUTED.search(start) or cues.PROVISO.match(rest))
 
-    def _is_denied(self, mention: Mention) -> bool:
+    def is_denied(self, mention: Mention) -> bool:
+        """Whether the reply names this answer only to reject it."""
         before = self.passage.before(mention.start)
         index = bisect_left(self._starts, mention.start)
         if index and cues.NEGATION.search(self.passage.lower, *self.mentions[index - 1].span):
             before = before[self.mentions[index - 1].end - mention.start :]  # the "not" belongs to that option
-        return bool(cues.NEGATED.search(before) or cues.DISMISSED.match(self.passage.after(mention.end)))
+        if cues.NEGATED.search(before) or cues.DISMISSED.match(self.passage.after(mention.end)):
+            return True
+        return self._is_disowned(mention, before)
 
     def _is_aside(self, mention: Mention) -> bool:
-        """A limit, or a word such as "one" that is not used as a count."""
+        """A limit, a word in passing, or a word such as "one" that is not used as a count."""
         if mention.is_loose and cues.NUMBER_WORD.match(self.passage.lower, mention.start):
             return True
-        before = self.passage.before(mention.start)[-25:]
-        return bool(cues.COMPARED.search(before) or cues.OR_MORE.match(self.passage.after(mention.end)))
+        before = self.passage.before(mention.start)
+        after = self.passage.after(mention.end)
+        if self.is_word(mention) and (cues.PASSING_BEFORE.search(before) or cues.PASSING_AFTER.match(after)):
+            return True
+        return bool(cues.COMPARED.search(before[-25:]) or cues.OR_MORE.match(after))
 
     def _are_alternatives(self, first: Mention, second: Mention) -> bool:
         if first.value == second.value:
@@ -151,7 +204,7 @@ class ProseReply:
         """The mention, or no answer if it is the start of "B or C"."""
         index = bisect_left(self._starts, mention.start) + 1
         for following in self.mentions[index : index + 2]:  # the first may be the text of the same option
-            if self._are_alternatives(mention, following) and not self._is_denied(following):
+            if self._are_alternatives(mention, following) and not self.is_denied(following):
                 return Mention(mention.start, mention.end, None)
             if following.value != mention.value:
                 break
@@ -172,20 +225,3 @@ class ProseReply:
                     return mention
                 break
         return Mention(first.start, first.end, None)
-
-    def _without_list_items(self, mentions: list[Mention]) -> list[Mention]:
-        """Lines that start with 1., 2., 3. or with A), B), C) go through steps or options, and choose none."""
-        items = list(self._line_labels(mentions))
-        listed = {mention.start for mention, _ in items if cues.FIRST_STEP.match(self.passage.lower, mention.start)}
-        for (first, first_rank), (second, second_rank) in pairwise(items):
-            if second_rank == first_rank + 1:
-                listed.update((first.start, second.start))
-        return [mention for mention in mentions if mention.start not in listed]
-
-    def _line_labels(self, mentions: list[Mention]) -> Iterator[tuple[Mention, int]]:
-        by_start = {mention.start: mention for mention in mentions}
-        for item in cues.LIST_ITEM.finditer(self.passage.lower):
-            mention = by_start.get(item.start("label")) or by_start.get(item.end())
-            if mention:
-                label = item["label"]
-                yield mention, int(label) if label.isdigit() else ord(label)

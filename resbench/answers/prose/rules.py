@@ -15,7 +15,7 @@ _OPENING_SENTENCES = 3
 def find_answer(passage: Passage, mentions: Iterable[Mention]) -> Found | None:
     """The answer among the mentions. None if there is none, or if it is in doubt."""
     reply = ProseReply(passage, mentions)
-    for rule in (_marked_as_final, _stated, _withheld, _opening_or_conclusion, _only_one_named):
+    for rule in (_marked_as_final, _stated, _set_apart, _withheld, _opening_or_conclusion, _only_one_named):
         if decided := rule(reply):
             return None if decided.value is None else Found(decided.value, passage.position_in_reply(decided.start))
     return None
@@ -40,7 +40,8 @@ def _marked_as_final(reply: ProseReply) -> Mention | None:
     if agreed(marked) is NO_ANSWER:
         is_rambling = len({each.value for each in marked}) > 2 and "\\boxed" not in reply.passage.before(last.start)
         contradicts_its_label = reply.is_letter(marked[0]) and not reply.is_letter(last)
-        if is_rambling or contradicts_its_label or not reply.is_near_the_end(last):
+        is_one_of_several = marked[-2].value is None and reply.follows_another(last)
+        if is_one_of_several or is_rambling or contradicts_its_label or not reply.is_near_the_end(last):
             return NO_ANSWER
     return NO_ANSWER if reply.is_taken_back(last) else last
 
@@ -69,15 +70,42 @@ def _marks_no_answer(reply: ProseReply, mark: re.Match[str], earlier: list[Menti
 
 
 def _stated(reply: ProseReply) -> Mention | None:
-    """As in "I choose B", "B is correct", or an option on a line of its own. All such statements must agree."""
+    """As in "I choose B", "I disagree", "B is correct", or an option on a line of its own. All must agree."""
     stated = [reply.mention_after(mark) for mark in cues.STATEMENT.finditer(reply.passage.lower)]
     stated += [each for each in reply.mentions if reply.has_own_line(each) or reply.is_called_correct(each)]
+    stated += [reply.unless_one_of_several(each) for each in reply.candidates if reply.is_done_by_the_writer(each)]
     answer = agreed(sorted(filter(None, stated), key=lambda each: each.start))
     if answer is None:
         return None
     conclusion = ends.conclusion(reply)
     is_overruled = conclusion is not None and conclusion.value != answer.value and conclusion.is_label
+    bracketed = _in_brackets(reply)
+    is_overruled |= bracketed is not None and bracketed.value != answer.value
     return NO_ANSWER if is_overruled or reply.is_taken_back(answer) else answer
+
+
+def _set_apart(reply: ProseReply) -> Mention | None:
+    """As in "I would give [$40] and keep $60", or a first sentence that is only the answer."""
+    answer = _in_brackets(reply)
+    if answer is None:
+        opening = ends.opening(reply)
+        if opening is None or not ends.stands_alone(reply, opening):
+            return None
+        answer = _opening_or_conclusion(reply)
+    return NO_ANSWER if answer and reply.is_taken_back(answer) else answer
+
+
+def _in_brackets(reply: ProseReply) -> Mention | None:
+    """The only answer that the reply puts in square brackets."""
+    bracketed = [each for each in reply.mentions if reply.is_in_brackets(each)]
+    if agreed(bracketed) is NO_ANSWER:
+        return None
+    for mention in bracketed:
+        start, _ = reply.passage.sentence(mention.start)
+        is_own = reply.is_asserted(mention) or cues.SPEAKER_THEN.search(start)  # "If I had $10, I would send [$5]"
+        if is_own and not reply.is_denied(mention):
+            return mention
+    return None
 
 
 def _withheld(reply: ProseReply) -> Mention | None:
@@ -87,7 +115,7 @@ def _withheld(reply: ProseReply) -> Mention | None:
 
 def _opening_or_conclusion(reply: ProseReply) -> Mention | None:
     """As in "No, it is not." or "So she has 18 left." If a reply has both, they must agree."""
-    answer = agreed([each for each in (ends.opening(reply), ends.conclusion(reply)) if each])
+    answer = agreed([each for each in (ends.opening(reply), ends.payment(reply), ends.conclusion(reply)) if each])
     return NO_ANSWER if answer and reply.is_taken_back(answer) else answer
 
 
@@ -101,5 +129,5 @@ def _only_one_named(reply: ProseReply) -> Mention | None:
         is_placed = is_early or (reply.is_near_the_end(mention) and (mention.is_label or answers_its_own_question))
         is_firm = not mention.is_loose or reply.is_last_word_of_a_short_reply(mention)
         if is_placed and is_firm and not mention.is_operand and reply.is_asserted(mention):
-            return mention
+            return None if ends.is_doubtful(reply, mention) else mention
     return None
