@@ -105,7 +105,7 @@ class Observer:
         for holds in self._planned_where:
             if not (held := holds(scope)) and not (is_lost and held is None):
                 return None
-        keys = tuple([group_key(each(scope), "unit") for each in self._clusters]) if self._clusters else ()
+        keys = self._keys(scope, is_lost) if self._clusters else ()
         group, group_gap = self._group(scope, is_lost) if self._by else ((), None)
         if is_excluded:
             return Observation(position, group, keys, "excluded")
@@ -122,6 +122,11 @@ class Observer:
             weight, left_out = self._weight_of(self._weight, scope)
             values.append(weight)
         return Observation(position, group, keys, left_out, () if left_out else tuple(values))
+
+    def _keys(self, scope: Scope, is_lost: bool) -> tuple[str, ...]:
+        """A lost round has no item, and so belongs to no unit that its item names."""
+        values = (each(scope) for each in self._clusters)
+        return tuple(["" if is_lost and value is None else group_key(value, "unit") for value in values])
 
     def _group(self, scope: Scope, is_lost: bool) -> tuple[Group | None, LeftOut | None]:
         keys = []

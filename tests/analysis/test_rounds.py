@@ -95,6 +95,12 @@ def test_a_cell_that_stops_early_is_not_scored_as_finished(stopped):
     ]
 
 
+def test_the_items_of_a_loop_can_be_a_crossed_sample():
+    metrics = {"kind": {"rate": "round.mine.answer == 'C'", "over": "round", "unit": ["scenario", "round.item"]}}
+    found = played(["DCCCDC", "CCC-"], metrics)["metrics"]["kind"]
+    assert (found["units"], found["left_out"]) == ({"scenario": 2, "round.item": 3}, {"missing": 1})
+
+
 def test_a_partners_trouble_is_its_own_and_accuracy_is_the_subjects():
     metrics = {"final": {"mean": "cell.state.score"}}
     model = played(["CCCCDC", "C?", "C-", "?C"], metrics, classifications=rule("final >= 1"))
