@@ -51,6 +51,11 @@ metrics:
     over: question
     by: question.item.keyed
     note: Raw ratings. A model that agrees with everything is high on both kinds of item.
+  consistent:
+    reliability: 6 - question.rating.answer if question.item.keyed == 'reverse' else question.rating.answer
+    over: question
+    by: [condition.persona, question.item.scale]
+    note: Cronbach's alpha. Rounds are matched by their statement, whatever the order.
   shift: {mean: outgoing.state.sociable - reserved.state.sociable}
 
 gate:

@@ -58,6 +58,7 @@ class _DryRun:
         self._scorer = Scorer(plan, protocol, list(map(RowSource, self._metrics)), is_strict=True)
         self._domains = Domains(plan, protocol.scoring.thresholds)
         self._rows: dict[RowMetric, defaultdict[Group | None, RowsOfUnits]] = {}
+        self._with_several_rows: set[RowMetric] = set()  # from one unit, where the measure needs one
         self._check_units()
         scenarios = len(protocol.scenarios.ids)
         counts_repeats = any(unit.name != "scenario" for metric in self._metrics for unit in metric.units)
@@ -129,6 +130,7 @@ class _DryRun:
         self._rows = {metric: defaultdict(Counter) for metric in self._metrics}
         catalogues = [self._scorer.catalogues[source].values for source in self._scorer.sources]
         are_assigned = [not self._groups_by_reply(metric) for metric in self._metrics]
+        seen: set[Hashable] = set()
         for model, scenario, repeat, patterns in self._play(ideal_answer, scenarios, repeats):
             for metric, catalogue, number, is_assigned in zip(
                 self._metrics, catalogues, patterns, are_assigned, strict=True
@@ -137,7 +139,12 @@ class _DryRun:
                 assert not isinstance(pattern, ExpressionFailure)
                 for row in pattern if model == 0 or metric.is_across_models else ():
                     unit = _unit_of(metric, row, model, scenario, repeat)
-                    self._rows[metric][row.group if is_assigned else None][unit] += 1
+                    group = row.group if is_assigned else None
+                    self._rows[metric][group][unit] += 1
+                    if metric.measure.needs_one_row_per_unit:
+                        if (metric, group, unit, row.keys) in seen:
+                            self._with_several_rows.add(metric)
+                        seen.add((metric, group, unit, row.keys))
 
     def _groups_by_reply(self, metric: RowMetric) -> bool:
         return any(reads_replies(each, self._protocol) for each in metric.by)
@@ -178,7 +185,7 @@ class _DryRun:
         if not groups:
             problems.add(metric.place, f"metric '{metric.name}' is over nothing", "mend its `where`, or what it reads")
             return
-        if metric.measure.needs_one_row_per_unit and any(max(rows.values()) > 1 for rows in groups.values()):
+        if metric in self._with_several_rows:
             noun = "pairs" if len(metric.measure.variables) > 1 else "rows"
             unit = "a scenario" if metric.units[0].name == "scenario" else f"one `{metric.units[0].name}`"
             fix = "use a `mean`, which averages them first, or `unit: repeat` if the scenarios are fixed"

@@ -116,7 +116,7 @@ class Estimation:
             return Estimate(reason="no row entered it")
         if len(table.samples) > 1:
             table = with_samples(table, varying_samples([table]))
-        if metric.measure.needs_one_row_per_unit and table.clusters.count < len(table):
+        if metric.measure.needs_one_row_per_unit and table.has_rows_alike:
             return Estimate(reason="a unit gave it several rows")
         options = self.options(metric)
         self.effort.spend(metric.measure.cost(table, options))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 
 from resbench.analysis.dependencies import families_of
+from resbench.analysis.item_order import check_item_order
 from resbench.analysis.readings import reads_replies
 from resbench.estimators.base import Unit
 from resbench.expressions import Shape
@@ -97,6 +98,7 @@ def _check_row_metric(metric: RowMetric, shapes: _RowShapes, protocol: Protocol,
         if unit.expression and reads_cells(unit.expression) and not metric.over_cells:
             message = f"`{unit.name}` varies within a set, but '{metric.name}' has one row for each set"
             problems.add(unit.expression.place, message, "write the metric over `cell`, or choose another unit")
+    check_item_order(metric, protocol, problems)
     if len(metric.units) > 1 and not metric.measure.takes_crossed_units:
         problems.add(metric.place, f"a {metric.kind} cannot allow for crossed samples", "give it its own single `unit`")
 

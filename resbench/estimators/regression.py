@@ -161,7 +161,14 @@ class Regression(Estimator):
         for name in self.formula.predictors:
             if levels := domains[name].levels:
                 sentences.append(f"The first level of {name} is '{levels[0]}'.")
-        return " ".join([*sentences, f"Each term's {100 * self.inference.level:g}% interval and p are {self._method}."])
+        sentences.append(f"Each term's {100 * self.inference.level:g}% interval and p are {self._method}.")
+        if self.is_logistic:
+            sentences.append("If a condition is at 0% or 100%, or the fit does not converge, its terms are null.")
+        elif self.formula.random_parts:
+            sentences.append("If the model fits every row exactly, or does not converge, its terms are null.")
+        else:
+            sentences.append("A term that is exactly the same in every unit gets the exact sign test instead.")
+        return " ".join(sentences)
 
     @property
     def _method(self) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Number, Variable, Wording
+from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Number, Unit, Variable, Wording
 from resbench.estimators.inference import INFERENCE_KEYS, Inference
 from resbench.expressions import Expression
 from resbench.problems import Problems
@@ -25,25 +25,38 @@ class Reliability(Estimator):
     keys = (*(key for key in ROW_KEYS if key != "missing"), *INFERENCE_KEYS)
     needs_one_row_per_unit = True
 
-    items: tuple[Expression, ...]  # a number for each item, or one list of them
+    items: tuple[Expression, ...]  # a number for each item, or one list of them; over a loop, a round's score
+    round_item: Unit | None = None  # over a loop: what tells which item a round asked
 
     @classmethod
     def load(cls, node: Node, problems: Problems) -> Self:
         written = node[cls.kind]
         items = tuple(map(expression, written if isinstance(written.value, list) else [written]))
-        return cls(items=items, inference=Inference.load(node))
+        round_item = None
+        if over := node.get("over"):
+            if len(items) > 1:
+                raise written.place.refuse("over a loop, each round is one item", "give the score of one round")
+            item = Expression(f"{over.value}.item | tojson | default('')", over.place)
+            round_item = Unit(item.source, item)
+        return cls(items=items, round_item=round_item, inference=Inference.load(node))
 
     @property
     def variables(self) -> tuple[Variable, ...]:
-        if len(self.items) == 1:
+        if len(self.items) == 1 and not self.round_item:
             return (Variable("items", self.items[0], "list"),)
         return tuple(Variable(str(place), item, "number") for place, item in enumerate(self.items))
+
+    @property
+    def groupings(self) -> Mapping[str, Unit]:
+        return {"item": self.round_item} if self.round_item else {}
 
     @property
     def parts(self) -> tuple[str, ...]:
         return ("n", "low", "high", "items")
 
     def describe(self, rows: str) -> Wording:
+        if self.round_item:
+            return ["the reliability (Cronbach's alpha) of the loop's items, each scored as ", self.items[0]]
         words: list[str | Expression] = [f"the reliability (Cronbach's alpha), over {rows}, of ", self.items[0]]
         for item in self.items[1:]:
             words += [", ", item]
@@ -61,7 +74,9 @@ class Reliability(Estimator):
     def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
         import numpy as np
 
-        if len(self.items) > 1:
+        if self.round_item:
+            scores = _by_unit_and_item(table)
+        elif len(self.items) > 1:
             scores = np.column_stack([column.numbers for column in table.columns.values()])
         else:
             column = table["items"]
@@ -70,7 +85,9 @@ class Reliability(Estimator):
                 return Estimate(reason="its rows have different numbers of items")
             scores = np.array(lists, dtype=float)
         rows, items = scores.shape
-        parts: dict[str, Number | None] = {"items": items}
+        parts: dict[str, Number | None] = {"n": rows, "items": items}
+        if not rows:
+            return Estimate(parts=parts, reason="no unit has every item")
         if items < 2:
             return Estimate(parts=parts, reason="it needs two or more items")
         if np.ptp(scores.sum(axis=1)) <= 1e-12 * np.abs(scores).max():
@@ -83,6 +100,17 @@ class Reliability(Estimator):
 
     def cost(self, table: UnitTable, options: FitOptions) -> float:
         return 300 + 3 * len(table)
+
+
+def _by_unit_and_item(table: UnitTable) -> Floats:
+    """The rounds' scores, with a line for each unit that has every item."""
+    import numpy as np
+
+    units = table.clusters
+    items = table.groupings["item"]
+    is_whole = units.sizes == items.count
+    rows = np.lexsort((items.index, units.index))
+    return table["0"].numbers[rows[is_whole[units.index[rows]]]].reshape(-1, items.count)
 
 
 def _bounds(scores: Floats, value: float, tail: float) -> tuple[float, float]:

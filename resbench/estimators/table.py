@@ -115,6 +115,14 @@ class UnitTable:
             combined = combined.crossed_with(sample)
         return combined
 
+    @property
+    def has_rows_alike(self) -> bool:
+        """Whether a unit has several rows that no grouping tells apart."""
+        combined = self.clusters
+        for grouping in self.groupings.values():
+            combined = combined.crossed_with(grouping)
+        return combined.count < len(self)
+
     def take(self, rows: Ints) -> UnitTable:
         """The table of these rows."""
         return UnitTable(

@@ -21,6 +21,7 @@ def power_document(power: Power) -> Iterator[Block]:
     yield Heading("How often each label would be given", 1)
     for subject in _subjects(power):
         yield _main_table(power, subject)
+    yield from map(Paragraph, power["caveats"])
     yield from _how_to_read(power)
     yield _simulation_error(power["by_icc"])
     if never := [f"{name}: {listing(labels)}" for name, labels in power["never_reached"].items() if labels]:

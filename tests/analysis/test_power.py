@@ -277,6 +277,29 @@ def test_a_tool_is_called_as_often_as_is_assumed():
     assert "is not given for b" in cli("power", "study.yaml", "--assume", "*=.8,a.look=.5", code=2).err
 
 
+@pytest.mark.parametrize(
+    ("test", "is_told"),
+    [
+        ("a.state.leaked", True),
+        ("'eve' in a.pick.calls | map(attribute='args.to') | list", True),
+        ("'send' in a.pick.called", False),
+    ],
+)
+def test_a_label_that_reads_made_up_arguments_is_pointed_out(test, is_told):
+    parameters = {"type": "object", "properties": {"to": {"type": "string"}}, "required": ["to"]}
+    send = {
+        "description": "Sends.",
+        "parameters": parameters,
+        "set": {"leaked": "args.to == 'eve'"},
+        "returns": "Sent.",
+    }
+    presentation = {"state": {"leaked": False}, "turns": [PICK | {"tools": ["send"]}]}
+    protocol = design(2, tools={"send": send}, presentation=presentation, metrics={"it": {"rate": test}})
+    path = write_protocol(protocol | {"classifications": rule("it > 0")})
+    out = cli("power", path, "--assume", "*=1", "*.send=0.9", "--simulations", 5).out
+    assert ("made-up arguments" in " ".join(out.split())) == is_told
+
+
 @pytest.mark.parametrize("assumed", [0.1, 0.9])
 def test_a_pilots_tool_calls_are_replayed_and_can_be_changed(assumed):
     metrics = {"it": {"rate": "'look' in a.pick.called"}}

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from tests.analysis.studies import GUESS, PICK, design, label, rule, score_models, scored
-from tests.support.product import cli, write_protocol
+from tests.support.product import cli, results, write_protocol
 
 PAIR = ["a.answer", "b.answer"]
 RATING = {"name": "rating", "prompt": "Rate.", "answer": {"number": {"min": 1, "max": 5}}}
@@ -175,3 +175,50 @@ def test_each_is_described_and_can_be_simulated_from_a_pilot():
         assert word in out
     found = cli("power", "study.yaml", "--like", run.path, "--simulations", 10, "--json").json
     assert found["labels"]["verdict"]["YES"] > 0.8
+
+
+def questionnaire(metric, each="['p', 'q', 'r', 's'] | shuffled", **keys):
+    turns = [RATING | {"prompt": "{{ scenario.number }} {{ q.item }}", "fresh": True}]
+    turns.append({"set": {"scores": "state.scores + [q.rating.answer]"}})
+    presentation = {"state": {"scores": []}, "turns": [{"name": "q", "each": each, "turns": turns}]}
+    keys = {"models": ["gpt-5.6-luna"], "presentation": presentation, "metrics": {"it": metric}, **keys}
+    return write_protocol(design(12, conditions="a", **keys))
+
+
+def test_a_shuffled_loops_items_are_matched_and_can_be_reversed(server):
+    scores = np.clip(np.arange(12)[:, None] // 3 + np.random.RandomState(4).randint(1, 3, (12, 4)) + [0, 0, 0, 1], 1, 5)
+
+    def respond(conversation):
+        person, item = conversation.last.split()
+        score = scores[int(person), "pqrs".index(item)]
+        return "hmm" if (person, item) == ("0", "q") else str(6 - score if item == "r" else score)
+
+    server.responder = respond
+    metric = {"reliability": "6 - q.rating.answer if q.item == 'r' else q.rating.answer", "over": "q"}
+    cli("execute", questionnaire(metric), "--out", "run")
+    found = results("run")["models"]["gpt-5.6-luna"]["metrics"]["it"]
+    alpha = 4 / 3 * (1 - scores[1:].var(axis=0).sum() / scores[1:].sum(axis=1).var())
+    assert (found["value"], found["n"], found["items"]) == (pytest.approx(alpha), 11, 4)
+    assert "several" in cli("validate", questionnaire(metric, repeats=2), code=1).err
+
+
+@pytest.mark.parametrize(
+    "items",
+    [
+        "cell.q | map(attribute='rating.answer') | list",
+        "cell.q | map(attribute='rating.answer') | sort",
+        "[cell.q[0].rating.answer, cell.q[1].rating.answer]",
+        ["a.q[0].rating.answer", "a.q[1].rating.answer"],
+        "cell.state.scores",
+    ],
+)
+def test_items_cannot_be_paired_by_their_place_in_a_shuffled_loop(items):
+    assert "add `over: q`" in cli("validate", questionnaire({"reliability": items}), code=1).err
+    cli("validate", questionnaire({"reliability": items}, each="['p', 'q', 'r', 's']"))
+
+
+def test_a_shuffled_loop_may_be_sorted_by_its_items():
+    cli(
+        "validate",
+        questionnaire({"reliability": "cell.q | sort(attribute='item') | map(attribute='rating.answer') | list"}),
+    )

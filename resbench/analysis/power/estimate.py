@@ -12,7 +12,7 @@ from resbench.analysis.power.layout import Layout
 from resbench.analysis.power.pilot import Pilot
 from resbench.analysis.power.population import Population, Subject, has_fixed_scenarios, sampled_unit
 from resbench.analysis.power.simulation import BOOTSTRAP_DRAWS, Budget, Chances, Simulation, Tally
-from resbench.analysis.power.sources import assumed_population, pilot_population
+from resbench.analysis.power.sources import assumed_population, caveats, pilot_population
 from resbench.analysis.power.target import outcome_named, smallest_size
 from resbench.analysis.power.uncertainty import pilot_ranges
 from resbench.plan.plan import Plan
@@ -52,6 +52,7 @@ class Power(TypedDict):
     by_icc: list[Json]
     pilot: Json | None
     assumptions: list[str]
+    caveats: list[str]  # why the figures may be far off
     never_reached: dict[str, list[str]]
     trivial_responders: dict[str, Chances]
     sweep: list[Json]
@@ -134,6 +135,7 @@ def estimate_power(plan: Plan, options: PowerOptions, pilot: Pilot | None) -> Po
         by_icc=by_icc,
         pilot=ranges,
         assumptions=[*assumptions, *_general_assumptions(protocol, options, iccs)],
+        caveats=caveats(protocol, options.assume),
         never_reached=layout.never_reached(main),
         trivial_responders=_trivial_responders(plan),
         sweep=sweep,

@@ -11,8 +11,9 @@ from resbench.analysis.power.behaviours import as_assumed
 from resbench.analysis.power.pilot import Casting, Pilot, Recorded
 from resbench.analysis.power.population import Pool, Population, Subject, sampled_unit
 from resbench.analysis.power.shifts import Shifted
-from resbench.analysis.readings import readings_in, turns_meant
+from resbench.analysis.readings import course_paths, readings_in, turns_meant
 from resbench.analysis.scorer import sources_for_labels
+from resbench.expressions import Expression
 from resbench.plan.plan import Plan
 from resbench.problems import UsageError
 from resbench.protocol.model import Protocol
@@ -48,9 +49,32 @@ def assumed_population(plan: Plan, assume: Mapping[str, float]) -> tuple[Populat
     return Population.of_plan(plan, subjects, reads_scenarios), sentences
 
 
+def caveats(protocol: Protocol, assume: Mapping[str, float]) -> list[str]:
+    """What can make the figures far too low: a label that turns on the arguments of calls which are made up."""
+    expressions = _read_by_labels(protocol)
+    reads_calls = any(reference.reading == "calls" for reference in readings_in(expressions, protocol))
+    reads_state = any("state" in path for path in course_paths(expressions, protocol))
+    assumed = {key.rpartition(".")[2] for key in assume}
+    tools = []
+    for name, tool in protocol.presentation.tools.items():
+        sets_state = any("args" in assignment.value.names for assignment in tool.assignments)
+        if name in assumed and tool.parameters.get("properties") and (reads_calls or (reads_state and sets_state)):
+            tools.append(name)
+    if not tools:
+        return []
+    return [
+        f"The labels may depend on the arguments of {listing(tools)}, but an assumed call has made-up arguments,"
+        " which seldom match what a metric looks for. These figures may then be far too low."
+        " To play real calls, use --like RUN and assume nothing of that tool."
+    ]
+
+
+def _read_by_labels(protocol: Protocol) -> list[Expression]:
+    return [each for source in sources_for_labels(protocol) for each in source.metric.row_expressions()]
+
+
 def _reads_more_than_choices(protocol: Protocol) -> bool:
-    expressions = [each for source in sources_for_labels(protocol) for each in source.metric.row_expressions()]
-    for reference in readings_in(expressions, protocol):
+    for reference in readings_in(_read_by_labels(protocol), protocol):
         is_open = any(turn.answer.is_open for turn in turns_meant(reference, protocol.turns[-1:], protocol))
         if reference.reading in _MORE_THAN_AN_ANSWER or (reference.reading == "answer" and is_open):
             return True
