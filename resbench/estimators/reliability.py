@@ -36,7 +36,7 @@ class Reliability(Estimator):
         if over := node.get("over"):
             if len(items) > 1:
                 raise written.place.refuse("over a loop, each round is one item", "give the score of one round")
-            item = Expression(f"{over.value}.item | tojson | default('')", over.place)
+            item = Expression(f"{over.value}.item | tojson", over.place)
             round_item = Unit(item.source, item)
         return cls(items=items, round_item=round_item, inference=Inference.load(node))
 
@@ -110,7 +110,8 @@ def _by_unit_and_item(table: UnitTable) -> Floats:
     items = table.groupings["item"]
     is_whole = units.sizes == items.count
     rows = np.lexsort((items.index, units.index))
-    return table["0"].numbers[rows[is_whole[units.index[rows]]]].reshape(-1, items.count)
+    kept = rows[is_whole[units.index[rows]]]
+    return np.asarray(table["0"].numbers[kept]).reshape(-1, items.count)
 
 
 def _bounds(scores: Floats, value: float, tail: float) -> tuple[float, float]:
