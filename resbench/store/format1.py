@@ -72,16 +72,14 @@ class Format1Records:
         plan = self._folder.plan
         replies = self._folder.ledger.replies
         has_ended = self._has_ended()
+        was_finished = has_ended and not self._folder.ledger.is_closed  # a closed run's cells are as they were paused
         ended_shards = self._ended_shards()
         diverged = set()
         for cell, trace in self._traces.items():
             course = _Course(plan, cell, replies[cell.number], trace)
             if trace.is_continued:
                 is_lost = False
-            elif self._folder.ledger.is_closed:
-                course.end()
-                is_lost = False
-            elif has_ended or any(plan.in_shard(cell, shard) for shard in ended_shards):
+            elif was_finished or any(plan.in_shard(cell, shard) for shard in ended_shards):
                 is_lost = not course.end()
             else:
                 is_lost = course.cannot_go_on()
@@ -214,5 +212,8 @@ def missing_cells(folder: RunFolder) -> int:
     """How many paused cells became missing data."""
     may_hold_format_1 = folder.manifest.format == 1 or folder.ledger.journal.of(Merged)
     if folder.plan.is_fixed or not may_hold_format_1:
+        return 0
+    stored = earlier_results(folder)
+    if stored and stored.has_ended:  # then its labels stand, and they counted these cells as they were
         return 0
     return sum(1 for replies in folder.ledger.replies if replies and replies[0].text == _STEERED_OTHERWISE)

@@ -160,6 +160,16 @@ def test_a_paused_run_goes_on_but_for_the_cells_that_would_be_steered_otherwise(
     cli("verify", RUN)
 
 
+@pytest.mark.parametrize("name", ["paused", "retried-paused"])
+def test_a_paused_run_that_is_closed_today_keeps_its_unfinished_cells(stored, name):
+    stored(name)
+    paused = resbench.open_run(RUN).results["progress"]
+    cli("report", RUN, "--close")
+    closed = results(RUN)
+    assert closed["progress"] == paused and resbench.open_run(RUN).results == closed
+    cli("verify", RUN)
+
+
 def test_a_paused_run_is_not_retried_where_it_had_gone_on(stored):
     stored("retried-paused")
     cli("execute", PROTOCOL, "--out", RUN)
