@@ -65,5 +65,5 @@ def test_execute_gives_them_over_http(name, options, server):
         roles = [item["role"] for item in body.pop("input")]
         assert roles == (["user"] if body.pop("previous_response_id", None) else ["system", "user"])
         assert body == {"model": call.conversation.model, "reasoning": {"effort": "none"}, "max_output_tokens": 16}
-        assert call.headers["User-Agent"].startswith("AsyncOpenAI/Python")
+        assert call.headers["User-Agent"].startswith("resbench/")
     cli("verify", "run")
