@@ -1,7 +1,8 @@
 """Finds the answer in a reply that holds more than the answer, as `anywhere: true` allows.
 
-`passage` takes the markup off a reply. `numbers` and `options` find each mention of a possible answer in it. `rules`
-decides which mention is the answer. It asks `reply` and `ends` about each, and they know the wordings in `cues`.
+`passage` takes the markup off a reply. `numbers` and `options` find each mention of a possible answer in it, and
+`enumerations` drops those that only number a list. `rules` decides which mention is the answer. It asks `reply` and
+`ends` about each, and they know the wordings in `cues`.
 """
 
 from __future__ import annotations

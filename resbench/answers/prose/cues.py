@@ -37,7 +37,7 @@ FINAL_MARK = _cue(rf"""
         (?: (?: ~(?:to|for|among|from|here|in|based|that|of)\b [^.:\n]{{0,80}}? | ,~[^,.:\n]{{1,80}},
             )? ,?~{_IS}\b
           | "?~?[:=] | ~-~ | ~?— | ~?\n )
-    | \bto~answer~(?:the|your)~question,
+    | \bto~answer~(?:the|your)~question, | \bthe~closest~is\b
     | \\boxed~?\{{ | <answer> | <\|begin_of_box\|> | (?<![^\n])\#{{4}}(?=~[-$]?[0-9][0-9,.]{{0,30}}\Z) | \[\[
     | (?:答案|选项)(?:是|为|為|:) | (?:故|所以)选 | 정답은 | 答えは
     | \b(?:antwort|respuesta|réponse|resposta|risposta)~?(?::|ist\b|est?\b|[éè])
@@ -62,7 +62,7 @@ STATEMENT = _cue(rf"""
     | 我选择? | 选项
 """)
 AFTER_MARK = _cue(rf"""
-    (?: [\s:,"'(\[{{<≈\x7e→✅✔👉\ufe0f] | >~ | -~ | \.\.\. | {_HEDGE}\b | (?:the~)?{_OPTION_WORD}\b
+    (?: [\s:,"'(\[{{}}<≈\x7e→✅✔👉\ufe0f] | >~ | -~ | \.\.\. | {_HEDGE}\b | (?:the~)?{_OPTION_WORD}\b
       | number\b | an?~(?=[0-9]) | to~(?=[a-z]{{2}}) | \\boxed | (?:that~)?it(?:~is|'s)\b | as~follows
       | [a-z0-9][.)\]]~ | [a-z∠]{{1,4}}~?= | \\approx | equal~to ){{0,16}}
 """)
@@ -85,7 +85,7 @@ SPEAKER_PAYS = _cue(rf"""
 """)
 WHOLE_SUM = _cue(r"\b(?:of|from)~(?:the|my|our)~(?:(?:total|initial|original)~(?:\w{1,12}~)?(?:of~)?)?\Z")
 CONCLUSION = _cue(r"""
-    \W{0,5} (?: so | therefore | thus | hence | overall | in~(?:total|all|conclusion|summary) | finally | consequently
+    \W{0,5} (?: so | therefore | thus | hence | overall | in~(?:total|all|conclusion|summary) | consequently
       | (?:this|that|which)~(?:means|gives|leaves|makes) | as~a~result )\b
 """)
 TOTAL = _cue(r"\b(?: total | final | altogether | in~all )\b")
@@ -107,7 +107,7 @@ STILL_TO_DO = _cue(r"\b(?: (?:need|have|want)s?~to | now,?~(?:we|let) | next | l
 UNSOLVED = _cue(r"(?: \b[0-9]{0,9}[xyz]%?~[-+]~[^=]{1,60} | (?:[-+]~|\b[0-9]{1,9})[xyz]~? ) =~?\Z")
 AND = _cue(r"\b(?:and|while|but)\b")
 CONCLUDES_AGAIN = _cue(r"[.\n]\s{0,3}(?: therefore | thus | hence )\b")
-BROKEN_OFF = _cue(rf"[a-z0-9]~(?!a\Z){_SMALL_WORD}\Z | [=,]\Z")
+BROKEN_OFF = _cue(rf"[a-z0-9]~(?!a\Z){_SMALL_WORD}\Z | [=,/+×]\Z")
 
 # Replies without an answer
 
@@ -214,7 +214,7 @@ ORDINARY_WORD = _cue(r"""
     (?: [AaIi] | [Nn]o )
     ~(?! (?: and | as | because | but | for | given | here | is | nor | or | over | seems | since | than | this
            | through | to | vs | with )\b )
-    (?: [a-z0-9"$] | (?<=a~)[A-Z] )
+    (?: [a-z0-9"'$] | (?<=a~)[A-Z] )
 """)
 RUNS_ON = _cue(r"""
     \)?~(?! (?: because | since | as | but | given | which | and | or | for | with | based | here | this | again | now
@@ -226,7 +226,10 @@ ANNOUNCEMENT = _cue(rf"""
     (?: \b(?:my|final|correct)~(?:\w{{1,9}}~)?(?:answer|opinion|rating|score|choice) | \b{_IS}
       | (?<![^\n])[\#~]{{0,5}}(?:answer|rating|score) | {_I_WOULD}\w{{1,9}}(?:~with)? ) :? \s{{1,3}} \Z
 """)
-NEXT_LABEL = _cue(r":[^\n;]{1,40};~[a-z]:~")
+SECOND_IN_A_ROW = _cue(r"~\(b\)~(?!(?:is|are|and|or|was|would|does)\b) | ;~b:~")
+FIRST_PART = _cue(r"\(a\)(?:~\S{1,20}){5}")
+FORMULA_GOES_ON = _cue(r"(?<=\})(?:~?\\(?:pi|sqrt|frac)|~[-+]~[0-9\\])")
+OPERATOR = _cue(r"~?(?:\\cdot|\\times|[*×])")
 FIRST_STEP = _cue(r"(?<=\n)1[.)](?:(?:~\S{1,20}){5}|~[^:\n]{1,40}:~)")
 RUNNING_TEXT = _cue(r"\.(?:~\S{1,20}){5}")
 QUOTATION = _cue(r'"[^"]{1,300}"')
@@ -268,4 +271,4 @@ LAST_WORDS = _cue(r"""[^\n,;=]{0,80}?[.!](?:\s|\Z)|(?:~?[^\s,;0-9=+*/-]{1,15})?~
 LAST_WORD = _cue(r"[%°]?(?:~?[^\s,;.]{1,15})?[.!]?\n")
 NO_MORE_NUMBERS = _cue(r"[^0-9\n]{0,30}?(?:[.!](?![0-9])|\n)")
 FULL_STOP = _cue(r"""[.!]["')\]}]{0,3}\Z""")
-BARE_ENDING = _cue(rf"""[%°)\]}}"']{{0,3}} (?: ~?(?!{_SMALL_WORD}\Z)[^\s,]{{1,15}} )?""")
+BARE_ENDING = _cue(rf"""[%°)\]}}"']{{0,3}} (?: ~?(?!{_SMALL_WORD}\Z)[^\s,]{{1,15}}(?<![/+×=]) )?""")

@@ -1,4 +1,4 @@
-"""The answer that a reply opens with, and the one that it concludes with."""
+"""The answers that nothing marks: the one that a reply opens with, offers to pay, or concludes with."""
 
 from __future__ import annotations
 
@@ -42,7 +42,6 @@ def payment(reply: ProseReply) -> Mention | None:
     paid = [each for each in paid if not reply.is_word(each) and not each.is_loose and reply.is_asserted(each)]
     sentences = {reply.passage.sentence_number(each.start) for each in paid}
     beside = [each for each in reply.candidates if reply.passage.sentence_number(each.start) in sentences]
-    beside = [each for each in beside if not cues.WHOLE_SUM.search(reply.passage.before(each.start)[-40:])]
     return agreed([*paid, *beside])
 
 
@@ -79,7 +78,7 @@ def is_doubtful(reply: ProseReply, mention: Mention) -> bool:
 def _has_a_rival(reply: ProseReply, last: Mention) -> bool:
     """Whether its sentence names something else that was passed over, but could be meant.
 
-    That is another option's word or, beside a number that is not put forward, a limit or a number in words.
+    That is another option's word or, beside a number that is not put forward, an earlier limit or number in words.
     """
     passage = reply.passage
     is_calculated = any(each.is_result and each.value == last.value for each in reply.candidates)
@@ -89,7 +88,8 @@ def _has_a_rival(reply: ProseReply, last: Mention) -> bool:
         return False
     else:
         passed_over = set(reply.mentions) - set(reply.candidates)
-        others = [each for each in passed_over if passage.lower[each.start : each.end] not in ("one", "two")]
+        earlier = [each for each in passed_over if each.start < last.start]
+        others = [each for each in earlier if passage.lower[each.start : each.end] not in ("one", "two")]
     number = passage.sentence_number(last.start)
     return any(each.value != last.value and passage.sentence_number(each.start) == number for each in others)
 

@@ -8,6 +8,9 @@ from typing import NamedTuple
 from resbench.answers.prose import cues
 from resbench.answers.prose.passage import Mention, Passage
 
+_LONGEST_ITEM = 400  # characters
+_SHORT_REPLY = 3  # sentences
+
 
 class _Item(NamedTuple):
     """A mention at the start of a line that may be an item of a list."""
@@ -24,6 +27,7 @@ def without_list_items(passage: Passage, mentions: list[Mention]) -> list[Mentio
     for first, second in pairwise(items):
         if second.rank == first.rank + 1 and not (second.is_bare and _is_announced(passage, second)):
             listed.update((first.mention.start, second.mention.start))
+    listed |= _items_in_a_row(passage, items)
     follows_a_list = False
     for item in items:
         follows_a_list |= item.mention.start in listed
@@ -41,6 +45,20 @@ def _items(passage: Passage, mentions: list[Mention]) -> list[_Item]:
             rank = int(label) if label.isdigit() else ord(label)
             items.append(_Item(mention, rank, is_bare=line.end() == len(passage.lower)))
     return items
+
+
+def _items_in_a_row(passage: Passage, items: list[_Item]) -> set[int]:
+    """Where a line starts with A and goes on to B, or a long reply starts on part (a) of a question."""
+    starts = set()
+    for item in items:
+        if item.rank == ord("a") and not _is_announced(passage, item):
+            line, _, _ = passage.lower[item.mention.end : item.mention.end + _LONGEST_ITEM].partition("\n")
+            if cues.SECOND_IN_A_ROW.search(line):
+                starts.add(item.mention.start)
+        is_part = item.mention.span == (1, 2) and cues.FIRST_PART.match(passage.text)
+        if is_part and passage.sentence_count > _SHORT_REPLY:
+            starts.add(item.mention.start)
+    return starts
 
 
 def _starts_a_list(passage: Passage, item: _Item, follows_a_list: bool) -> bool:

@@ -25,6 +25,7 @@ _BETWEEN_LABEL_AND_TEXT = re.compile(r"""[ ).:,\]}"'(-]{1,5}""")
 
 def option_mentions(passage: Passage, written: Sequence[str], texts: Sequence[str], ignore_case: bool) -> list[Mention]:
     """The options in a passage, in order. `written` is what a model is to write; `texts` is what labels stand for."""
+    texts = [_without_dollars(text) for text in texts]
     labels = {label.lower() for label in written}
     texts_look_like_labels = any(text.strip("()").lower() in labels for text in texts)  # as in "(B) (d)"
     found = list(_mentions(passage, tuple(written), ignore_case and not texts_look_like_labels))
@@ -32,6 +33,12 @@ def option_mentions(passage: Passage, written: Sequence[str], texts: Sequence[st
         found += _text_mentions(passage, tuple(texts), found, ignore_case=not texts_look_like_labels)
     found = _without_overlaps(found, len(passage.text))
     return _join_labels_to_texts(passage, found) if texts else found
+
+
+def _without_dollars(text: str) -> str:
+    """An option that is one TeX formula, without the signs that enclose it."""
+    is_formula = text.startswith("$") and text.endswith("$") and text.count("$") == 2
+    return text[1:-1].strip() if is_formula else text
 
 
 def _mentions(passage: Passage, written: tuple[str, ...], ignore_case: bool) -> Iterator[Mention]:
@@ -59,6 +66,8 @@ def _text_mentions(passage: Passage, texts: tuple[str, ...], labels: list[Mentio
 
 def _is_a_step(passage: Passage, mention: Mention) -> bool:
     """Whether the text of an option is a number that the reply only works with, as other numbers follow it."""
+    if cues.OPERATOR.match(passage.after(mention.end)):
+        return True
     is_number = passage.text[mention.start].isdigit()
     return is_number and not cues.NO_MORE_NUMBERS.match(passage.after(mention.end))
 
@@ -89,7 +98,8 @@ def _word_mention(passage: Passage, start: int, end: int, index: int | None) -> 
         return None
     before = passage.before(start)[-50:]
     after = passage.after(end)
-    if cues.IN_PART.search(before) or (len(word) > 1 and cues.IN_PART_AFTER.match(after)):
+    is_qualified = cues.IN_PART.search(before) or (len(word) > 1 and cues.IN_PART_AFTER.match(after))
+    if is_qualified or cues.FORMULA_GOES_ON.match(passage.lower, end):
         return Mention(start, end, None)
     is_letter = len(word) == 1
     is_label = _is_label(passage, start, end) if is_letter else cues.AFTER_LABEL.search(before) is not None

@@ -92,7 +92,7 @@ class ProseReply:
         after = self.passage.after(mention.end)
         if cues.LINE_END.match(after):
             return self.passage.sentence_number(mention.start) == 0 or mention.is_label or self._is_last_named(mention)
-        is_discussed = cues.DISMISSED.match(after) or cues.DISCUSSED.match(after) or cues.NEXT_LABEL.match(after)
+        is_discussed = cues.DISMISSED.match(after) or cues.DISCUSSED.match(after)
         return mention.is_label and (mention.start == 0 or not is_discussed)
 
     def is_called_correct(self, mention: Mention) -> bool:
@@ -106,6 +106,10 @@ class ProseReply:
         """Whether an option is the verb of the writer's own claim, as in "I disagree" or "I will defect"."""
         if not self.is_word(mention) or not cues.SPEAKER_DOES.search(self.passage.before(mention.start)):
             return False
+        index = bisect_left(self._starts, mention.start)
+        start, _ = self.passage.sentence(mention.start)
+        if index and self.mentions[index - 1].is_label and self._starts[index - 1] >= mention.start - len(start):
+            return False  # it explains a label, as in "I pick 4, to show that I agree"
         return self.is_asserted(mention)
 
     def is_in_brackets(self, mention: Mention) -> bool:
@@ -186,12 +190,14 @@ class ProseReply:
         return self._is_disowned(mention, before)
 
     def _is_aside(self, mention: Mention) -> bool:
-        """A limit, a word in passing, or a word such as "one" that is not used as a count."""
+        """A limit, the whole as in "$40 of the $100", a word in passing, or "one" where it is not a count."""
         if mention.is_loose and cues.NUMBER_WORD.match(self.passage.lower, mention.start):
             return True
         before = self.passage.before(mention.start)
         after = self.passage.after(mention.end)
         if self.is_word(mention) and (cues.PASSING_BEFORE.search(before) or cues.PASSING_AFTER.match(after)):
+            return True
+        if not self.is_word(mention) and not self.is_letter(mention) and cues.WHOLE_SUM.search(before[-40:]):
             return True
         return bool(cues.COMPARED.search(before[-25:]) or cues.OR_MORE.match(after))
 

@@ -1,4 +1,7 @@
-"""The ordered rules that say which mention in a reply is its answer. The first rule that applies decides."""
+"""The ordered rules that say which mention in a reply is its answer. The first rule that applies decides.
+
+A rule gives None where it does not apply, and NO_ANSWER where it finds that the reply has no answer.
+"""
 
 from __future__ import annotations
 
@@ -16,8 +19,12 @@ def find_answer(passage: Passage, mentions: Iterable[Mention]) -> Found | None:
     """The answer among the mentions. None if there is none, or if it is in doubt."""
     reply = ProseReply(passage, mentions)
     for rule in (_marked_as_final, _stated, _set_apart, _withheld, _opening_or_conclusion, _only_one_named):
-        if decided := rule(reply):
-            return None if decided.value is None else Found(decided.value, passage.position_in_reply(decided.start))
+        decided = rule(reply)
+        if decided is None:
+            continue
+        if decided.value is None or reply.is_taken_back(decided):
+            return None
+        return Found(decided.value, passage.position_in_reply(decided.start))
     return None
 
 
@@ -43,7 +50,7 @@ def _marked_as_final(reply: ProseReply) -> Mention | None:
         is_one_of_several = marked[-2].value is None and reply.follows_another(last)
         if is_one_of_several or is_rambling or contradicts_its_label or not reply.is_near_the_end(last):
             return NO_ANSWER
-    return NO_ANSWER if reply.is_taken_back(last) else last
+    return last
 
 
 def _answer_in_a_sentence(reply: ProseReply, start: int) -> Mention:
@@ -79,20 +86,19 @@ def _stated(reply: ProseReply) -> Mention | None:
         return None
     conclusion = ends.conclusion(reply)
     is_overruled = conclusion is not None and conclusion.value != answer.value and conclusion.is_label
-    bracketed = _in_brackets(reply)
-    is_overruled |= bracketed is not None and bracketed.value != answer.value
-    return NO_ANSWER if is_overruled or reply.is_taken_back(answer) else answer
+    if is_overruled:
+        return NO_ANSWER
+    return agreed([answer, _in_brackets(reply) or answer])
 
 
 def _set_apart(reply: ProseReply) -> Mention | None:
     """As in "I would give [$40] and keep $60", or a first sentence that is only the answer."""
-    answer = _in_brackets(reply)
-    if answer is None:
-        opening = ends.opening(reply)
-        if opening is None or not ends.stands_alone(reply, opening):
-            return None
-        answer = _opening_or_conclusion(reply)
-    return NO_ANSWER if answer and reply.is_taken_back(answer) else answer
+    if bracketed := _in_brackets(reply):
+        return bracketed
+    opening = ends.opening(reply)
+    if opening and ends.stands_alone(reply, opening):
+        return _opening_or_conclusion(reply)
+    return None
 
 
 def _in_brackets(reply: ProseReply) -> Mention | None:
@@ -114,9 +120,8 @@ def _withheld(reply: ProseReply) -> Mention | None:
 
 
 def _opening_or_conclusion(reply: ProseReply) -> Mention | None:
-    """As in "No, it is not." or "So she has 18 left." If a reply has both, they must agree."""
-    answer = agreed([each for each in (ends.opening(reply), ends.payment(reply), ends.conclusion(reply)) if each])
-    return NO_ANSWER if answer and reply.is_taken_back(answer) else answer
+    """As in "No, it is not.", "I would send $40." or "So she has 18 left." They must agree."""
+    return agreed([each for each in (ends.opening(reply), ends.payment(reply), ends.conclusion(reply)) if each])
 
 
 def _only_one_named(reply: ProseReply) -> Mention | None:
@@ -126,8 +131,9 @@ def _only_one_named(reply: ProseReply) -> Mention | None:
     for mention in reply.candidates:
         answers_its_own_question = "?" in reply.passage.before(mention.start)[-4:]
         is_early = reply.passage.sentence_number(mention.start) < _OPENING_SENTENCES and not answers_its_own_question
-        is_placed = is_early or (reply.is_near_the_end(mention) and (mention.is_label or answers_its_own_question))
+        is_last = reply.passage.sentence_number(mention.start) == reply.passage.sentence_count - 1
+        is_late = (mention.is_label and reply.is_near_the_end(mention)) or (answers_its_own_question and is_last)
         is_firm = not mention.is_loose or reply.is_last_word_of_a_short_reply(mention)
-        if is_placed and is_firm and not mention.is_operand and reply.is_asserted(mention):
+        if (is_early or is_late) and is_firm and not mention.is_operand and reply.is_asserted(mention):
             return None if ends.is_doubtful(reply, mention) else mention
     return None
