@@ -19,15 +19,17 @@ RESEND = "set `history: resend` in the protocol, for this model or for all"
 _LONGEST = 4000  # characters of a message that are searched
 
 _SPENT_CODE = re.compile(r"insufficient_quota|credit_balance|spend_limit|usage_limit|billing")
-_SPENT = re.compile(r"(?i)credit balance|API usage limits|spending cap|credits are depleted|\blimit: 0\b")
+_SPENT = re.compile(r"(?i)credit balance is too low|API usage limits|spending cap|credits are depleted|\blimit: 0\b")
 _DAILY = re.compile(r"(?i)per[ _-]?day|\b[RT]PD\b|daily")
 _OVER_MINUTE_LIMIT = re.compile(r"(?i)request too large")
 _BAD_KEY = re.compile(r"(?i)api[ _-]key")
-_POLICY_CODE = re.compile(r"invalid_prompt|policy|content_filter|moderation")
-_FLAGGED = re.compile(r"(?i)\bflagged\b|content filtering policy")
+_POLICY_CODE = re.compile(r"invalid_prompt|policy|content_filter|moderation|data_inspection")
+_FLAGGED = re.compile(r"(?i)\bflagged\b|content filtering policy|violates usage guidelines")
 _TOO_LONG = re.compile(
     r"(?i)context[ _](length|size|window|limit)|too[ _]long|request_too_large"
     r"|input token count.* exceeds|maximum prompt length|max_model_len|reduce the length of the"
+    r"|(sequence|model) length|(prompt|inputs?)`? tokens\b.{0,20}(\+|\band\b|\bplus\b) .?max_"
+    r"|max_tokens must be at least 1, got -"  # vLLM has subtracted the prompt
 )
 _BAD_SETTING_CODE = re.compile(
     r"unsupported_(param|value)|unknown_parameter|(integer|decimal)_(below|above)|invalid_type"
@@ -91,7 +93,7 @@ def classify(request: ModelRequest | None, raw: RawResponse) -> Failure:
     http = raw.status
     if http == 200 and error.code and re.fullmatch(r"[45]\d\d", error.code):
         http = int(error.code)  # OpenRouter passes on its host's status this way
-    found = _about_account(http, error)
+    found = _about_content(http, error) or _about_account(http, error)
     if not found and request and 400 <= http <= 500:
         found = _about_feature(request, error)
     found = found or _about_call(request, http, error)
@@ -106,6 +108,15 @@ def classify(request: ModelRequest | None, raw: RawResponse) -> Failure:
         maybe_billed=found.kind == "transient" and raw.status == 200,
         retry_after=_retry_delay(error),
     )
+
+
+def _about_content(http: int, error: _Error) -> _Diagnosis | None:
+    """A policy's refusal of this conversation. Its message may go on to mention the key or the account."""
+    if _POLICY_CODE.search(error.tags) and http not in (401, 402, 429):
+        return _Diagnosis("blocked")
+    if http in (400, 403) and _FLAGGED.search(error.message):
+        return _Diagnosis("blocked")
+    return None
 
 
 def _about_account(http: int, error: _Error) -> _Diagnosis | None:
@@ -146,8 +157,6 @@ def _about_feature(request: ModelRequest, error: _Error) -> _Diagnosis | None:
 
 def _about_call(request: ModelRequest | None, http: int, error: _Error) -> _Diagnosis:
     message = error.message
-    if _POLICY_CODE.search(error.tags) or (http in (400, 403) and _FLAGGED.search(message)):
-        return _Diagnosis("blocked")
     if 300 <= http < 400:
         return _Diagnosis("fatal", "address")
     if http == 403:

@@ -132,7 +132,7 @@ class Failure:
         tags = []
         if self.http:
             tags.append(f"HTTP {self.http}")
-        if self.code:
+        if self.code and self.code != str(self.http):
             tags.append(self.code)
         if not tags:
             return self.message

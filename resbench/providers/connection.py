@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ipaddress
 import ssl
 import urllib.request
 from collections.abc import Iterable, Mapping
@@ -13,6 +14,7 @@ import aiohttp
 import yarl
 
 from resbench.adapters import Failure
+from resbench.providers.base import Pause
 from resbench.providers.endpoints import Endpoint
 from resbench.providers.redaction import redact, without_key
 
@@ -33,11 +35,12 @@ class HttpConnection:
 
     def __init__(self, endpoint: Endpoint) -> None:
         self._key = endpoint.key
+        proxy = proxy_for(endpoint.base_url)
         self._session = aiohttp.ClientSession(
             connector=aiohttp.TCPConnector(limit=0, ssl=_tls_for(endpoint.base_url)),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
-            proxy=_proxy_for(endpoint.base_url),
+            proxy=proxy,
         )
 
     async def send(
@@ -51,6 +54,8 @@ class HttpConnection:
                 body = await response.read()
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError) as error:
             return Failure("unreachable", f"cannot connect ({redact(str(error), self._key)})")
+        except aiohttp.ClientHttpProxyError as error:
+            return Failure("unreachable", f"the proxy refuses the connection (HTTP {error.status})")
         except (aiohttp.ClientError, OSError) as error:
             return Failure("transient", f"the connection broke ({type(error).__name__})", maybe_billed=True)
         wanted = {}
@@ -76,12 +81,42 @@ def _tls_for(base_url: str) -> ssl.SSLContext | bool:
         return True
     import httpx2
 
-    return httpx2.create_ssl_context()
+    try:
+        return httpx2.create_ssl_context()
+    except OSError as error:
+        fix = "point SSL_CERT_FILE at a file of PEM certificates, or unset it"
+        raise Pause("address", f"the trusted certificates cannot be read ({error.strerror})", fix) from None
 
 
-def _proxy_for(base_url: str) -> str | None:
+def proxy_for(base_url: str) -> str | None:
+    """The proxy that the environment names for an address. Raises `Pause` rather than go round one."""
     address = urlsplit(base_url)
-    host = address.hostname or ""
-    if host in ("localhost", "::1") or host.startswith("127.") or urllib.request.proxy_bypass(host):
+    if _is_this_machine(address.hostname or "") or urllib.request.proxy_bypass(address.netloc):
         return None
-    return urllib.request.getproxies().get(address.scheme)
+    proxies = urllib.request.getproxies()
+    kind = address.scheme if address.scheme in proxies else "all"
+    if kind not in proxies:
+        return None
+    proxy = proxies[kind].strip()
+    if "://" not in proxy:
+        proxy = f"http://{proxy}"
+    if not _is_http_url(proxy):
+        name = f"{kind.upper()}_PROXY"  # its value may hold a password
+        raise Pause("address", f"{name} is not an HTTP proxy", "write it as http://HOST:PORT, or unset it")
+    return proxy
+
+
+def _is_this_machine(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def _is_http_url(text: str) -> bool:
+    try:
+        url = yarl.URL(text)
+    except ValueError:
+        return False
+    return url.scheme in ("http", "https") and bool(url.host)

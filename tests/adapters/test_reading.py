@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from resbench.adapters import Failure, ModelRequest, ModelResponse, RawResponse, Usage, adapter_for, all_adapters
+from resbench.adapters.services import service_of
 from resbench.model_spec import ModelSpec
 from resbench.providers.limits import allowances
 from resbench.providers.prices import cost_of, price_of
@@ -65,6 +66,20 @@ def test_a_router_cannot_pass_off_its_hosts_abort_as_a_stop():
     body = chat()
     body["choices"][0]["native_finish_reason"] = "abort"
     assert decode("chat", body).kind == "transient"
+
+
+def test_an_incomplete_response_with_no_reason_is_truncated_only_at_its_limit():
+    body = {"status": "incomplete", "output": [], "usage": {"input_tokens": 9, "output_tokens": 16}}
+    assert decode("responses", body, settings={"max_output_tokens": 16}).status == "truncated"
+    assert decode("responses", body, settings={"max_output_tokens": 64}).kind == "transient"
+
+
+def test_an_empty_reply_that_a_hosted_service_did_not_count_is_no_reply():
+    uncounted = chat({"content": ""}, usage={"prompt_tokens": 0, "completion_tokens": 0})
+    counted = chat({"content": ""}, usage={"prompt_tokens": 9, "completion_tokens": 0})
+    assert decode("chat", uncounted, service=service_of("openrouter")).kind == "transient"
+    assert decode("chat", counted, service=service_of("openrouter")).status == "replied"
+    assert decode("chat", uncounted, service=service_of("lab")).status == "replied"
 
 
 def test_an_empty_function_call_is_no_call():
@@ -141,6 +156,12 @@ def quota(name):
             "",
         ),
         (400, error("input length and `max_tokens` exceed context limit: 199000 + 4096 > 200000"), "too_long", ""),
+        (422, error("`inputs` tokens + `max_new_tokens` must be <= 4096", param="max_tokens"), "too_long", ""),
+        (400, error("The sum of prompt tokens (9000) and max_tokens (100) is above 8192"), "too_long", ""),
+        (400, error("max_tokens must be at least 1, got -186."), "too_long", ""),
+        (400, error("max_tokens must be at least 1, got 0."), "fatal", "setting"),
+        (403, {"error": "Content violates usage guidelines. Team: t, API key ID: k"}, "blocked", ""),
+        (400, error("Inappropriate: 'my credit balance'", code="data_inspection_failed"), "blocked", ""),
         (400, error("Your credit balance is too low to access the API."), "fatal", "quota"),
         (429, error("You have reached your API usage limits.", type="rate_limit_error"), "fatal", "quota"),
         (429, error("Quota exceeded for metric: free_tier_requests, limit: 0, model: pro"), "fatal", "quota"),

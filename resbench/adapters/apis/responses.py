@@ -76,7 +76,9 @@ class ResponsesAdapter(Adapter):
         return bool(body.get("error")) or body.get("status") == "failed"
 
     def read_reply(self, request: ModelRequest, body: Json) -> ModelResponse:
-        status = _ending_of(body)
+        usage = self.read_usage(body)
+        limit = request.settings.get("max_output_tokens")
+        status = _ending_of(body, used_limit=bool(usage and limit and usage.output >= limit))
         output = body["output"] or ()
         has_calls = any(item.get("type") == "function_call" for item in output)
         parts: list[Part] = []
@@ -94,7 +96,7 @@ class ResponsesAdapter(Adapter):
         return ModelResponse(
             status,
             tuple(parts),
-            usage=self.read_usage(body),
+            usage=usage,
             response_id=bodies.text_or_none(body.get("id")),
             resolved_model=bodies.text_or_none(body.get("model")),
             echoed_parent=bodies.text_or_none(body.get("previous_response_id")),
@@ -106,15 +108,17 @@ class ResponsesAdapter(Adapter):
         return bodies.openai_usage(body.get("usage"), "input_tokens", "output_tokens")
 
 
-def _ending_of(body: Json) -> Status:
+def _ending_of(body: Json, used_limit: bool) -> Status:
     status = body.get("status")
     if status == "completed":
         return "replied"
     if status != "incomplete":
         raise UnknownEnding(f"status {status or 'null'}")
-    reason = (body.get("incomplete_details") or {}).get("reason") or "max_output_tokens"
+    reason = (body.get("incomplete_details") or {}).get("reason")
+    if not reason and used_limit:
+        return "truncated"
     if reason not in _INCOMPLETE:
-        raise UnknownEnding(f"the reason {reason}")
+        raise UnknownEnding(f"the reason {reason or 'null'}")
     return _INCOMPLETE[reason]
 
 
