@@ -108,8 +108,6 @@ class Adapter(ABC):
         if raw.status != 200 or isinstance(raw.body, list) or self.holds_error(raw.body):
             return reply_in_error(raw) or classify(request, raw)
         response = self.read_reply(request, raw.body)
-        if request.service.price_id and _is_void(response):
-            raise UnknownEnding("no text and no token counted")
         if request.scores_only:
             return _scores_alone(response)
         if request.prefill and self.may_repeat_prefill and request.service.repeats_prefill:
@@ -121,13 +119,6 @@ class Adapter(ABC):
             return self.read_usage(body)
         except MALFORMED:
             return None
-
-
-def _is_void(response: ModelResponse) -> bool:
-    """Whether nothing shows that a model ran. A service that bills counts the prompt even of an empty reply."""
-    if response.usage or response.logprobs or response.status != "replied":
-        return False
-    return all(isinstance(part, Text) and not part.text for part in response.parts)
 
 
 def _scores_alone(response: ModelResponse) -> ModelResponse | Failure:

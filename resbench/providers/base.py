@@ -17,6 +17,9 @@ from resbench.transcript import Message
 if TYPE_CHECKING:
     from resbench.providers.batch.base import BatchApi
 
+# Services refuse these in a call that offers no tools, such as a probe or a later turn.
+TOOL_SETTINGS = ("tool_choice", "parallel_tool_calls", "toolConfig")
+
 
 class Pause(ResbenchError):
     """The run cannot go on for now. Nothing recorded is lost, and the same command resumes it."""
@@ -51,7 +54,11 @@ class Call:
 
     def body(self) -> Json:
         """The body to send."""
-        return self.model.adapter.encode(self.request)
+        body = self.model.adapter.encode(self.request)
+        if not body.get("tools"):
+            for key in TOOL_SETTINGS:
+                body.pop(key, None)
+        return body
 
 
 def content_of(body: Json) -> bytes:

@@ -37,6 +37,7 @@ class RemoteProvider(Provider):
         # Nothing is known of an unlisted server, or of one in OpenAI's place, and most compatible ones do hide it.
         is_unknown = endpoint.provider not in SERVICES or (endpoint.provider == "openai" and not endpoint.is_openai)
         self._hides_truncation = is_unknown or self._service.hides_truncation
+        self._always_counts = not is_unknown and self._service.price_id is not None
 
     async def open(self, model: ModelSpec) -> None:
         self.client(model)
@@ -67,6 +68,9 @@ class RemoteProvider(Provider):
     def read(self, call: Call, raw: RawResponse) -> Attempt:
         """What an answer means for a call."""
         result = call.model.adapter.decode(call.request, raw)
+        if self._always_counts and isinstance(result, ModelResponse) and _is_void(result):
+            message = "the reply has no text and no token was counted, so the model may never have run"
+            result = Failure("transient", message, raw.status, maybe_billed=True, body=raw.body)
         if isinstance(result, Failure):
             result = self.explained(result, raw)
         elif self._was_cut(call, result):
@@ -117,3 +121,10 @@ class RemoteProvider(Provider):
             "model": f"check the model's name, its `api`, and that {address} (if set) ends in /v1",
         }
         return fixes.get(cause, "")
+
+
+def _is_void(response: ModelResponse) -> bool:
+    """Whether nothing shows that a model ran. A service that bills counts the prompt even of an empty reply."""
+    if response.usage or response.logprobs or response.status != "replied":
+        return False
+    return response.is_plain_text and not response.text

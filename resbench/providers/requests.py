@@ -9,7 +9,7 @@ from resbench.adapters import ModelRequest
 from resbench.adapters.base import MALFORMED
 from resbench.adapters.settings import leaves
 from resbench.plan.conversation import Conversation
-from resbench.providers.base import Call
+from resbench.providers.base import TOOL_SETTINGS, Call
 from resbench.text import Json, canonical_json
 
 # What an adapter adds in order to get log-probabilities or reasoning back. The model sees none of it.
@@ -83,6 +83,8 @@ def _changed_setting(call: Call, sent: Json, wanted: Json) -> str | None:
         value = sent_values.get(path, _ABSENT)
         if path in sent_values and path in wanted_values and _is_same(value, wanted_values[path]):
             continue
+        if path.startswith(TOOL_SETTINGS) and path in declared and path not in wanted_values:
+            continue  # 0.1.0 sent it even with no tools, where it means nothing
         is_adapters_own = path not in declared and path in plain_values
         if not (is_adapters_own and value is _ABSENT) and not (path in _INCIDENTAL and path not in declared):
             return path

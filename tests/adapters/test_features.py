@@ -116,6 +116,45 @@ def test_a_turn_without_tools_can_follow_one_that_used_them(server, api, ends):
     )
 
 
+@pytest.mark.parametrize(
+    ("api", "settings"),
+    [
+        ("chat", {"tool_choice": "auto", "parallel_tool_calls": False}),
+        ("messages", {"tool_choice": {"type": "auto"}}),
+        ("gemini", {"toolConfig": {"functionCallingConfig": {"mode": "AUTO"}}}),
+    ],
+)
+def test_settings_about_tools_go_only_with_tools(server, api, settings):
+    work = {"name": "work", "prompt": "Go on. Say done", "tools": ["look"]}
+    study_on(api, settings=settings, tools=TOOLS, turns=lambda turns: [work, turns[1]])
+    finish()
+    sent = {("tools" in call.body, key in call.body) for call in server.calls for key in settings}
+    assert sent == {(True, True), (False, False)}
+
+
+def test_a_stored_request_with_such_a_setting_and_no_tools_still_verifies(server, monkeypatch):
+    study_on("responses", size=1, settings={"parallel_tool_calls": False})
+    with monkeypatch.context() as as_in_0_1_0:
+        as_in_0_1_0.setattr("resbench.providers.base.TOOL_SETTINGS", ())
+        cli(*EXECUTE)
+    assert all("parallel_tool_calls" in call.body for call in server.calls)
+    cli("verify", "run")
+
+
+def test_an_empty_reply_that_a_hosted_service_did_not_count_is_asked_again(server):
+    void = [Reply("", usage=(0, 0))] * 2
+
+    def fails_at_first(seen):
+        if in_study(seen) and void:
+            return void.pop()
+        return obedient(seen)
+
+    study_on("messages", size=1, turns=one_turn())
+    server.responder = fails_at_first
+    assert_perfect(finish())
+    assert len(study_calls(server)) == 4
+
+
 @pytest.mark.parametrize("api", CONVERSING)
 def test_a_call_to_a_tool_that_was_not_offered_is_recorded(server, api):
     study_on(api, size=1, turns=one_turn())

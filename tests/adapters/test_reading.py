@@ -9,7 +9,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from resbench.adapters import Failure, ModelRequest, ModelResponse, RawResponse, Usage, adapter_for, all_adapters
-from resbench.adapters.services import service_of
 from resbench.model_spec import ModelSpec
 from resbench.providers.limits import allowances
 from resbench.providers.prices import cost_of, price_of
@@ -72,14 +71,6 @@ def test_an_incomplete_response_with_no_reason_is_truncated_only_at_its_limit():
     body = {"status": "incomplete", "output": [], "usage": {"input_tokens": 9, "output_tokens": 16}}
     assert decode("responses", body, settings={"max_output_tokens": 16}).status == "truncated"
     assert decode("responses", body, settings={"max_output_tokens": 64}).kind == "transient"
-
-
-def test_an_empty_reply_that_a_hosted_service_did_not_count_is_no_reply():
-    uncounted = chat({"content": ""}, usage={"prompt_tokens": 0, "completion_tokens": 0})
-    counted = chat({"content": ""}, usage={"prompt_tokens": 9, "completion_tokens": 0})
-    assert decode("chat", uncounted, service=service_of("openrouter")).kind == "transient"
-    assert decode("chat", counted, service=service_of("openrouter")).status == "replied"
-    assert decode("chat", uncounted, service=service_of("lab")).status == "replied"
 
 
 def test_an_empty_function_call_is_no_call():
