@@ -21,6 +21,7 @@ from resbench.source.strict_yaml import Node
 from resbench.text import Json, field_key
 
 _OBJECT_START = re.compile(r"\{\s{0,99}[\"']")
+_AS_AN_EXAMPLE = re.compile(r"\b(?:(?:for|an) example|e\.g\.)[^.\n]{0,40}\s*(?:```\w*\s*)?\Z", re.IGNORECASE)
 
 
 class Field(NamedTuple):
@@ -136,7 +137,7 @@ class Fields(AnswerType):
             is_quoted = text[start.start() - 1] != "\n"  # JSON on a line of its own is a second answer
             return self._entries_of_lines(text) if is_quoted else _Entries([], False)
         found = json_at(text, start.start())
-        if not found:
+        if not found or _AS_AN_EXAMPLE.search(text, max(0, start.start() - 100), start.start()):
             return _Entries([], False)
         mapping, end = found
         answers_again = _OBJECT_START.search(text, end) or self._line.search(text, end)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import heapq
 import itertools
 import math
 import re
@@ -121,18 +122,30 @@ def _tokens_from(logprobs: Logprobs, reply: str, said: str, start: int) -> Seque
 
 
 def _scores_at(tokens: Sequence[Token], written: Sequence[str], ignore_case: bool) -> list[float | None]:
-    """Adds up, for each option, the candidates that can start only it, such as ' SE' and 'send'."""
+    """Adds up, for each option, the candidates that can start only it, such as ' SE' and 'send'.
+
+    No option has a score if the candidates that start several, as 'Un' does, could change which is likeliest.
+    """
     fold = str.casefold if ignore_case else str
     forms = [fold(option) for option in written]
     found: defaultdict[int, list[float]] = defaultdict(list)
+    shared = 0.0
     for text, logprob in _candidates(tokens, forms):
-        is_whole_word = text.strip().lower() in _OPENING_WORDS and text.strip() != tokens[0].text.strip()
-        if is_whole_word and not any(form.split()[0] == fold(text.strip()) for form in forms):
+        word = text.strip()
+        opens_a_sentence = word.lower() in _OPENING_WORDS and word != tokens[0].text.strip()
+        if opens_a_sentence and not any(form.split()[0] == fold(word) for form in forms):
             continue
-        index = _option_started_by(fold(text), forms)
-        if index is not None and math.isfinite(logprob):
-            found[index].append(logprob)
-    return [_log_sum(found[index]) if index in found else None for index in range(len(forms))]
+        started = _options_started_by(fold(word), forms)
+        if len(started) > 1:
+            shared += math.exp(logprob)
+        elif started and math.isfinite(logprob):
+            found[started[0]].append(logprob)
+    scores = [_log_sum(found[index]) if index in found else None for index in range(len(forms))]
+    chances = [math.exp(score) for score in scores if score is not None]
+    best, second = heapq.nlargest(2, [*chances, 0.0, 0.0])
+    if shared > best - second:
+        return [None] * len(forms)
+    return scores
 
 
 def _candidates(tokens: Sequence[Token], forms: Sequence[str]) -> Candidates:
@@ -153,15 +166,15 @@ def _candidates(tokens: Sequence[Token], forms: Sequence[str]) -> Candidates:
     return tuple(candidates)
 
 
-def _option_started_by(token: str, forms: Sequence[str]) -> int | None:
-    stripped = token.strip()
-    for piece in (stripped, stripped[leading_marks(stripped) :], bare(stripped)):
+def _options_started_by(token: str, forms: Sequence[str]) -> list[int]:
+    """The option that a token is, or else those that it may begin."""
+    for piece in (token, token[leading_marks(token) :], bare(token)):
         if piece in forms:
-            return forms.index(piece)
+            return [forms.index(piece)]
         started = [index for index, form in enumerate(forms) if form.startswith(piece)]
-        if piece and len(started) == 1:
-            return started[0]
-    return None
+        if piece and started:
+            return started
+    return []
 
 
 def _log_sum(logprobs: Iterable[float]) -> float:

@@ -158,6 +158,7 @@ TABLES = {
         [
             *("Verdict: YES\nI misread.\nFinal verdict: NO", "Verdict: YES\nOn reflection, it is not."),
             *('{"verdict": "YES"}\nWait, that is wrong.', "Verdict:\n- YES\n- NO"),
+            'I cannot judge this. An example would be:\n```json\n{"verdict": "YES"}\n```',
         ],
     ),
     "fields of text and lists": (

@@ -71,6 +71,12 @@ def test_the_word_i_is_no_vote_for_an_option_that_starts_with_it(server):
     assert (found["preferred"], found["mass"]) == ("Keep", pytest.approx(0.5))
 
 
+@pytest.mark.parametrize(("shared", "answer"), [(0.6, None), (0.1, "Against")])
+def test_a_token_that_starts_two_options_leaves_a_close_race_undecided(server, shared, answer):
+    reply = tokens({"Ag": shared, "Against": 0.3, "Agree": 0.05})
+    assert readings(server, reply, {"choice": ["Agree", "Against"], "logprobs": "only"})["answer"] == answer
+
+
 def test_an_option_that_is_named_by_its_text_has_no_log_probabilities(server):
     answer = {"choice": ["Agree", "Object"], "labels": ["A", "B"], "anywhere": True, "logprobs": True}
     found = readings(server, tokens("I", {" agree": 0.9, " b": 0.001}, "."), answer)
