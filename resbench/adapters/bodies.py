@@ -118,7 +118,7 @@ def openai_logprobs(positions: Iterable[Json] | None) -> Logprobs | None:
 
 def checked_usage(usage: Usage) -> Usage | None:
     """None for counts that cannot be a bill: negative ones, or the zeros of a server that does not count."""
-    if min(usage.input, usage.output, usage.cached, usage.cache_write, usage.reasoning) < 0:
+    if min(usage.input, usage.output, usage.cached, usage.cache_write, usage.reasoning, usage.searches) < 0:
         return None
     if usage.input == usage.output == 0 and not usage.cost:
         return None

@@ -64,6 +64,7 @@ class Usage:
     reasoning: int = 0
     cost: float | None = None  # USD, where the service states what it billed
     cache_write_1h: int = 0  # the part of `cache_write` that is kept for an hour, at a higher price
+    searches: int = 0  # of the web, by the provider's own tool
 
 
 @dataclass(frozen=True, slots=True)

@@ -22,6 +22,8 @@ Common = Literal[
 ]
 Spellings = Mapping[Common, tuple[str, ...]]  # the paths under which an API takes each, the usual one first
 
+TIER_SETTINGS = ("service_tier", "serviceTier", "speed")  # these change the price of a token
+
 
 class SettingProblem(NamedTuple):
     """A setting that cannot be sent as it is. `key` is the top-level key that holds it, or would."""

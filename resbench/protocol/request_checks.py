@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from resbench.adapters import Adapter, all_adapters
-from resbench.adapters.settings import Common, SettingProblem, leaves, value_at
+from resbench.adapters.settings import TIER_SETTINGS, Common, SettingProblem, leaves, value_at
 from resbench.model_spec import ModelSpec, output_limit_of
 from resbench.text import Json, listing
 
@@ -57,6 +57,7 @@ def _all_problems(model: ModelSpec, settings: Json) -> Iterator[SettingProblem]:
     elif model.provider != "simulated":
         yield from _of_another_api(model, settings)
         yield from _too_little_output(model, settings)
+        yield from _changed_tier(model, settings)
         for problem in model.adapter.setting_problems(settings):
             yield problem._replace(since=NEW)
 
@@ -170,6 +171,13 @@ def _too_little_output(model: ModelSpec, settings: Json) -> Iterator[SettingProb
             )
             fix = f"raise `{path}` to several thousand, or lower `{effort_path}`"
             yield SettingProblem(_top(path), message, fix, NEW)
+
+
+def _changed_tier(model: ModelSpec, settings: Json) -> Iterator[SettingProblem]:
+    for key in TIER_SETTINGS:
+        if settings.get(key) != model.request.get(key):
+            message = f"'{key}' changes the price, so it cannot vary between a model's calls"
+            yield SettingProblem(key, message, "put it under `request`, and list the model once for each tier")
 
 
 def keys_of(adapter: Adapter) -> frozenset[str]:

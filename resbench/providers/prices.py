@@ -10,13 +10,13 @@ from functools import partial
 
 from resbench.adapters import Failure, ModelResponse, Usage
 from resbench.adapters.services import IN_PROCESS
-from resbench.adapters.settings import value_at
+from resbench.adapters.settings import TIER_SETTINGS, value_at
 from resbench.model_spec import ModelSpec
 from resbench.problems import UsageError
 from resbench.providers.endpoints import variable
 
 _FLAT_UP_TO = 30_000  # input tokens; longer calls may be in a dearer tier
-_TIERS = ("batch", "flex", "priority")
+_DEARER_TIERS = frozenset({"priority", "fast", "ultrafast"})
 _SAMPLE = 1000  # tokens from which a rate is worked out
 
 
@@ -33,7 +33,7 @@ class Price:
     def of(self, usage: Usage) -> float:
         """What a call cost, in USD."""
         fresh = usage.input - usage.cached - usage.cache_write
-        is_special = usage.input > _FLAT_UP_TO or usage.cache_write_1h
+        is_special = usage.input > _FLAT_UP_TO or usage.cache_write_1h or usage.searches
         if self.listed and is_special and fresh >= 0 and 0 <= usage.cache_write_1h <= usage.cache_write:
             return round(self.listed(usage), 9)
         read = max(fresh, 0) * self.input + usage.cached * self.cached + usage.cache_write * self.cache_write
@@ -70,8 +70,9 @@ def price_of(model: ModelSpec, batch: bool = False) -> Price | None:
         return stated
     if model.service.price_id is None:
         return None
-    tier = "batch" if batch else model.request.get("service_tier")
-    listed = partial(_listed_cost, model.model, model.service.price_id, tier if tier in _TIERS else None)
+    context = _price_context(model, batch)
+    cost_in = partial(_listed_cost, model.model, model.service.price_id)
+    listed = partial(cost_in, context)
     per_million = 1e6 / _SAMPLE
     try:
         price = Price(
@@ -81,9 +82,23 @@ def price_of(model: ModelSpec, batch: bool = False) -> Price | None:
             cache_write=listed(_cache_write(model)) * per_million,
             listed=listed,
         )
+        sample = Usage(_SAMPLE, _SAMPLE)
+        if _DEARER_TIERS.intersection(context.values()) and listed(sample) <= cost_in({}, sample):
+            return None  # the package lists only this model's standard rate
     except LookupError:
         return None
     return price if price.input or price.output or model.model.endswith(":free") else None
+
+
+def _price_context(model: ModelSpec, batch: bool) -> dict[str, str]:
+    """The tier that the calls ask for, as genai-prices names it."""
+    if batch:
+        return {"processing": "batch"}
+    context = {}
+    for key in TIER_SETTINGS:
+        if tier := model.request.get(key):
+            context[key.replace("serviceTier", "service_tier")] = str(tier).lower()
+    return context
 
 
 def _cache_write(model: ModelSpec) -> Usage:
@@ -107,7 +122,7 @@ def _stated_price(provider: str, batch: bool) -> Price | None:
     return Price(input=read, output=rates[1] * share, cached=read, cache_write=read)
 
 
-def _listed_cost(model: str, provider: str, tier: str | None, usage: Usage) -> float:
+def _listed_cost(model: str, provider: str, context: dict[str, str], usage: Usage) -> float:
     import genai_prices
 
     tokens = genai_prices.Usage(
@@ -116,6 +131,6 @@ def _listed_cost(model: str, provider: str, tier: str | None, usage: Usage) -> f
         cache_read_tokens=usage.cached,
         cache_write_tokens=usage.cache_write,
         cache_write_1h_tokens=usage.cache_write_1h,
+        web_searches=usage.searches,
     )
-    context = {"processing": tier} if tier else None
     return float(genai_prices.calc_price(tokens, model, provider_id=provider, price_context=context).total_price)

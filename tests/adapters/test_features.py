@@ -132,6 +132,12 @@ def test_settings_about_tools_go_only_with_tools(server, api, settings):
     assert sent == {(True, True), (False, False)}
 
 
+def test_a_turn_may_not_change_the_price(server):
+    study_on("responses", turns=one_turn(settings={"service_tier": "'priority'"}))
+    outcome = cli("validate", "study.yaml", code=1)
+    assert "changes the price" in outcome.out + outcome.err
+
+
 def test_a_stored_request_with_such_a_setting_and_no_tools_still_verifies(server, monkeypatch):
     study_on("responses", size=1, settings={"parallel_tool_calls": False})
     with monkeypatch.context() as as_in_0_1_0:

@@ -120,6 +120,45 @@ def test_a_cache_entry_for_an_hour_costs_twice_the_input():
     assert cost == pytest.approx((5 * 3 + 2000 * 3.75 + 1000 * 6 + 2 * 15) / 1e6)
 
 
+def priced(provider, model, **request):
+    return price_of(ModelSpec(model, provider, model, "chat", "resend", request))
+
+
+@pytest.mark.parametrize(
+    ("provider", "model", "tier"),
+    [
+        ("openai", "gpt-4.1", {"service_tier": "priority"}),
+        ("anthropic", "claude-opus-5-6", {"speed": "fast"}),
+        ("google", "gemini-helium", {"serviceTier": "PRIORITY"}),
+    ],
+)
+def test_a_faster_tier_costs_more(provider, model, tier):
+    assert priced(provider, model, **tier).output > 1.5 * priced(provider, model).output
+
+
+def test_a_slower_tier_costs_less_and_an_unlisted_faster_one_is_unknown():
+    assert priced("openai", "o4-mini", service_tier="flex").output == priced("openai", "o4-mini").output / 2
+    assert priced("azure", "gpt-4o", service_tier="priority") is None
+    assert priced("azure", "gpt-4o", service_tier="auto").output == priced("azure", "gpt-4o").output
+
+
+SEARCHED = {"status": "completed", "output": [{"type": "web_search_call"}] * 2}
+GROUNDED = gemini({"text": "A"}, groundingMetadata={"webSearchQueries": ["a", "b"]})
+
+
+@pytest.mark.parametrize(
+    ("api", "provider", "model", "body", "fee"),
+    [
+        ("responses", "openai", "gpt-4.1", SEARCHED | {"usage": {"input_tokens": 5, "output_tokens": 2}}, 0.02),
+        ("messages", "anthropic", "claude-sonnet-4-5", claude(server_tool_use={"web_search_requests": 2}), 0.02),
+        ("gemini", "google", "gemini-2.5-flash", GROUNDED | {"usageMetadata": {"promptTokenCount": 5}}, 0.035),
+    ],
+)
+def test_web_searches_are_paid_for(api, provider, model, body, fee):
+    response = decode(api, body | {"modelVersion": model})
+    assert cost_of(response, priced(provider, model)) == pytest.approx(fee, abs=1e-4)
+
+
 def quota(name):
     return error(
         "Check your plan and billing details.", details=[{"violations": [{"quotaId": name}]}, {"retryDelay": "48s"}]

@@ -161,8 +161,18 @@ class GeminiAdapter(Adapter):
             output=int(usage.get("candidatesTokenCount") or 0) + thinking,
             cached=int(usage.get("cachedContentTokenCount") or 0),
             reasoning=thinking,
+            searches=_billed_searches(body),
         )
         return bodies.checked_usage(counted)
+
+
+def _billed_searches(body: Json) -> int:
+    """Gemini 2 bills a call that searched, and later models bill each query."""
+    candidates = body.get("candidates") or [{}]
+    queries = len(value_at(candidates[0], "groundingMetadata.webSearchQueries") or ())
+    if str(body.get("modelVersion")).startswith("gemini-2"):
+        return min(queries, 1)
+    return queries
 
 
 def _camel_case(name: str) -> str:

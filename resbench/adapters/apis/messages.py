@@ -164,6 +164,7 @@ class MessagesAdapter(Adapter):
             cache_write=written,
             cache_write_1h=_total(steps, "cache_creation.ephemeral_1h_input_tokens"),
             reasoning=_total([usage], "output_tokens_details.thinking_tokens"),
+            searches=_total([usage], "server_tool_use.web_search_requests"),
             cost=bodies.stated_cost(usage),
         )
         return bodies.checked_usage(counted)

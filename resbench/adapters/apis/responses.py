@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from resbench.adapters import bodies
 from resbench.adapters.base import Adapter, UnknownEnding
@@ -105,7 +106,9 @@ class ResponsesAdapter(Adapter):
         )
 
     def read_usage(self, body: Json) -> Usage | None:
-        return bodies.openai_usage(body.get("usage"), "input_tokens", "output_tokens")
+        usage = bodies.openai_usage(body.get("usage"), "input_tokens", "output_tokens")
+        searches = sum(item.get("type") == "web_search_call" for item in body.get("output") or ())
+        return replace(usage, searches=searches) if usage and searches else usage
 
 
 def _ending_of(body: Json, used_limit: bool) -> Status:
