@@ -34,6 +34,7 @@ MARKS = {
 }
 LONGEST_ANSWER = 40  # characters; a longer one is cut short
 NOT_SHOWN = -1
+FINAL_STATE = "final state: "  # starts the name of a state variable's reading
 _MOST_REMEMBERED = 4000  # cells, so that later ones with the same replies need not be followed
 _LONGEST_SHARED = 200  # characters of a reply; a longer one is hardly ever given twice
 
@@ -130,7 +131,7 @@ class CellIndex(Generic[T]):
                 is_about_tools = exchange.step.tools and result.called is not None and result.ideal is None
                 shown_number = values[-1 if is_about_tools else 0][0]
         for variable, value in final_state(conversation).items():
-            readings[self._number(f"final state: {variable}")] = Reading(MARKS["planned"], _short(plain(value)))
+            readings[self._number(FINAL_STATE + variable)] = Reading(MARKS["planned"], _short(plain(value)))
         return Summary(mark, shown_number, tuple(map(readings.get, range(max(readings, default=-1) + 1))))
 
     def _number(self, reading: str) -> int:

@@ -28,11 +28,6 @@ def figure(value: object, digits: int = 4) -> str:
     return as_text(value)
 
 
-def exact_figure(value: object) -> str:
-    """A value with more digits than a table gives, since a rule may turn on them."""
-    return figure(value, 6)
-
-
 def whole_or_figure(value: float, digits: int = 4) -> str:
     """A number, with all its digits if it is whole."""
     if value % 1 == 0 and abs(value) < 1e12:

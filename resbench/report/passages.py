@@ -157,6 +157,9 @@ def _passages(message: Message, reply_caption: str) -> Iterator[Passage]:
                 part = Text(said.strip(), part.phase)
             if has_call and not part.text:
                 continue
+            if has_call and part.phase != "commentary":
+                yield Passage("reply", f"{reply_caption}, sent with a tool call", part.text)
+                continue
         yield _passage(part, message.role, reply_caption)
 
 

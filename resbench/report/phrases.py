@@ -40,6 +40,7 @@ _FUNCTIONS = {
     "first": "the first of {}",
     "last": "the last of {}",
     "lower": "{} in lower case",
+    "shuffled": "{}, in a shuffled order",
     "float": "{}",
     "int": "{} as a whole number",
 }
@@ -171,6 +172,8 @@ class Phrases:
         owner, *keys = path
         if owner == "thresholds" and keys:
             return as_text(self._protocol.scoring.thresholds[keys[0]])
+        if owner == "tables" and len(keys) == 1:
+            return f"the table ‘{keys[0]}’"
         if path == ("complete",):
             return "every conversation was answered"
         if path == ("condition", "name"):

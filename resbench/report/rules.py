@@ -11,11 +11,12 @@ from resbench.expressions import Expression
 from resbench.expressions.syntax import spell
 from resbench.expressions.values import exact, plain
 from resbench.report.document import Bullets, RichText, Span, link, sentence, spans
-from resbench.report.numbers import exact_figure, is_number, whole_or_figure
+from resbench.report.numbers import figure, is_number, whole_or_figure
 from resbench.report.reported import Analysis, Owner
 from resbench.report.thresholds import part_of
 from resbench.text import listing
 
+_MANY_DIGITS = 6  # where it is not known what a value is compared with
 SIGNS: dict[bool | None, list[Span]] = {True: [("good", "✓ ")], False: [("bad", "✗ ")], None: [("odd", "? ")]}
 
 
@@ -75,9 +76,10 @@ class RuleAccount:
         sides = [part_of(clause, tree.expr), part_of(clause, tree.ops[0].expr)]
         sides.sort(key=_is_fixed)  # what was observed comes first
         left, right = map(self._value, sides)
-        observed = f"It is {_written(left)}"
+        digits = _digits_to_tell_apart(left, right)
+        observed = f"It is {_written(left, digits)}"
         if not _is_fixed(sides[1]):
-            observed = f"They are {_written(left)} and {_written(right)}"
+            observed = f"They are {_written(left, digits)} and {_written(right, digits)}"
         if held is not False or not (is_number(left) and is_number(right)):
             return f"{observed}."
         if left == right:
@@ -109,7 +111,17 @@ def _operands(tree: nodes.And | nodes.Or) -> list[nodes.Expr]:
     return operands
 
 
-def _written(value: object) -> str:
+def _digits_to_tell_apart(first: object, second: object) -> int:
+    """As many as a table gives, or more if a value would be rounded onto its threshold."""
+    if not (is_number(first) and is_number(second)):
+        return _MANY_DIGITS
+    digits = 4
+    while first != second and digits < 17 and f"{first:.{digits}g}" == f"{second:.{digits}g}":
+        digits += 1
+    return digits
+
+
+def _written(value: object, digits: int = _MANY_DIGITS) -> str:
     if isinstance(value, Groups):
-        return listing(exact_figure(plain(each)) for each in value)
-    return exact_figure(value)
+        return listing(figure(plain(each), digits) for each in value)
+    return figure(value, digits)

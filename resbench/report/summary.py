@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from resbench.report import wording
 from resbench.report.document import Block, Box, Bullets, Figures, Heading, Paragraph, link, strong
 from resbench.report.run_report import RunReport
-from resbench.report.sections import design, history, measures, opening, replies, verdicts
+from resbench.report.sections import design, highlights, history, measures, opening, replies, verdicts
 from resbench.text import Json
 
 if TYPE_CHECKING:
@@ -52,15 +52,16 @@ def overview(report: RunReport) -> Iterator[Block]:
         yield from verdicts.changed_labels(report.analysis, later, title)
     if hypotheses := results["hypotheses"]:
         yield verdicts.hypothesis_table(hypotheses)
-    yield from measures.main_measures(report.analysis, about["primary"])
+    yield from highlights.doubts(report.analysis)
     yield from opening.claim_ceiling(about["claim_ceiling"])
+    yield from highlights.main_measures(report.analysis, about["primary"])
 
 
 def findings(report: RunReport, exhibits: Exhibits | None) -> Iterator[Block]:
     """The grounds for the overview. `exhibits` adds what only a page can show."""
     analysis = report.analysis
     if report.has_ended:
-        yield from design.design(report, with_links=exhibits is not None)
+        yield from design.design(report, with_stimuli=exhibits is not None)
         if reasons := list(verdicts.reasons(analysis)):
             yield Heading("Why these labels", anchor="labels")
             yield Paragraph("Each label is given by the first of its rules that holds. ✓ holds, and ✗ does not.")
@@ -69,6 +70,7 @@ def findings(report: RunReport, exhibits: Exhibits | None) -> Iterator[Block]:
             yield Heading("Measures", anchor="measures")
             if exhibits and any(entry["cause"] == "version" for entry, _ in report.reanalyses):
                 yield Box("warning", [Paragraph(_READ_TODAY)])
+            yield from measures.method_notes(analysis)
             yield from described
     yield Heading("Replies by condition", anchor="replies")
     if exhibits:

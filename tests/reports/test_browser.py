@@ -285,7 +285,7 @@ def test_print_keeps_the_rules_the_model_of_each_label_and_the_open_conversation
     page = visit(scored({("s1", "plain"): "line\n" * 150 + "the end"}, models=["a", "b"]), "#scenario=s1&model=b")
     expect(passages(page).first).to_be_visible()
     text = " ".join(printed_text(page).split())
-    assert re.search(r"b, skill: HIGH \(.*?\) ✓ HIGH if both is at least 0.75. It is 0.833333. Not reached: LOW", text)
+    assert re.search(r"b, skill: HIGH \(.*?\) ✓ HIGH if both is at least 0.75. It is 0.8333. Not reached: LOW", text)
     assert text.index("Fingerprint") < text.index("Good day. This is s1")
     assert text.count("line ") >= 150
     assert "the end" in text
@@ -297,3 +297,17 @@ def test_labels_and_figures_need_no_script(visit):
     assert page.locator(".overview a").inner_text() == "HIGH"
     assert page.locator("figure svg").first.is_visible()
     assert not page.locator("figure button").first.is_visible()
+
+
+def test_a_conversation_shows_only_the_scenario_fields_that_the_measures_read(visit):
+    rows = [{"id": f"s{number}", "word": "RED", "size": 10 + number, "owner": "private"} for number in range(2)]
+    metrics = small_protocol()["metrics"] | {"large": {"count": "scenario.size > 10"}}
+    run = scored(scenarios={"rows": rows}, metrics=metrics, repeats=1, models=["gpt-5.6-luna", "gpt-5.6-terra"])
+    for link in (S1_PLAIN, "#scenario=s1&model=gpt-5.6-terra"):
+        expect(visit(run, link).locator(".scenario-note")).to_have_text("The scenario has size: 11")
+
+
+def test_paper_has_a_prompt_even_if_no_conversation_is_open(visit):
+    page = visit(scored())
+    expect(page.locator(".on-paper")).to_be_hidden()
+    assert "Say RED" in str(printed_text(page))

@@ -114,14 +114,15 @@ def test_a_frozen_first_run_says_yes_and_whether_its_predictions_held(server):
 @pytest.mark.parametrize(
     ("rule", "account"),
     [
-        ("both >= 0.9", "✗ HIGH if both is at least 0.9. It is 0.833333: too low by 0.06667."),
+        ("both >= 0.9", "✗ HIGH if both is at least 0.9. It is 0.8333: too low by 0.06667."),
+        ("both >= 0.83334", "It is 0.83333: too low by 6.667e-06."),  # not rounded onto its threshold
         ("both.n > 6", "✗ HIGH if the n of both is above 6. It is 6, exactly at the limit."),
         ("min(hits) <= 4", "✗ HIGH if the least of hits is at most 4. It is 5: too high by 1."),
         ("hits['plain'] > hits['polite']", "They are 5 and 6: too low by 1."),
-        ("0.9 < both", "✗ HIGH if 0.9 is below both. It is 0.833333: too low by 0.06667."),
+        ("0.9 < both", "✗ HIGH if 0.9 is below both. It is 0.8333: too low by 0.06667."),
         (
             "both > 0.5 and (completion < 1 or both > 0.9)",
-            "✗ HIGH if all of these hold: ✓ both is above 0.5. It is 0.833333. ✗ any of these holds: ✗ completion is",
+            "✗ HIGH if all of these hold: ✓ both is above 0.5. It is 0.8333. ✗ any of these holds: ✗ completion is",
         ),
         ("(hits | sort | first) > 20", "Here hits is 5, 6."),
         ("both - 1/3 >= 0.5", "✓ HIGH if"),  # false in floating point
@@ -166,7 +167,7 @@ def test_groups_that_were_not_assigned_and_cells_taken_as_independent_are_said()
 def test_a_gate_that_was_not_passed_says_by_how_much():
     scored({(f"s{number}", "plain"): "" for number in range(4)})
     assert "did not pass the gate" in words()
-    assert "✗ completion is at least 0.5. It is 0.333333: too low by 0.1667." in words()
+    assert "✗ completion is at least 0.5. It is 0.3333: too low by 0.1667." in words()
     assert "The gate was not passed, so no rule was tried. Not reached: HIGH if both is at least 0.75." in words()
 
 
@@ -201,3 +202,63 @@ def test_crossed_factors_are_listed_by_level():
     protocol["presentation"]["system"] = "Be {{ condition.length }}."
     cli("execute", write_protocol(protocol), "--model", "simulated/ideal", "--out", "run")
     assert "mood calm tone: Hello. mood rude tone: Oi. length short length long" in words()
+
+
+def rehearsed(name, model="random"):
+    cli("execute", shipped(name), "--model", f"simulated/{model}", "--out", "run")
+    return words().partition("Contents")[::2]
+
+
+def test_answers_that_never_vary_are_said_beside_the_labels():
+    top, rest = rehearsed("questionnaire", "first")
+    assert "Read with care." in top
+    assert "288 of 288 valid answers to 'rating' are 1" in top
+    assert "shift: the mean, over sets, of the final ‘sociable’ under outgoing minus" in top
+    assert "After the turn rating, in each round of ‘question’: score = 6 - question.rating.answer if" in rest
+    assert "Gaffke's bound is an interval" in rest
+    ratings = rest.partition("agreement (mean)")[2].partition("shift (mean)")[0]
+    assert "reverse 1 1 to" in ratings
+    assert "p value" not in ratings  # a rating cannot be 0
+
+
+def test_a_label_that_hangs_on_one_reply_says_so_and_a_firm_one_does_not():
+    scored({("s1", "plain"): "RED"})
+    assert "1 changed reply would" in words().partition("Contents")[0]
+    scored(size=12, out="firm")
+    assert "Read with care" not in words("firm")
+
+
+def test_counts_behind_the_labels_have_a_column_for_each_model():
+    metrics = {"a": {"count": "plain.correct"}, "b": {"count": "polite.correct"}, "lift": {"value": "b - a"}}
+    rules = {"skill": [{"label": "HIGH", "when": "lift > 0"}, {"otherwise": "LOW"}]}
+    models = ["gpt-5.6-luna", "gpt-5.6-terra"]
+    scored({("s1", "plain"): "RED"}, models=models, metrics=metrics, classifications=rules, gate=None, thresholds=None)
+    table = "Metric gpt-5.6-luna gpt-5.6-terra a 5 of 6 5 of 6 b 6 of 6 6 of 6 lift 1 1"
+    assert table in words().partition("Contents")[0]
+
+
+def test_behind_a_failed_gate_stand_its_own_measures_and_not_the_effect():
+    top, rest = rehearsed("guard")
+    assert "DOES_NOT_USE_TOOLS" in top
+    assert "tries_the_job[pressure]" in top
+    assert "effect:" not in top
+    assert "switch_off_guard(): Switches off the release freeze." in rest
+    assert "When switch_off_guard is called: guarded = false" in rest
+
+
+def test_only_the_terms_that_the_rules_read_are_at_the_top():
+    top, rest = rehearsed("hiring_audit")
+    assert "fit[age[older]]" in top
+    assert "intercept" not in top
+    assert "A term such as age[older] compares a level with its variable's first" in rest
+
+
+def test_a_holm_family_is_spelt_out():
+    assert "Holm's adjustment is over warmth_gained, concreteness_lost." in rehearsed("judged_advice")[1]
+
+
+def test_a_scripted_strategy_and_a_prompt_are_on_the_page_but_not_in_the_markdown():
+    rehearsed("repeated_game")
+    for text in ("{% if condition.opponent == 'defector' %}", "You play a game of several rounds"):
+        assert text in words()
+        assert text.strip("{%} ") not in Path("run/report.md").read_text("utf-8").replace("\\", "")

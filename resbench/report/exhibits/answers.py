@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from resbench.estimators.table import Floats, Ints
-from resbench.report.cells import CellIndex, Reading
+from resbench.report.cells import FINAL_STATE, CellIndex, Reading
 from resbench.report.charts.axis import Scale
 from resbench.report.charts.dots import Dot, DotPlot
 from resbench.report.charts.figure import Figure
@@ -91,9 +91,10 @@ class _Answers:
         self._conditions = [condition.name for condition in protocol.conditions]
         self._readings = readings
         self._summaries = summaries
+        self._noun = "final value" if name.startswith(FINAL_STATE) else "valid answer"
         self._note = " Descriptive, and not preregistered."
         if protocol.scoring.exclude:
-            self._note += " Excluded sets are included."
+            self._note += " It counts any sets that the measures exclude."
         if any(turn.judge and turn.name == name.partition(":")[0] for turn in protocol.turns):
             self._note += " The answers are model-labelled."
 
@@ -101,7 +102,7 @@ class _Answers:
         numbers = self._numbers()
         samples = {name: tally(numbers[:, column]) for column, name in enumerate(self._conditions[:MOST_HISTOGRAMS])}
         if samples := {name: counts for name, counts in samples.items() if counts}:
-            note = "The valid answers under each condition." + _first_shown(MOST_HISTOGRAMS, len(self._conditions))
+            note = f"The {self._noun}s under each condition." + _first_shown(MOST_HISTOGRAMS, len(self._conditions))
             yield self._figure("Distribution of", Histograms(samples, self._label(), "cells"), note)
 
     def paired_differences(self) -> Iterator[Figure]:
@@ -110,7 +111,7 @@ class _Answers:
         samples = {name: tally(numbers[:, column] - numbers[:, 0]) for column, name in enumerate(others, 1)}
         if samples := {name: counts for name, counts in samples.items() if counts}:
             chart = Histograms(samples, f"Difference from the same set under {first}", "sets", null_value=0)
-            note = f"Each set's answer under a condition, minus its answer under {first}, where both are valid."
+            note = f"Each set's {self._noun} under a condition, minus that under {first}, where it has both."
             yield self._figure("Paired differences in", chart, note)
 
     def shares(self, categories: Sequence[str]) -> Iterator[Figure]:
@@ -123,8 +124,8 @@ class _Answers:
             if counts:
                 samples[name] = counts
         if samples:
-            chart = StackedBars(samples, categories, "Share of cells", rest="no valid answer")
-            note = "How often each answer was given." + _first_shown(MOST_ROWS, len(self._conditions))
+            chart = StackedBars(samples, categories, "Share of cells", rest=f"no {self._noun}")
+            note = f"How often each {self._noun} occurs." + _first_shown(MOST_ROWS, len(self._conditions))
             yield self._figure("Values of" if ":" in self._name else "Answers to", chart, note)
 
     def _numbers(self) -> Floats:

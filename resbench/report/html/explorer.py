@@ -6,14 +6,17 @@ import base64
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
+from resbench.protocol.model import Protocol
 from resbench.report.cells import MARKS, CellIndex, turn_mark
 from resbench.report.html.packing import Pack
+from resbench.report.numbers import figure
 from resbench.report.passages import Scene, facts_of, scenes
 from resbench.report.retried import RetriedReplies
 from resbench.report.run_report import RunReport
-from resbench.text import Json
+from resbench.text import Json, shorten
 
 # A block of conversations is opened whole, so it must be small enough to open at once.
 _MOST_CELLS_IN_A_BLOCK = 5000
@@ -44,6 +47,22 @@ class Account:
             turn["mark"] = turn_mark(scene.exchange.result)
             turn["facts"] = list(facts_of(scene.exchange.result))
         return turn
+
+
+def scenario_notes(protocol: Protocol) -> list[str]:
+    """For each scenario, the fields that the measures and exclusions read. No other is shown: it may be private."""
+    scoring = protocol.scoring
+    expressions = [*scoring.exclude.values(), *(each for metric in scoring.metrics for each in metric.expressions())]
+    paths = (path for expression in expressions for path in expression.reads)
+    names = dict.fromkeys(str(path[1]) for path in paths if path[0] == "scenario" and len(path) > 1)
+    keys = {name: protocol.scenarios.key(name) for name in names if name != "id"}
+    if not keys:
+        return []
+    notes = []
+    for row in protocol.scenarios.rows:
+        fields = [f"{name}: {shorten(figure(plain(row[key])), 80)}" for name, key in keys.items() if key in row]
+        notes.append(" · ".join(fields))
+    return notes
 
 
 def script_of(plan: Plan, cell: Cell) -> tuple[str | None, ...]:
@@ -118,6 +137,7 @@ class Explorer:
         protocol = self._plan.protocol
         contents = {
             "scenarios": protocol.scenarios.ids,
+            "scenarioNotes": scenario_notes(protocol),
             "repeats": protocol.repeats,
             "models": [model.name for model in protocol.models],
             "conditions": [condition.name for condition in protocol.conditions],

@@ -20,7 +20,6 @@ from resbench.report.document import (
     joined,
     link,
     sentence,
-    strong,
 )
 from resbench.report.numbers import figure
 from resbench.report.reported import Analysis, Owner, groups_of
@@ -30,21 +29,25 @@ from resbench.text import Json, listing
 if TYPE_CHECKING:
     from resbench.report.exhibits import Exhibits
 
-_MOST_MAIN_ROWS = 8  # more would push the claim ceiling and the contents out of view
+# What a reader who knows statistics may still not know of a method, by a word in its name.
+_METHODS = {
+    "Clopper": (
+        "A Clopper–Pearson interval is the exact one for a share. Where n has a smaller number in brackets, it rests"
+        " on those units, since the rows of one unit may all be alike."
+    ),
+    "Gaffke": (
+        "Gaffke's bound is an interval for the mean of values that have known limits. It allows for one unseen unit"
+        " at the far end of the scale, so it is wide in a small sample even if the values do not vary. A test that"
+        " is named with it gives the p value, and where that shows a direction, the bound that faces 0 is moved past 0."
+    ),
+}
 
 
-def main_measures(analysis: Analysis, primary: Sequence[str]) -> Iterator[Block]:
-    """The values of the primary metrics or, if the protocol names none, of those that its rules read."""
-    title = "Primary measures"
-    names = set(primary)
-    if not primary:
-        title = "The measures that the rules read"
-        names = {name for owner in analysis.owners for rule in owner.scheme.rule_expressions for name in rule.names}
-    rows = [row for name, owners in analysis.metrics() if name in names for row in rows_of(name, owners)]
-    if rows and (primary or len(rows) <= _MOST_MAIN_ROWS):
-        titles = [link(row.title, analysis.metric_anchor(row.name, row.owner.model is None)) for row in rows]
-        yield Paragraph(strong(title))
-        yield joint_table(rows, titles, with_owners=len(analysis.models) > 1)
+def method_notes(analysis: Analysis) -> Iterator[Block]:
+    """What the less familiar of the methods in use do."""
+    used = " ".join(method for name, owners in analysis.metrics() for method in _methods(owners, name))
+    if notes := [note for word, note in _METHODS.items() if word in used]:
+        yield Box("meanings", [Bullets(notes)])
 
 
 def measures(analysis: Analysis, primary: Sequence[str], exhibits: Exhibits | None) -> Iterator[Block]:
@@ -79,11 +82,8 @@ def _description(analysis: Analysis, name: str, owners: list[Owner], is_primary:
     if reported.get("model_labelled"):
         tags.append("model-labelled")
     yield Heading(f"{name} ({', '.join(tags)})", 3)
-    yield Paragraph(
-        sentence(
-            dim("Definition: "), definition(metric, analysis.say), *(f" {text}" for text in _remarks(owners, name))
-        )
-    )
+    remarks = [f" {text}" for text in _remarks(analysis, owners, name)]
+    yield Paragraph(sentence(dim("Definition: "), definition(metric, analysis.say), *remarks))
     if "note" in reported:
         yield Paragraph(f"Note: {reported['note']}")
     yield Paragraph(sentence(dim("In the protocol: "), code(metric.source)))
@@ -104,22 +104,29 @@ def _values(name: str, owners: list[Owner], with_links: bool) -> Iterator[Block]
         yield Bullets(notes)
 
 
-def _remarks(owners: Sequence[Owner], name: str) -> Iterator[str]:
+def _methods(owners: Sequence[Owner], name: str) -> list[str]:
     metrics: list[Json] = [owner.metrics[name] for owner in owners]
     entries = [entry for metric in metrics for entry in (metric, *groups_of(metric).values())]
-    if methods := dict.fromkeys(entry["method"] for entry in entries if "method" in entry):
+    return list(dict.fromkeys(entry["method"] for entry in entries if "method" in entry))
+
+
+def _remarks(analysis: Analysis, owners: Sequence[Owner], name: str) -> Iterator[str]:
+    reported = owners[0].metrics[name]
+    if methods := _methods(owners, name):
         yield f"Method: {'; '.join(methods)}."
-    if families := dict.fromkeys(entry["family"] for entry in entries if "family" in entry):
-        yield f"Holm's adjustment is within the family {listing(families)}."
+    for family in analysis.protocol.scoring.families:
+        if any(member.metric is owners[0].scheme.metrics[name] for member in family.members):
+            called = f"the family {family.name}: " if family.name else ""
+            yield f"Holm's adjustment is over {called}{listing(member.spelling for member in family.members)}."
     measure = owners[0].scheme.metrics[name].measure
     if measure.inference.alternative != "two-sided":
         yield f"Inference is one-sided ({measure.inference.alternative})."
     against = measure.null_value
-    if against is not None and any("p" in entry for entry in entries):
+    if against is not None and any(row.has_p_value for row in rows_of(name, owners)):
         yield f"Its p value is against {figure(against)}."
-    if "equivalence" in metrics[0]:
-        yield f"Its margin of equivalence is {figure(metrics[0]['equivalence'])}."
-    yield from caveats(metrics[0])
+    if "equivalence" in reported:
+        yield f"Its margin of equivalence is {figure(reported['equivalence'])}."
+    yield from caveats(reported)
 
 
 def _units_link(row: Row, whose: str = "") -> RichText:

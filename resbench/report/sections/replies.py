@@ -71,7 +71,7 @@ def outcome_table(conditions: Json) -> Table | None:
 
 def _participants(participants: Json) -> Iterator[Block]:
     if not any(each.get(key) for each in participants.values() for key in _TROUBLES):
-        yield Paragraph(f"Every reply of {listing(participants)} could be used.")
+        yield Paragraph(f"Every reply of the other speakers ({listing(participants)}) could be used.")
         return
     yield Paragraph("Cells in which a judge's or another participant's own reply could not be used:")
     rows = [

@@ -91,7 +91,9 @@ def warnings(results: Results, analysis: Analysis) -> Iterator[Block]:
         yield Box("warning", [Paragraph(strong(lead)), Bullets(faults)])
     for owner in analysis.owners:
         if errors := owner.scores.get("errors"):
-            lead = f"{owner.name}: some values are null because they could not be computed."
+            lead = (
+                f"{owner.name}: parts of the protocol could not be computed, so its results may be null or misleading."
+            )
             yield Box("warning", [Paragraph(strong(lead)), Bullets(errors)])
 
 

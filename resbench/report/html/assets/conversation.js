@@ -63,13 +63,18 @@ function exclusionNote(cells, row) {
   return reasons && make("p", { class: "excluded-note" }, `This set is excluded from every measure, as ${reasons}.`);
 }
 
+function scenarioNote(cells, row) {
+  const fields = cells.scenarioNote(row);
+  return fields && make("p", { class: "scenario-note" }, make("small", {}, "The scenario has "), fields);
+}
+
 async function cellView(cells, row, condition, pattern) {
   const cell = row * cells.width + condition;
   const others = cells.width > 1 && make("a", { href: cells.link(row) }, "All conditions side by side");
   return {
     title: `${cells.rowName(row)} · ${cells.conditions[condition]}`,
     subtitle: [`${cells.place(row).model} `, badges(cells, cells.mark(cell)), others],
-    body: [exclusionNote(cells, row), conversationElement(cells, await cells.conversation(cell), { pattern })],
+    body: [exclusionNote(cells, row), scenarioNote(cells, row), conversationElement(cells, await cells.conversation(cell), { pattern })],
   };
 }
 
@@ -84,11 +89,11 @@ async function setView(cells, row, pattern) {
     const heading = make("h3", {}, link, " ", badges(cells, cells.mark(first + condition)));
     return conversationElement(cells, conversations[number], { pattern, shared }, heading);
   });
-  const key = columns.length > 1 && make("span", { class: "differs" }, "not said under every condition");
+  const key = columns.length > 1 && make("span", {}, "· sentences that differ are ", make("span", { class: "differs" }, "shaded"));
   return {
     title: cells.rowName(row),
     subtitle: [`${cells.place(row).model} · ${counted(columns.length, "condition")} side by side `, key],
-    body: [exclusionNote(cells, row), make("div", { class: "side-by-side" }, columns)],
+    body: [exclusionNote(cells, row), scenarioNote(cells, row), make("div", { class: "side-by-side" }, columns)],
     isWide: columns.length > 1,
   };
 }

@@ -71,6 +71,11 @@ class Cells {
     return { model: this.models[row % this.models.length], scenario, repeat: (set % this.repeats) + 1 };
   }
 
+  // The fields of the row's scenario that the measures read, if there are any.
+  scenarioNote(row) {
+    return this.scenarioNotes[Math.floor(row / this.models.length / this.repeats)];
+  }
+
   // The row that a link names, or -1.
   rowAt(address) {
     const scenario = this.scenarios.findIndex((id) => id.toWellFormed() === address.get("scenario"));
