@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from resbench.adapters.services import IN_PROCESS
+from resbench.adapters.settings import leaves
 from resbench.model_spec import ModelSpec
 from resbench.plan.adapting import moved
 from resbench.plan.plan import Plan
@@ -274,8 +275,24 @@ class _Cast:
 
     def _note_settings(self, old: ModelSpec, new: ModelSpec) -> None:
         if new.request != old.request:
-            now = compact_json(new.request)
-            self.notes.append(f"{new.name}: the settings were {now} in place of {compact_json(old.request)}.")
+            changes = _setting_changes(old.request, new.request)
+            self.notes.append(f"{new.name}: {', '.join(changes)}.")
+
+
+def _setting_changes(old: Json, new: Json) -> list[str]:
+    """Only the settings that differ."""
+    before = dict(leaves(old))
+    after = dict(leaves(new))
+    changes = []
+    for path, value in after.items():
+        if path not in before:
+            changes.append(f"{path} was set to {compact_json(value)}")
+        elif value != before[path]:
+            changes.append(f"{path} was {compact_json(value)} in place of {compact_json(before[path])}")
+    for path, value in before.items():
+        if path not in after:
+            changes.append(f"{path} ({compact_json(value)}) was left out")
+    return changes
 
 
 def _as_list(spellings: Sequence[str]) -> Sequence[str]:

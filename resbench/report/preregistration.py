@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from resbench.plan.overrides import Overrides
 from resbench.protocol.analysis_plan import UNDETERMINED
 from resbench.protocol.model import Protocol
 from resbench.protocol.registration import Hypothesis
@@ -11,7 +12,7 @@ from resbench.report.versions import ACROSS_MODELS
 from resbench.store.events import Demoted, Reanalysed, Stamped
 from resbench.store.folder import RunFolder
 from resbench.store.manifest import REGISTERED, Manifest
-from resbench.text import Json, counted
+from resbench.text import Json, counted, listing
 
 _STRONGEST_FIRST = ("preregistered", "amended", "replication", "exploratory")
 
@@ -78,7 +79,7 @@ def _reason_at_start(manifest: Manifest) -> str:
     if manifest.standing == "simulated":
         return "Some or all of the replies were simulated, so this is a rehearsal."
     if manifest.standing == "exploratory":
-        return " ".join(["The command departed from the protocol.", *manifest.overrides.notes])
+        return f"The command departed from the protocol: {'; '.join(_departures(manifest.overrides))}."
     if lock is None:
         return "The protocol was not frozen when the run began."
     frozen = f"The protocol was frozen on {lock['frozen'][:10]}"
@@ -90,6 +91,20 @@ def _reason_at_start(manifest: Manifest) -> str:
         return f"{frozen}, but the same study had already run in another form, under another lock."
     first = f"{frozen} and matched its lock when this, its first full run, began on {manifest.started[:10]}."
     return " ".join([first, *_pilots(manifest)])
+
+
+def _departures(overrides: Overrides) -> list[str]:
+    """In brief, since the deviations list each."""
+    departures = []
+    casts = {"model": overrides.models, "judge": overrides.judges, "participant": overrides.partners}
+    for role, models in casts.items():
+        if models:
+            names = listing(dict.fromkeys(model.model for model in models))
+            what = f"{role}s or their" if len(models) > 1 else f"{role} or its"
+            departures.append(f"it changed the {what} settings, and ran {names}")
+    if overrides.limit:
+        departures.append(f"it was a pilot on up to {counted(overrides.limit, 'scenario')}")
+    return departures or ["see the deviations"]
 
 
 def _pilots(manifest: Manifest) -> list[str]:

@@ -50,8 +50,9 @@ def test_the_first_screen_says_whether_it_is_preregistered_and_what_was_found(vi
     page = visit(scored(TROUBLED, claim_ceiling="Only colours."))
     expect(page.locator("#preregistration")).to_contain_text("Preregistered: no.")
     expect(page.locator(".overview")).to_contain_text("LOW")
-    for selector in ("#preregistration", ".overview", ".ceiling", ".contents"):
+    for selector in ("#preregistration", ".overview", ".warning", ".ceiling"):
         expect(page.locator(selector)).to_be_in_viewport()
+    expect(page.locator(".meanings + .contents")).to_be_visible()  # after the values behind the labels
     page.locator(".overview").get_by_text("LOW").click()
     expect(page.locator(".verdict:target")).to_contain_text(
         "HIGH if both is at least 0.75. It is 0.6: too low by 0.15."

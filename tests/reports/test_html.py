@@ -262,3 +262,22 @@ def test_a_scripted_strategy_and_a_prompt_are_on_the_page_but_not_in_the_markdow
     for text in ("{% if condition.opponent == 'defector' %}", "You play a game of several rounds"):
         assert text in words()
         assert text.strip("{%} ") not in Path("run/report.md").read_text("utf-8").replace("\\", "")
+
+
+def test_changed_settings_are_listed_once_and_only_where_they_differ(server):
+    server.responder = obedient
+    path = write_protocol(
+        small_protocol(request={"reasoning": {"effort": "none"}, "max_output_tokens": 16, "top_p": 1})
+    )
+    changes = ["max_output_tokens=32", "temperature=0.5", "top_p=null"]
+    options = [word for change in changes for word in ("--request", change)]
+    results = cli("execute", path, "--model", "gpt-5.6-terra", *options, "--limit", "2", "--out", "run", "--json").json
+    assert results["preregistration"]["why"] == (
+        "The command departed from the protocol: it changed the model or its settings, and ran gpt-5.6-terra;"
+        " it was a pilot on up to 2 scenarios."
+    )
+    assert results["deviations"][1:4] == [
+        "gpt-5.6-terra: max_output_tokens was 32 in place of 16.",
+        "gpt-5.6-terra: temperature was set to 0.5.",
+        "gpt-5.6-terra: top_p (1) was left out.",
+    ]
