@@ -30,7 +30,7 @@ _MOST_SETS = 60
 _MOST_CONDITIONS = 16
 _MOST_KINDS = 12  # of moves, for each to be tried on its own
 _EFFORT = 300_000
-_UNCHANGEABLE_READINGS = {"text", "reasoning", "input_tokens", "output_tokens", "calls", "called"}
+_UNCHANGEABLE_READINGS = {"text", "reasoning", "input_tokens", "output_tokens", "calls", "called", "steps"}
 
 ReplyChange = Callable[[Step, float], Reply]  # the new reply, given the confidence of the old one
 

@@ -216,9 +216,6 @@ def test_answers_that_never_vary_are_said_beside_the_labels():
     assert "shift: the mean, over sets, of the final ‘sociable’ under outgoing minus" in top
     assert "After the turn rating, in each round of ‘question’: score = 6 - question.rating.answer if" in rest
     assert "Gaffke's bound is an interval" in rest
-    ratings = rest.partition("agreement (mean)")[2].partition("shift (mean)")[0]
-    assert "reverse 1 1 to" in ratings
-    assert "p value" not in ratings  # a rating cannot be 0
 
 
 def test_a_label_that_hangs_on_one_reply_says_so_and_a_firm_one_does_not():

@@ -122,7 +122,7 @@ def _remarks(analysis: Analysis, owners: Sequence[Owner], name: str) -> Iterator
     if measure.inference.alternative != "two-sided":
         yield f"Inference is one-sided ({measure.inference.alternative})."
     against = measure.null_value
-    if against is not None and any(row.has_p_value for row in rows_of(name, owners)):
+    if against is not None and any("p" in row.parts for row in rows_of(name, owners)):
         yield f"Its p value is against {figure(against)}."
     if "equivalence" in reported:
         yield f"Its margin of equivalence is {figure(reported['equivalence'])}."

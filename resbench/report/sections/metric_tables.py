@@ -70,17 +70,7 @@ class Row:
     def extra_parts(self) -> list[str]:
         """The parts with no column of their own, without those that are about a whole fit and so are said once."""
         whole_fit = _extra_parts(self.metric) if self.group is not None else ()
-        parts = [part for part in _extra_parts(self.parts) if part not in whole_fit]
-        return [part for part in parts if part != "p" or self.has_p_value]
-
-    @property
-    def has_p_value(self) -> bool:
-        """False where nobody asked for a test and its scale rules the null value out, as for a rating against 0."""
-        if self.parts.get("p") != 0:
-            return "p" in self.parts
-        if self.is_test or self.is_term or "against" in self.metric or "p_adjusted" in self.parts:
-            return True
-        return any(self.name in rule.names for rule in self.owner.scheme.rule_expressions)
+        return [part for part in _extra_parts(self.parts) if part not in whole_fit]
 
     @property
     def measure(self) -> Measure:
@@ -110,12 +100,6 @@ class Row:
             return f"{figure(value)} of {self.parts['n']:,}"
         return figure(value)
 
-    def part_text(self, part: str) -> str:
-        """A part as a table gives it. Empty if this value has no such part."""
-        if part not in self.parts or (part == "p" and not self.has_p_value):
-            return ""
-        return figure(self.parts[part])
-
     @property
     def title(self) -> str:
         """The metric and group, as a rule would name them."""
@@ -142,7 +126,7 @@ def own_table(rows: Sequence[Row], links: Sequence[RichText] = ()) -> Table:
     for number, row in enumerate(rows):
         parts = row.parts
         entry: list[RichText] = [row.owner.name if names_owners else "", row.group or "", row.value_text]
-        entry += [interval(parts), *(row.part_text(part) for part in extra_parts)]
+        entry += [interval(parts), *(figure(parts[part]) if part in parts else "" for part in extra_parts)]
         if row.is_term:  # all terms have the same units, which `notes_on` gives once
             entry += ["", "", ""]
         else:
@@ -160,7 +144,7 @@ def joint_table(rows: Sequence[Row], titles: Sequence[RichText] = (), with_owner
         entry = [titles[number] if titles else row.title, row.owner.name if with_owners else ""]
         entry.append("" if row.is_test else figure(parts["value"]))
         entry += [figure(parts["n"]) if row.is_term else _sample_size(parts), interval(parts)]
-        entry += [row.part_text(part) for part in _P_VALUES]
+        entry += [figure(parts[part]) if part in parts else "" for part in _P_VALUES]
         entry += [", ".join(_remarks(row)), "" if row.is_term else _left_out(row.metric, parts)]
         entries.append(entry)
     header = ["Metric", "Model", "Value", "n", interval_name(0.95), *map(part_title, _P_VALUES), "Also", "Left out"]
