@@ -49,7 +49,7 @@ class Adapter(ABC):
         """Where a call to this model is posted."""
         return base_url + self.path
 
-    def headers(self, key: str) -> dict[str, str]:
+    def headers(self, key: str, service: Service) -> dict[str, str]:
         """The headers that carry the key, and any others that the API requires."""
         return {"authorization": f"Bearer {key}"}
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from resbench.adapters import Adapter, Failure
+from resbench.adapters.services import service_of
 from resbench.providers.connection import Answer, HttpConnection
 from resbench.providers.endpoints import Endpoint
 from resbench.version import __version__
@@ -22,7 +23,7 @@ class Client:
             "accept": "application/json",
             "content-type": "application/json",
             "user-agent": f"resbench/{__version__}",
-            **adapter.headers(endpoint.key or "none"),
+            **adapter.headers(endpoint.key or "none", service_of(endpoint.provider)),
         }
         if endpoint.provider == "openai" and any(map(os.environ.get, _HEADER_VARIABLES)):
             from resbench.providers.openai_sdk import environment_headers

@@ -20,6 +20,7 @@ from resbench.providers.redaction import redact, without_key
 
 _WANTED_HEADERS = ("x-ratelimit-", "anthropic-ratelimit-", "retry-after", "x-request-id", "request-id", "x-amzn-req")
 _CONNECT_SECONDS = 10
+_IDLE_SECONDS = 4  # vLLM and llama.cpp close an idle connection after 5, and a call sent just then would be lost
 
 
 class Answer(NamedTuple):
@@ -37,7 +38,7 @@ class HttpConnection:
         self._key = endpoint.key
         proxy = proxy_for(endpoint.base_url)
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0, ssl=_tls_for(endpoint.base_url)),
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_IDLE_SECONDS, ssl=_tls_for(endpoint.base_url)),
             cookie_jar=aiohttp.DummyCookieJar(),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
             proxy=proxy,

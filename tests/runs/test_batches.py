@@ -19,6 +19,7 @@ from tests.runs.steps import (
 )
 from tests.support import faults
 from tests.support.batches import MessageBatch
+from tests.support.calls import Answer
 from tests.support.product import cli, obedient, start
 from tests.support.server import Reply
 
@@ -88,6 +89,14 @@ def test_a_lost_answer_submits_nothing_twice(server, route):
     server.inject(faults.lose_reply, on=route, times=1)
     assert_perfect(finish("--batch"))
     assert sizes(server) == [12, 12]
+
+
+def test_a_gateway_may_list_no_batches_as_null(server):
+    study(size=1)
+    server.inject(faults.drop, on="POST /batches$", times=1)
+    server.inject(lambda call, proceed: Answer(200, {"data": None}), on="GET /batches$")
+    assert_perfect(finish("--batch"))
+    assert_drawn_once(server, calls=4)
 
 
 def test_a_batch_whose_id_was_never_seen_is_found_after_a_restart(server, impatient, monkeypatch):

@@ -74,6 +74,15 @@ def test_each_api_gets_its_own_key_and_quotes_it_nowhere(server, monkeypatch, pr
     assert KEY[-8:] not in everything_written()
 
 
+@pytest.mark.parametrize(("provider", "has_bearer"), [("anthropic", False), ("lab", True)])
+def test_only_other_servers_of_the_messages_api_get_a_bearer(server, monkeypatch, provider, has_bearer):
+    study(size=1, models=[{"provider": provider, "model": "m", "api": "messages"}], request={"max_tokens": 16})
+    for name, value in server.env(provider).items():
+        monkeypatch.setenv(name, value)
+    finish()
+    assert {(call.headers["x-api-key"], "Authorization" in call.headers) for call in server.log} == {(KEY, has_bearer)}
+
+
 def test_openai_gets_its_organization_and_project(server, monkeypatch):
     study(size=1)
     for name, value in (OPENAI_ONLY | {"OPENAI_API_KEY": KEY}).items():

@@ -77,7 +77,7 @@ class GeminiAdapter(Adapter):
         name = quote(model.removeprefix("models/"), safe="")
         return f"{base_url.removesuffix('/openai')}/models/{name}{self.path}"
 
-    def headers(self, key: str) -> dict[str, str]:
+    def headers(self, key: str, service: Service) -> dict[str, str]:
         return {"x-goog-api-key": key}
 
     def with_effort(self, settings: Json, path: str, effort: str | None) -> Json:

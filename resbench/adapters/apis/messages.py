@@ -86,9 +86,11 @@ class MessagesAdapter(Adapter):
     batches = "messages"
     services = _SERVICES
 
-    def headers(self, key: str) -> dict[str, str]:
-        # Anthropic reads the key from either header. Each of the other servers reads only one.
-        return {"x-api-key": key, "authorization": f"Bearer {key}", "anthropic-version": "2023-06-01"}
+    def headers(self, key: str, service: Service) -> dict[str, str]:
+        headers = {"x-api-key": key, "anthropic-version": "2023-06-01"}
+        if service.api == _API:  # Anthropic may take a bearer for an OAuth token, and refuse it
+            return headers
+        return headers | super().headers(key, service)  # each of the other servers reads only one of the two
 
     def carries(self, feature: Feature, service: Service, settings: Json) -> bool:
         if feature == "prefill" and value_at(settings, "thinking.type") in ("enabled", "adaptive"):

@@ -41,15 +41,10 @@ class FileBatches(RemoteBatches):
         return self._batch(self._json(await self._post("/batches", content_of(body)), "id"))
 
     async def find(self, ticket: str) -> Batch | None:
-        after = ""
-        while True:
-            page = self._json(await self._get(f"/batches?limit=100{after}"), "data")
-            for each in page["data"]:
-                if each.get("input_file_id") == ticket:
-                    return self._batch(each)
-            if not (page.get("has_more") and page["data"]):
-                return None
-            after = f"&after={page['data'][-1]['id']}"
+        async for body in self._listed("/batches", cursor="after"):
+            if body.get("input_file_id") == ticket:
+                return self._batch(body)
+        return None
 
     async def retrieve(self, batch_id: str) -> Batch:
         return self._batch(self._json(await self._get(f"/batches/{batch_id}"), "id"))

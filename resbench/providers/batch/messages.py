@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import secrets
-from collections.abc import AsyncIterator, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -81,7 +81,9 @@ class MessageBatches(RemoteBatches):
     async def find(self, ticket: str) -> Batch | None:
         wanted = _Ticket.read(ticket)
         undecided = None
-        async for body in self._batches_after(wanted.newest_before):
+        async for body in self._listed(_PATH, cursor="after_id"):
+            if body["id"] == wanted.newest_before:
+                break
             if sum(body["request_counts"].values()) != wanted.size:
                 continue
             batch = _batch(body)
@@ -113,19 +115,6 @@ class MessageBatches(RemoteBatches):
             return Attempt(Failure("unreachable", NOT_RUN, code=f"batch_{kind}"))
         status = _STATUS_OF_ERROR.get(str(value_at(line, "result.error.error.type")), 500)
         return self._provider.read(call, RawResponse(status, value_at(line, "result.error")))
-
-    async def _batches_after(self, batch_id: str) -> AsyncIterator[Json]:
-        """The account's batches that are newer than this one, newest first."""
-        after = ""
-        while True:
-            page = self._json(await self._get(f"{_PATH}?limit=100{after}"), "data")
-            for body in page["data"]:
-                if body["id"] == batch_id:
-                    return
-                yield body
-            if not (page.get("has_more") and page["data"]):
-                return
-            after = f"&after_id={page['data'][-1]['id']}"
 
     async def _results_by_id(self, batch: Batch) -> dict[str, Json]:
         # Not from the batch's `results_url`: the key goes to the provider's own address only.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from typing import TYPE_CHECKING
 
 from resbench.adapters import Failure, RawResponse
@@ -17,8 +17,6 @@ from resbench.text import Json
 if TYPE_CHECKING:
     from resbench.providers.remote import RemoteProvider
 
-Exchanged = Answer | Failure
-
 NOT_RUN = "the batch ended before this request ran"
 
 
@@ -30,27 +28,38 @@ class RemoteBatches(BatchApi):
         self._client = client
         self._model = model
 
-    async def _get(self, path: str) -> Exchanged:
+    async def _get(self, path: str) -> Answer | Failure:
         return await self._client.get(self._provider.endpoint.base_url + path)
 
-    async def _post(self, path: str, content: bytes) -> Exchanged:
+    async def _post(self, path: str, content: bytes) -> Answer | Failure:
         return await self._client.post_json(self._provider.endpoint.base_url + path, content)
 
-    def _checked(self, response: Exchanged) -> Answer:
+    async def _listed(self, path: str, cursor: str) -> AsyncIterator[Json]:
+        """The account's batches, newest first. `cursor` is the parameter that asks for a later page."""
+        after = ""
+        while True:
+            page = self._json(await self._get(f"{path}?limit=100{after}"), "data")
+            for body in page["data"] or ():
+                yield body
+            if not (page.get("has_more") and page["data"]):
+                return
+            after = f"&{cursor}={page['data'][-1]['id']}"
+
+    def _checked(self, response: Answer | Failure) -> Answer:
         if isinstance(response, Failure):
             raise BatchError(response)
         if not 200 <= response.status < 300:  # Azure answers 201 to a new file or batch
             raise BatchError(self._failure(self._provider.raw(response)))
         return response
 
-    def _json(self, response: Exchanged, key: str) -> Json:
+    def _json(self, response: Answer | Failure, key: str) -> Json:
         """The object in an answer, which must have this key."""
         body = self._provider.raw(self._checked(response)).body
         if not isinstance(body, dict) or key not in body:
             raise BatchError(Failure("transient", "the answer is not from a Batch API"))
         return body
 
-    def _lines(self, response: Exchanged) -> Iterator[Json]:
+    def _lines(self, response: Answer | Failure) -> Iterator[Json]:
         for content in filter(bytes.strip, self._checked(response).content.split(b"\n")):
             line = redaction.read_body(content, self._provider.endpoint.key)
             if not isinstance(line, dict):
