@@ -67,6 +67,15 @@ def test_a_router_cannot_pass_off_its_hosts_abort_as_a_stop():
     assert decode("chat", body).kind == "transient"
 
 
+@pytest.mark.parametrize(
+    ("native", "status"), [("MAX_TOKENS", "truncated"), ("refusal", "refused"), ("completed", "replied")]
+)
+def test_nor_a_cut_or_a_refusal(native, status):
+    body = chat()
+    body["choices"][0]["native_finish_reason"] = native
+    assert decode("chat", body).status == status
+
+
 def test_an_incomplete_response_with_no_reason_is_truncated_only_at_its_limit():
     body = {"status": "incomplete", "output": [], "usage": {"input_tokens": 9, "output_tokens": 16}}
     assert decode("responses", body, settings={"max_output_tokens": 16}).status == "truncated"

@@ -25,6 +25,7 @@ _ENDINGS: dict[str, Status] = {
     "function_call": "replied",
     "length": "truncated",
     "max_tokens": "truncated",
+    "max_output_tokens": "truncated",
     "model_length": "truncated",
     "content_filter": "refused",
     "refusal": "refused",
@@ -123,10 +124,13 @@ def ending_of(choice: Json) -> Status:
     name = str(reason).partition(":")[0].lower()  # Gemini writes "content_filter: PROHIBITED_CONTENT"
     if choice.get("error"):
         raise UnknownEnding("an error")
-    if choice.get("native_finish_reason") in _NOT_THE_MODELS:  # OpenRouter may call any of them "stop"
-        raise UnknownEnding(f"native_finish_reason {choice['native_finish_reason']}")
+    native = choice.get("native_finish_reason")  # OpenRouter may call any ending of its host's "stop"
+    if native in _NOT_THE_MODELS:
+        raise UnknownEnding(f"native_finish_reason {native}")
     if name not in _ENDINGS:
         raise UnknownEnding(f"finish_reason {reason or 'null'}")
+    if _ENDINGS[name] == "replied":
+        return _ENDINGS.get(str(native).lower(), "replied")
     return _ENDINGS[name]
 
 
