@@ -46,6 +46,7 @@ class SessionContext:
     budget: Budget | None
     log: Callable[[Event], None]
     notify: Callable[[str], None]
+    has_one_participant: bool
 
 
 @dataclass(frozen=True)
@@ -194,4 +195,10 @@ class ModelClient:
 
     def pause(self, cause: str, message: str, fix: str) -> Pause:
         """A pause that says which model, at which address, it is about."""
-        return Pause(cause, f"{self.description}: {message}", fix)
+        return Pause(cause, f"{self.description}: {message}", self.addressed(fix))
+
+    def addressed(self, fix: str) -> str:
+        """A fix whose --request changes this participant alone."""
+        if self.context.has_one_participant:
+            return fix
+        return fix.replace("--request ", f"--request {self.model.name}:")

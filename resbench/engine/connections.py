@@ -7,6 +7,7 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 
 from resbench.engine.client import Connection, ModelClient, SessionContext
+from resbench.engine.options import RunOptions
 from resbench.engine.pacing import Pacer
 from resbench.engine.timeouts import Watchdog
 from resbench.model_spec import ModelSpec
@@ -27,7 +28,7 @@ async def connect(
 ) -> AsyncIterator[Clients]:
     """The client of each participant. No model is loaded or called yet. `samples` says that cells are repeated."""
     connections: dict[str, Connection] = {}
-    pacers = _make_pacers(participants, endpoints, context.options.concurrency)
+    pacers = _make_pacers(participants, endpoints, context.options)
     clients = {}
     try:
         for participant in participants:
@@ -45,21 +46,22 @@ async def connect(
 
 
 def _make_pacers(
-    participants: Sequence[Participant], endpoints: Mapping[str, Endpoint], concurrency: int | None
+    participants: Sequence[Participant], endpoints: Mapping[str, Endpoint], options: RunOptions
 ) -> dict[tuple[str, str], Pacer]:
     models = {(each.model.provider, each.model.model): each.model for each in participants}
     remote = sum(provider in endpoints for provider, _ in models)
     sockets = max(1, _most_sockets() // max(remote, 1))
-    return {key: _make_pacer(model, concurrency, sockets) for key, model in models.items()}
+    return {key: _make_pacer(model, options, sockets) for key, model in models.items()}
 
 
-def _make_pacer(model: ModelSpec, concurrency: int | None, sockets: int) -> Pacer:
+def _make_pacer(model: ModelSpec, options: RunOptions, sockets: int) -> Pacer:
+    concurrency = options.concurrency
     if model.provider == "local":
         window = concurrency or _LOCAL_WINDOW
         return Pacer(window, window)
     first = concurrency or model.service.first_window
     most = concurrency or model.service.max_window
-    return Pacer(first, min(most, sockets))
+    return Pacer(first, min(most, sockets), options.patience)
 
 
 def _most_sockets() -> int:

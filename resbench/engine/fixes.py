@@ -16,7 +16,7 @@ def setting_fix(model: ModelSpec) -> str:
         return "check the model's name and the account"
     return (
         f"check the model's name, the account and the protocol's `request` ({listing(settings)});"
-        " `resbench doctor` tries each setting, and --request NAME=null leaves one out"
+        " `resbench doctor` tries each setting, and --request KEY=null leaves one out"
     )
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import math
 import time
 from collections import deque
 
@@ -17,10 +18,11 @@ _LONGEST_BACKOFF = 20.0
 class Pacer:
     """A window of calls in flight, which grows with each reply and shrinks with refusals."""
 
-    def __init__(self, first: int, most: int) -> None:
+    def __init__(self, first: int, most: int, patience: float = math.inf) -> None:
         self.window = min(first, most)
         self._size = float(self.window)
         self._most = most
+        self._patience = patience  # a longer wait is not waited out
         self._allowed = most  # by the headers
         self._in_flight = 0
         self._resume_at = 0.0
@@ -72,7 +74,8 @@ class Pacer:
         if not isinstance(result, Failure):
             self._speed_up(result.usage, sent, now)
         elif result.kind == "rate_limit" or result.http in (503, 529):
-            self._hold_until(now + (result.retry_after or 0))
+            if result.retry_after and result.retry_after <= self._patience:
+                self._hold_until(now + result.retry_after)
             self._slow_down(sent, now)
         elif result.kind == "transient" and result.http is None and sent > self._halved_at:
             # A timeout or a broken connection is how a small server shows that its queue is full.

@@ -75,6 +75,9 @@ def check_priced(plan: Plan, batch: bool) -> None:
     """Raises `Pause` unless every model has the price that a cap needs."""
     for participant in plan.participants:
         model = participant.model
+        if batch and model.request.get("tools"):
+            message = f"{model.name} has tools that its provider runs, so the cost of a batch has no bound"
+            raise Pause("price", message, "leave out --batch, or use --yes in place of --max-cost")
         if price_of(model, batch) is None:
             name = variable(model.provider, "PRICE")
             fix = f"set {name} to its USD per million tokens, as INPUT,OUTPUT, or use --yes in its place"

@@ -56,7 +56,13 @@ class Session:
         """Returns why it stopped with cells still to run, if it did."""
         recorder = Recorder(self._folder, self.tasks)
         context = SessionContext(
-            self.tasks, self._make_policy(), self._options, self._make_budget(recorder), recorder.log, self.meter.show
+            tasks=self.tasks,
+            policy=self._make_policy(),
+            options=self._options,
+            budget=self._make_budget(recorder),
+            log=recorder.log,
+            notify=self.meter.show,
+            has_one_participant=len(self._plan.participants) == 1,
         )
         syncing = asyncio.create_task(recorder.sync_regularly())
         try:

@@ -168,3 +168,9 @@ def test_unasked_spend_is_checked_at_every_call_of_a_long_study(server, monkeypa
     outcome = cli("execute", "study.yaml", "--out", "run", "--json", code=3).json
     assert outcome["paused"]["cause"] == "consent"
     assert 10 < outcome["usage"]["cost"] < 10.5
+
+
+def test_a_batch_with_the_providers_own_tools_cannot_be_capped(server):
+    study(request={"max_output_tokens": 16, "tools": [{"type": "web_search"}]})
+    assert pause("--batch", "--max-cost", 1)["cause"] == "price"
+    assert not server.log

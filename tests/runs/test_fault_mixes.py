@@ -34,6 +34,8 @@ LASTING = {
     "key": faults.BAD_KEY,
     "context": quirks.fits_context(100),
 }
+# A chain has no messages to drop, and the two limits are in OpenAI's words.
+NOT_ON = {"chained": ["context"], "messages": ["daily_limit", "quota"], "gemini": ["daily_limit", "quota"]}
 
 
 def fickle(seen):
@@ -82,7 +84,7 @@ def test_a_mix_of_faults(server, monkeypatch, seed):
     if options == ("--batch",) and api in ("chained", "gemini"):
         options = ()
     passing = (faults.SERVER_ERROR, faults.ends_with("abort")) if options == ("--batch",) else PASSING
-    causes = dice.sample([cause for cause in LASTING if (cause, api) != ("context", "chained")], dice.randint(0, 2))
+    causes = dice.sample([cause for cause in LASTING if cause not in NOT_ON.get(api, ())], dice.randint(0, 2))
     lasting = {cause: server.inject(LASTING[cause], when=in_study, after=dice.randrange(20)) for cause in causes}
     server.inject(passing, rate=dice.choice([0, 0.1, 0.2]), seed=seed)
     cap = dice.choice([1, 2, 100])
@@ -95,6 +97,7 @@ def test_a_mix_of_faults(server, monkeypatch, seed):
         if cause == "cost":
             cap *= 2
         else:
+            assert cause in lasting, outcome.err
             lasting.pop(cause).remove()
     assert findings(finish()) == findings(undisturbed)
     assert texts("run") == texts("calm")

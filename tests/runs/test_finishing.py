@@ -56,6 +56,20 @@ def test_many_that_fail_last_and_alone_are_errors_the_second_time(server):
     assert errors(finish()) == 7
 
 
+@pytest.mark.parametrize("fault", [faults.RATE_LIMITED, faults.retry_after(86_400), faults.html(403)])
+def test_an_ordinary_refusal_that_only_one_prompt_ever_gets_is_its_cells_error(server, impatient, fault):
+    study()
+    server.inject(fault, when=of_cell("s2"))
+    assert errors(finish()) == 1
+
+
+def test_a_rate_limit_that_only_test_calls_get_past_makes_no_errors(server, impatient):
+    study()
+    with server.inject(faults.retry_after(86_400), when=in_study, after=14):
+        assert pause()["cause"] == "rate_limit"
+    assert_perfect(finish())
+
+
 def test_a_daily_limit_pauses_at_once(server):
     study()
     with server.inject(faults.DAILY_LIMIT, when=in_study, after=5) as rule:

@@ -140,6 +140,8 @@ def test_a_partners_failures_are_its_own(server):
     game()
     with server.inject(faults.MODEL_NOT_FOUND, when=lambda seen: seen.model == "other"):
         assert pause()["message"].startswith("partner rival at ")
+    with server.inject(faults.unsupported("max_output_tokens"), when=lambda seen: seen.model == "other"):
+        assert "--request rival:max_output_tokens=" in pause()["fix"]
     server.inject(faults.POLICY_BLOCK, when=lambda seen: seen.model == "other" and "Game a, round 2" in seen.last)
     finish()
     [error] = [record for record in records("run") if record["status"] == "error"]

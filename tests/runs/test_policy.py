@@ -118,14 +118,27 @@ def test_rate_limits_pause_only_when_nothing_is_answered_or_worked_on():
     assert isinstance(world.fail(world.call(2), LIMITED, oldest_open=3), Retry)
     world.now = 600
     assert isinstance(world.fail(world.call(2), LIMITED), Retry)
-    assert world.fail(world.call(2), LIMITED, oldest_open=602).cause == "rate_limit"
+    assert world.fail(world.call(2), LIMITED, oldest_open=602) == CheckHealth()
+    assert world.probe_fails(LIMITED).cause == "rate_limit"
+
+
+@pytest.mark.parametrize(("cells", "ending"), [(4, Release), (5, Suspend)])
+def test_only_a_few_cells_that_stay_rate_limited_beside_replies_become_errors(cells, ending):
+    world = World()
+    world.answer(world.call(50))
+    for expected in (Release, Proceed):
+        for number in range(cells):
+            assert world.exhaust(world.call(number), Failure("rate_limit", "No.", retry_after=86_400)) == (Defer(), 2)
+        action = world.answer(world.call(51))
+        assert (type(action), getattr(action, "errors", ())) == (expected, ())
+    action = world.drain()
+    assert (type(action), len(getattr(action, "errors", ()))) == (ending, cells if ending is Release else 0)
 
 
 @pytest.mark.parametrize(
     ("failure", "cause"),
     [
         (Failure("fatal", "Today's are used.", cause="daily_limit", fix="wait"), "daily_limit"),
-        (Failure("rate_limit", "Later.", retry_after=181), "rate_limit"),
         (Failure("transient", "Later.", retry_after=181), "outage"),
     ],
 )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import partial
 
 from resbench.adapters import Failure, ModelRequest, ModelResponse
@@ -47,6 +48,7 @@ class Examiner:
             first = await client.ask(_SAY_OK)
         except Pause as pause:
             refused = await self._refused_settings() if pause.cause == "setting" else []
+            refused = [replace(each, fix=client.addressed(each.fix)) for each in refused]
             return refused or [self._failed("connection", pause)]
         findings = [Finding("connection", "works", f"{first.resolved_model or self._model.model} answers")]
         findings += self._judge_settings(first)
@@ -117,7 +119,7 @@ class Examiner:
         only_scores = all(turn.answer.scores_only for turn in self._plan.turns_of(self._client.participant))
         if response.status == "truncated" and not response.text and not only_scores:
             detail = "the output limit was used up before a word of the reply"
-            findings.append(Finding("reply", "fails", detail, truncation_fix(model)))
+            findings.append(Finding("reply", "fails", detail, self._client.addressed(truncation_fix(model))))
         return findings
 
     async def _check_output_limit(self) -> Finding:

@@ -49,7 +49,9 @@ async def _diagnose(plan: Plan, tasks: Tasks) -> Diagnosis | None:
     options = RunOptions()
     options = replace(options, patience=min(options.patience, _PATIENCE))
     policy = FailurePolicy([(each.role, each.name) for each in reachable], 0, 0, options.patience)
-    context = SessionContext(tasks, policy, options, None, spend.add_event, notify=lambda text: None)
+    context = SessionContext(
+        tasks, policy, options, None, spend.add_event, lambda text: None, len(plan.participants) == 1
+    )
     async with connect(reachable, endpoints, context, samples=plan.protocol.repeats > 1) as clients:
         examining = {each.participant: tasks.spawn(Examiner(plan, each).examine()) for each in clients.values()}
         await tasks.join()

@@ -5,7 +5,7 @@ An error cell is missing data, so a cell becomes one only on evidence. Until the
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from resbench.adapters import Failure
@@ -79,7 +79,7 @@ class DeferredCells:
         is_own = failed.failure.is_about_content or failed.server.answered_between(
             failed.first_failed, failed.last_failed
         )
-        if is_own and self._is_explained(failed) and not failed.met_outage:
+        if is_own and self._is_explained(failed) and not self._deserves_rerun(failed):
             return self._give_up(failed)
         self._failed.append(failed)
         return Defer()
@@ -93,7 +93,7 @@ class DeferredCells:
         counting = [call for call in self._truncated if call.turn == turn]
         if not explained and not counting:
             return PROCEED
-        if len(self._failing_alone()) >= _STREAK:
+        if len(self._signs_of_outage()) >= _STREAK:
             for each in explained:
                 each.server.outage_ended = sent
         self._failed = [each for each in self._failed if not self._is_explained(each)]
@@ -108,7 +108,7 @@ class DeferredCells:
         if action is None:
             kept = {call.turn: call for call in self._truncated}
             self._proven.update(kept)
-            action = self._release(self._failed, self._truncated, tuple(kept.values()))
+            action = self._release(self._failed, self._truncated, kept.values())
         self._failed = []
         self._truncated = []
         return action
@@ -139,14 +139,15 @@ class DeferredCells:
             f" the last at turn '{last.call.turn_name}': {last.failure}"
         )
         cells = tuple(each.call.cell.number for each in self._failed)
-        return Suspend(Stop(last.call.participant, "failing", message, fix, cells))
+        cause = "rate_limit" if last.failure.kind == "rate_limit" else "failing"
+        return Suspend(Stop(last.call.participant, cause, message, fix, cells))
 
     def _count_suspects(self) -> int:
         """How many separate signs of an outage there are. Cells that only their scenario unites are one sign."""
         cells = 0
         scenarios = set()
         are_few = self._are_few()
-        for each in self._failing_alone():
+        for each in self._signs_of_outage():
             if are_few and each.call.cell.number in self._failed_before:
                 continue
             if each.answered_in_a_repeat or not are_few:
@@ -158,30 +159,42 @@ class DeferredCells:
     def _are_few(self) -> bool:
         return 2 * len(self._failed) <= self._cells and not self.is_stalled
 
-    def _failing_alone(self) -> list[FailedCall]:
-        """A cell that failed both before and after another's reply is no sign of an outage."""
-        return [each for each in self._failed if each.failed_alone and each.call.cell.number not in self._retried]
+    def _signs_of_outage(self) -> list[FailedCall]:
+        """Cells that failed alone. One that has failed again after being run again is no sign, unless rate-limited."""
+        signs = []
+        for each in self._failed:
+            if each.failure.kind == "rate_limit" or (each.failed_alone and each.call.cell.number not in self._retried):
+                signs.append(each)
+        return signs
 
     def _is_explained(self, failed: FailedCall) -> bool:
         """Whether replies have shown that not every cell would fail in this way."""
         if failed.failure.kind == "blocked":
             return bool(self._proven)
+        if failed.failure.kind == "rate_limit" and failed.call.cell.number in self._retried:
+            return False  # a quota that is nearly used up lets short prompts through, so only their number can tell
         if failed.call.turn not in self._proven:
             return False
         return failed.failure.is_about_content or failed.server.last_answered >= failed.first_failed
 
+    def _deserves_rerun(self, failed: FailedCall) -> bool:
+        """Whether what it met may have ended: an outage or, the first time, a rate limit."""
+        if failed.failure.kind == "rate_limit":
+            return failed.call.cell.number not in self._retried
+        return failed.met_outage
+
     def _release(
-        self, failed: list[FailedCall], truncated: list[PendingCall], kept: tuple[PendingCall, ...] = ()
+        self, failed: list[FailedCall], truncated: list[PendingCall], kept: Iterable[PendingCall] = ()
     ) -> Action:
         """A cell may go on even after an error: with `retries.invalid`, its earlier reply then counts."""
         errors = []
         for each in failed:
-            if each.met_outage:
+            if self._deserves_rerun(each):
                 self._retried.add(each.call.cell.number)
             else:
                 errors.append(self._give_up(each))
         calls = [each.call for each in failed] + truncated
-        return Release(tuple(call.cell for call in calls), tuple(errors), kept)
+        return Release(tuple(call.cell for call in calls), tuple(errors), tuple(kept))
 
     def _give_up(self, failed: FailedCall) -> GiveUp:
         self._bad_scenarios.add(failed.call.cell.scenario)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from resbench.adapters import Failure
 from resbench.engine.policy.actions import PROCEED, Action, CheckHealth, Retry, Stop
 from resbench.engine.policy.deferral import DeferredCells, FailedCall
 from resbench.engine.policy.events import (
@@ -38,6 +39,7 @@ class _Attempts:
     failed: FailedCall | None = None
     retry_after: float | None = None
     rate_limits: int = 0
+    is_limit_tested: bool = False  # a test call was made when its rate limit had lasted too long
     parent_misses: int = 0
 
 
@@ -100,16 +102,16 @@ class FailurePolicy:
         self._attempts.pop(call.cell.number, None)
 
     def _call_failed(self, event: CallFailed) -> Action:
-        failure = event.failure
+        failure = _in_the_study(event.failure)
+        event = replace(event, failure=failure)
         server = self._servers[event.call.participant]
-        if stop := server.stop_for(failure):
-            return stop
         if event.in_batch and not failure.was_tried:
             return Retry(0)
         attempts = self._attempts.setdefault(event.call.cell.number, _Attempts(server.outages))
         if failure.kind == "rate_limit":
-            attempts.rate_limits += 1
-            return server.rate_limited(event, attempts.rate_limits)
+            return self._rate_limited(event, attempts)
+        if stop := server.stop_for(failure):
+            return stop
         if failure.kind == "parent_missing":
             attempts.parent_misses += 1
             if attempts.parent_misses > len(_PARENT_WAITS):
@@ -123,6 +125,20 @@ class FailurePolicy:
         if attempts.used >= attempts.allowed - 1:  # the last attempt counts only between two test calls that succeed
             return CheckHealth()
         return self._retry_or_end(event.call)
+
+    def _rate_limited(self, event: CallFailed, attempts: _Attempts) -> Action:
+        """Most services refuse a prompt that is larger than a minute's tokens with their ordinary rate limit."""
+        server = self._servers[event.call.participant]
+        attempts.rate_limits += 1
+        action = server.stop_for(event.failure) or server.rate_limited(event, attempts.rate_limits)
+        if not isinstance(action, Stop):
+            return action
+        if not attempts.is_limit_tested:
+            attempts.is_limit_tested = True
+            server.is_limit_in_doubt = True
+            return CheckHealth()
+        del self._attempts[event.call.cell.number]
+        return self.deferred[event.call.cell.model].exhausted(_first_failure(event, server))
 
     def _retry_or_end(self, call: PendingCall) -> Action:
         attempts = self._attempts[call.cell.number]
@@ -141,7 +157,7 @@ class FailurePolicy:
         """The pause for a line that would fail every cell, or for many that failed with no reply beside them."""
         first_failures = []
         for call, failure in event.failures:
-            if failure.kind == "fatal":
+            if _in_the_study(failure).kind == "fatal":
                 return self._servers[event.participant].stop_for(failure)
             is_known = call.cell.number in self._attempts or call.cell.number in self._failed_before
             if failure.kind == "transient" and not is_known:
@@ -153,11 +169,20 @@ class FailurePolicy:
         return Stop(event.participant, "outage", message, "try again later", cells)
 
 
+def _in_the_study(failure: Failure) -> Failure:
+    """A firewall or a moderator may deny one prompt. Access is denied for all only if a test call is denied too."""
+    if failure.cause == "access":
+        return replace(failure, kind="transient")
+    return failure
+
+
+def _first_failure(event: CallFailed, server: ServerState) -> FailedCall:
+    return FailedCall(event.call, server, event.failure, event.sent, event.now, event.now, event.answered_in_a_repeat)
+
+
 def _count_attempt(attempts: _Attempts, event: CallFailed, server: ServerState) -> None:
     if attempts.failed is None:
-        attempts.failed = FailedCall(
-            event.call, server, event.failure, event.sent, event.now, event.now, event.answered_in_a_repeat
-        )
+        attempts.failed = _first_failure(event, server)
     attempts.failed.failure = event.failure
     attempts.failed.last_failed = event.now
     if event.failure.may_pass:

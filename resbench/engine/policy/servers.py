@@ -29,6 +29,7 @@ class ServerState:
 
     def __init__(self, participant: ParticipantKey, patience: float) -> None:
         self.is_down = False
+        self.is_limit_in_doubt = False  # a lasting rate limit may be the fault of the prompts
         self.outages = 0  # test calls that failed
         self.outage_ended = -math.inf  # of one that test calls got past
         self.last_answered = -math.inf  # when the latest call of the study that got a reply was sent
@@ -45,8 +46,10 @@ class ServerState:
         """Takes note of a reply. `sent` is given for a call of the study."""
         self.is_down = False
         self._has_replied = True
-        self._limited_since = None
+        if sent is not None or not self.is_limit_in_doubt:
+            self._limited_since = None
         if sent is not None:
+            self.is_limit_in_doubt = False
             self._answered.append(sent)
             if sent > self.last_answered:
                 self.last_answered = sent
