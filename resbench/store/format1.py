@@ -72,14 +72,17 @@ class Format1Records:
         plan = self._folder.plan
         replies = self._folder.ledger.replies
         has_ended = self._has_ended()
-        was_finished = has_ended and not self._folder.ledger.is_closed  # a closed run's cells are as they were paused
+        was_closed = has_ended and self._folder.ledger.is_closed  # by release 0.1.0, with its cells as they were paused
         ended_shards = self._ended_shards()
         diverged = set()
         for cell, trace in self._traces.items():
             course = _Course(plan, cell, replies[cell.number], trace)
             if trace.is_continued:
                 is_lost = False
-            elif was_finished or any(plan.in_shard(cell, shard) for shard in ended_shards):
+            elif was_closed:
+                course.has_diverged = course.cannot_go_on() or course.has_diverged
+                is_lost = trace.waiting is not None and course.is_finished
+            elif has_ended or any(plan.in_shard(cell, shard) for shard in ended_shards):
                 is_lost = not course.end()
             else:
                 is_lost = course.cannot_go_on()
@@ -134,7 +137,7 @@ class _Course:
             return False
         before = self.replies, self.has_diverged
         self._skip_to(len(self._conversation.plan.protocol.turns))
-        if self._conversation.pending is None:
+        if self.is_finished:
             return True
         self.replies, self.has_diverged = before
         return False
@@ -143,11 +146,16 @@ class _Course:
         """Whether the cell is unfinished, and today's parser would not have brought it to where it stands."""
         if self._trace.waiting is not None:
             return self._needs_prompt(self._trace.waiting) or self.has_diverged
-        if self._conversation.pending is None:
+        if self.is_finished:
             return False
         # No record says whether 0.1.0 had accepted the last reply, so a retry might draw the cell twice.
         may_have_counted = self._is_retrying and bool(changes_used(self._conversation.plan.protocol))
         return self.has_diverged or may_have_counted
+
+    @property
+    def is_finished(self) -> bool:
+        """Whether today's code would make no further call."""
+        return self._conversation.pending is None
 
     @property
     def _is_retrying(self) -> bool:

@@ -71,6 +71,7 @@ def test_an_ended_run_verifies_reports_and_exports_with_its_labels_and_standing(
             labels_of(first),
         )
         assert now["deviations"] == first["deviations"] and now["provenance"]["labels_by"] == "0.1.0"
+        assert now["progress"] == first["progress"]
         assert resbench.verify(RUN).hashes == hashes
     assert (RUN / "results-0.1.0.json").read_bytes() == untouched.pop("results.json")
     assert all((RUN / file).read_bytes() == data for file, data in untouched.items())

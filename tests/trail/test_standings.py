@@ -72,7 +72,7 @@ def test_a_lowered_threshold_makes_no_calls_and_keeps_the_first_label(frozen, se
     found = results(run)
     [later] = found["reanalyses"]
     assert (len(server.log), found["standing"], label(found), label(later)) == (calls, expected, "LOW", "HIGH")
-    assert later["changes"] == ["threshold high: 0.75 → 0.5 (feeds HIGH, LOW)"]
+    assert later["changes"] == ["threshold high: 0.75 → 0.5 (can affect HIGH, LOW)"]
     assert "The analysis was changed" in cli("verify", run).out
     assert standing(frozen, "other") != "preregistered"
 

@@ -32,7 +32,7 @@ class Change:
     @property
     def labels_remark(self) -> str:
         """Follows the summary."""
-        return f" (feeds {listing(self.affects)})" if self.affects else ""
+        return f" (can affect {listing(self.affects)})" if self.affects else ""
 
 
 def differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
