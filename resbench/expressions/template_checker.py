@@ -37,7 +37,8 @@ def own_names(template: nodes.Template) -> Counter[str]:
 
 def _only_tested(macro: nodes.Macro) -> set[str]:
     """The names that a macro uses as true or false, and in no other way."""
-    tests = [each.test for each in macro.find_all((nodes.If, nodes.CondExpr))]
+    tests: list[nodes.Node] = [each.test for each in macro.find_all(nodes.If)]
+    tests += [each.test for each in macro.find_all(nodes.CondExpr)]
     for test in tests:
         if isinstance(test, nodes.And | nodes.Or | nodes.Not):
             tests.extend(test.iter_child_nodes())

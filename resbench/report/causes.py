@@ -60,7 +60,7 @@ class Causes:
         expressions = [*metric.expressions(), *protocol.scoring.exclude.values()]
         if course_paths(expressions, protocol):
             return {turn.number for turn in protocol.turns}
-        found = set()
+        found: set[int] = set()
         for reference in readings_in(expressions, protocol):
             found.update(turn.number for turn in turns_meant(reference, protocol.turns, protocol))
         if any("complete" in expression.names for expression in expressions):

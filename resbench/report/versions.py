@@ -51,9 +51,10 @@ def compare_scores(folder: RunFolder, plan: Plan, stored: Json, today: Json, wri
         metric = _metric_at(plan.protocol, keys)
         model = keys[1] if keys[0] == "models" else None
         difference = Difference(keys, was, now, has_cause=False)
-        if was is _ABSENT:
+        is_group = keys[-2:-1] == ("groups",)
+        if was is _ABSENT and not is_group:
             direct.append(difference)
-        elif metric and causes.has_changed(metric, "groups" if keys[-2] == "groups" else keys[-1]):
+        elif metric and causes.has_changed(metric, "groups" if is_group else keys[-1]):
             direct.append(replace(difference, has_cause=True))
         elif isinstance(metric, RowMetric) and keys[-1] != "p_adjusted":
             rows = causes.doubtful_rows(metric, model)
@@ -168,7 +169,7 @@ class _Figures(dict[str, Any]):
 def _figures(entry: Any) -> Json:
     entry = _mapping(entry)
     if "groups" in entry:
-        return {"groups": _Figures({name: _figures(each) for name, each in _mapping(entry["groups"]).items()})}
+        return {"groups": {name: _figures(each) for name, each in _mapping(entry["groups"]).items()}}
     numbers = {key: value for key, value in entry.items() if not isinstance(value, str | dict | list)}
     return _Figures({"value": entry.get("value")} | {key: numbers[key] for key in numbers if key not in _NOT_FIGURES})
 

@@ -328,6 +328,8 @@ def test_an_old_run_is_found_after_its_study_was_renamed(stored):
         (("luna", "metrics", "twice", "value"), 1.5, 1),
         (("luna", "metrics", "gap", "p_adjusted"), 0.01, 1),
         (("luna", "gate", "passed"), False, 1),
+        (("terra", "metrics", "each", "groups"), {}, 1),
+        (("terra", "metrics", "pairs", "groups", "plain_1", "value"), 0.5, 1),
     ],
 )
 def test_one_doubtful_reply_excuses_only_what_it_can_have_moved(keys, value, code):
@@ -339,6 +341,8 @@ def test_one_doubtful_reply_excuses_only_what_it_can_have_moved(keys, value, cod
     protocol["metrics"] = {
         "right": {"rate": "cell.pick.answer == 'RED'"},
         "graded": {"rate": "cell.verdict.answer == 'Y'"},
+        "each": {"rate": "cell.pick.valid", "by": "condition.name"},
+        "pairs": {"rate": "cell.pick.valid", "by": ["condition.name", "repeat"]},
         "twice": {"value": "2 * graded"},
         "gap": {"mean": "plain.pick.valid - polite.pick.valid"},
         "other": {"mean": "cell.pick.valid"},
