@@ -250,8 +250,10 @@ def test_only_the_terms_that_the_rules_read_are_at_the_top():
     assert "A term such as age[older] compares a level with its variable's first" in rest
 
 
-def test_a_holm_family_is_spelt_out():
-    assert "Holm's adjustment is over warmth_gained, concreteness_lost." in rehearsed("judged_advice")[1]
+def test_a_holm_family_is_spelt_out_and_a_printed_prompt_says_that_it_is_the_judges():
+    _, rest = rehearsed("judged_advice")
+    assert "Holm's adjustment is over warmth_gained, concreteness_lost." in rest
+    assert "Turn warmth, model-labelled by the judge grader · Prompt Problem:" in rest
 
 
 def test_a_scripted_strategy_and_a_prompt_are_on_the_page_but_not_in_the_markdown():

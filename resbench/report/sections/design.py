@@ -137,9 +137,9 @@ def _example(report: RunReport, cell: Cell) -> Iterator[Block]:
     """The start of one conversation, for a printed page, on which no link can be followed."""
     names = report.plan.names(cell)
     yield Paragraph("The conversation of {model} for scenario {scenario}, under {condition}, starts:".format_map(names))
-    passages = (each for scene in scenes(report.conversation(cell)) for each in scene.passages)
-    for passage in islice(passages, _MOST_PASSAGES):
-        yield Paragraph(dim(passage.caption))
+    passages = ((scene.title, each) for scene in scenes(report.conversation(cell)) for each in scene.passages)
+    for title, passage in islice(passages, _MOST_PASSAGES):
+        yield Paragraph(dim(f"{title} · {passage.caption}" if title else passage.caption))
         if passage.kind != "image":
             yield Verbatim(shorten(passage.text, _LONGEST_PASSAGE))
 
