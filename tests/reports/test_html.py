@@ -280,3 +280,9 @@ def test_changed_settings_are_listed_once_and_only_where_they_differ(server):
         "gpt-5.6-terra: temperature was set to 0.5.",
         "gpt-5.6-terra: top_p (1) was left out.",
     ]
+
+
+def test_the_note_of_a_rule_that_did_not_hold_is_shown_too():
+    rules = [{"label": "HIGH", "when": "both > 2", "note": "Set by the pilot."}, {"otherwise": "LOW", "note": "So."}]
+    scored(classifications={"skill": rules}, thresholds=None)
+    assert "Note: So. Note on HIGH: Set by the pilot. Cells behind it" in words()

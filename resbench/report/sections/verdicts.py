@@ -170,6 +170,9 @@ def _verdict(analysis: Analysis, owner: Owner, name: str, with_later_rules: bool
     title = Paragraph(sentence(f"{owner.name}, {name}: ", strong(verdict["label"]), cautions(verdict)))
     if "note" in verdict:
         items.append(f"Note: {verdict['note']}")
+    if with_later_rules:
+        others = [rule for rule in rules if rule.note and rule.note != verdict.get("note")]
+        items += [sentence(dim(f"Note on {rule.label}: "), rule.note) for rule in others]
     items.append(sentence(*_footing(analysis, verdict)))
     return Box("verdict", [title, Bullets(items)], analysis.verdict_anchor(owner, name))
 
