@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 
 _NOISE = 1e-10  # a coefficient or an error below this share of the largest that the data allow is 0
 _MIXED_NOISE = 1e-4  # of its error
-_MOST_ROWS_ALIKE = 2
 _ROBUST = "cluster-robust errors (CR2) with Satterthwaite's degrees of freedom"
 _WALD = "Wald's test"
 
@@ -177,7 +176,7 @@ def _uses_robust_errors(model: Regression, table: UnitTable) -> bool:
     alike = units
     for name in model.formula.predictors:
         alike = alike.crossed_with(Clusters(table[name].codes))
-    return bool(alike.sizes.max() > _MOST_ROWS_ALIKE)
+    return alike.count < len(table)
 
 
 def _unanimous(term: Coefficient, influence: Floats, domain: Domain, inference: Inference) -> Estimate:
