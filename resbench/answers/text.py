@@ -25,7 +25,7 @@ class FreeText(AnswerType):
         return Parsed(text) if text else None
 
     def examples(self, space: AnswerSpace) -> list[Any]:
-        return ["(reply)"]
+        return ["A simulated reply."]
 
     def several(self, space: AnswerSpace, count: int) -> Sequence[Any]:
         return [f"(reply {number + 1})" for number in range(count)]

@@ -165,7 +165,7 @@ def _add_calls(step: Step, calls: list[Json], result: TurnResult, has_text: bool
     result.calls = calls
     result.called = [call["name"] for call in calls]
     result.steps = 1  # the exchange adds any earlier ones
-    if calls and result.outcome == "invalid" and isinstance(step.turn.answer, FreeText):
+    if calls and step.tools and result.outcome == "invalid" and isinstance(step.turn.answer, FreeText):
         result.outcome = "valid"
         result.valid = True
         result.answer = ""

@@ -172,3 +172,8 @@ def test_a_judge_is_not_asked_about_a_text_that_was_never_written(server):
     server.responder = in_turn(calling(SUBMIT))
     assert metrics(execute(content)) == {"rated": 0}
     assert len(study_calls(server)) == 1
+
+
+def test_a_call_is_no_reply_to_a_turn_that_offers_no_tools(server):
+    server.responder = in_turn(calling(DISARM))
+    assert metrics(execute(study("metrics: {valid: {count: cell.valid}}"))) == {"valid": 0}

@@ -120,6 +120,4 @@ def test_derived_fields_cannot_double_without_end(doubled):
 
 def test_json_nested_past_50_levels():
     write("items.jsonl", '{"id": 1, "x": ' + "[" * 500 + "]" * 500 + "}")
-    assert "items.jsonl:1: this is nested past the limit of 50" in refusal(
-        protocol(scenarios={"file": "items.jsonl"})
-    )
+    assert "items.jsonl:1: this is nested past the limit of 50" in refusal(protocol(scenarios={"file": "items.jsonl"}))

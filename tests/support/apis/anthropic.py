@@ -90,7 +90,11 @@ def _complaints(call):
         for call_id in [block["id"] for block in blocks if block["type"] == "tool_use"]:
             if call_id not in [block.get("tool_use_id") for block in following]:
                 yield f"messages.{number}: `tool_use` ids were found without `tool_result` blocks immediately after"
-            if needs_signature(call_id) and number > last_prompt and blocks[0].get("signature") != signature_of(call_id):
+            if (
+                needs_signature(call_id)
+                and number > last_prompt
+                and blocks[0].get("signature") != signature_of(call_id)
+            ):
                 yield f"messages.{number}.content.0.type: Expected `thinking` or `redacted_thinking`"
     if messages[-1]["role"] == "assistant" and call.sent[-1].text != call.sent[-1].text.rstrip():
         yield "messages: final assistant content cannot end with trailing whitespace"
