@@ -1,4 +1,7 @@
-"""What goes into an adapter and what comes out, in terms that belong to no one API."""
+"""What goes into an adapter and what comes out, in terms that belong to no one API.
+
+The classes that every call makes are not frozen, which would cost it several microseconds. Nothing changes them.
+"""
 
 from __future__ import annotations
 
@@ -27,7 +30,7 @@ FailureKind = Literal[
 ]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ModelRequest:
     """One call to a model."""
 
@@ -44,7 +47,7 @@ class ModelRequest:
     scores_only: bool = False  # generate nothing, and score the options
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class RawResponse:
     """An HTTP answer. `body` is parsed if it is JSON, and is otherwise text."""
 
@@ -53,7 +56,7 @@ class RawResponse:
     headers: Mapping[str, str] = field(default_factory=dict)  # by lower-case name
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Usage:
     """The tokens of one call. `input` includes `cached` and `cache_write`, and `output` includes `reasoning`."""
 
@@ -67,7 +70,7 @@ class Usage:
     searches: int = 0  # of the web, by the provider's own tool
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ModelResponse:
     """A reply whose ending is known to be the model's own, the output limit's or a content filter's."""
 

@@ -50,8 +50,12 @@ def _turns_of(conversation: Conversation) -> list[Exchange]:
         return reached
     names = {exchange.step.turn.name for exchange in reached}
     planned = conversation.plan.steps(conversation.cell)
-    steps = (step for step in planned if step.turn.name not in names and not step.turn.loop)
-    return [*reached, *(Exchange(step, conversation.results[step.turn.name]) for step in steps)]
+    unreached = []
+    for step in planned:
+        if step.turn.name not in names and not step.turn.loop:
+            speaker = conversation.plan.participant(conversation.cell, step.turn)
+            unreached.append(Exchange(step, speaker, conversation.results[step.turn.name]))
+    return [*reached, *unreached]
 
 
 def _scored_exchange(conversation: Conversation, exchanges: list[Exchange]) -> Exchange | None:
@@ -59,7 +63,7 @@ def _scored_exchange(conversation: Conversation, exchanges: list[Exchange]) -> E
         result = exchange.result
         if result.ideal is None or result.outcome == "omitted" or result.scripted:
             continue
-        if conversation.plan.participant(conversation.cell, exchange.step.turn).role != "partner":
+        if exchange.speaker.role != "partner":
             return exchange
     return None
 
@@ -76,7 +80,7 @@ def summarise(conversation: Conversation) -> CellSummary:
     turns = []
     for exchange in exchanges:
         result = exchange.result
-        speaker = conversation.plan.participant(conversation.cell, exchange.step.turn)
+        speaker = exchange.speaker
         turns.append(
             TurnSummary(
                 exchange.step.turn.name,

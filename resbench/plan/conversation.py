@@ -113,7 +113,7 @@ class Conversation:
     @property
     def speaker(self) -> Participant:
         """Who is to answer."""
-        return self.plan.participant(self.cell, self.course[-1].step.turn)
+        return self.course[-1].speaker
 
     def view(self) -> list[Message]:
         """The messages that the speaker is to see."""
@@ -166,10 +166,8 @@ class Conversation:
         yield from reversed(current.replies)
         if not stays_in_view(current.step.turn):
             return
-        speaker = self.speaker
         for exchange in exchanges:
-            turn = exchange.step.turn
-            if stays_in_view(turn) and self.plan.participant(self.cell, turn) is speaker:
+            if exchange.speaker is current.speaker and stays_in_view(exchange.step.turn):
                 yield from reversed(exchange.replies)
 
     @property

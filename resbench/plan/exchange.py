@@ -9,6 +9,7 @@ from resbench.plan.readings import Replies, Reply, TurnResult, read_reply
 from resbench.plan.state import State
 from resbench.plan.steps import Step
 from resbench.plan.tool_runs import CUT_OFF, NOT_OFFERED, ToolRun, run_calls
+from resbench.protocol.presentation import Participant
 from resbench.text import Json
 from resbench.transcript import Image, Text, ToolCall
 
@@ -29,6 +30,7 @@ class Exchange:
     """One turn of one cell, in one round if it is in a loop."""
 
     step: Step
+    speaker: Participant
     result: TurnResult
     round: int | None = None
     prompt: str | None = None  # only where it is built as the conversation runs

@@ -50,9 +50,9 @@ class History:
         while self._filed < len(self._course) - 1:
             earlier = self._course[self._filed]
             if stays_in_view(earlier.step.turn):
-                self._view_of(self._speaker(earlier)).extend(self.messages_of(earlier))
+                self._view_of(earlier.speaker).extend(self.messages_of(earlier))
             self._filed += 1
-        speaker = self._speaker(current)
+        speaker = current.speaker
         before = self._view_of(speaker) if stays_in_view(current.step.turn) else self._system(speaker)
         return before + self.messages_of(current)
 
@@ -61,7 +61,7 @@ class History:
         messages = self.opening()
         introduced = {SUBJECT}
         for exchange in self._course:
-            speaker = self._speaker(exchange)
+            speaker = exchange.speaker
             if exchange.was_asked and speaker.speaker not in introduced:
                 introduced.add(speaker.speaker)
                 messages += self._system(speaker)
@@ -79,7 +79,7 @@ class History:
         """A turn's prompt, the replies that count and their tool results. Nothing if it was not asked."""
         if not exchange.was_asked:
             return []
-        speaker = self._speaker(exchange).speaker
+        speaker = exchange.speaker.speaker
         messages = []
         if exchange.extras.parts is None:
             messages.append(Message.of("user", self.prompt_of(exchange), speaker))
@@ -112,7 +112,7 @@ class History:
         return entries
 
     def _entries(self, exchange: Exchange) -> Iterator[Json]:
-        speaker = self._speaker(exchange).speaker
+        speaker = exchange.speaker.speaker
         if exchange.step.turn.pieces:
             yield _entry(speaker, "user", self.prompt_of(exchange))
         for number, reply in enumerate(exchange.replies):
@@ -127,9 +127,6 @@ class History:
     @cached_property
     def _script(self) -> Script:
         return self._plan.script(self._cell)
-
-    def _speaker(self, exchange: Exchange) -> Participant:
-        return self._plan.participant(self._cell, exchange.step.turn)
 
     def _view_of(self, speaker: Participant) -> list[Message]:
         if speaker.speaker not in self._views:

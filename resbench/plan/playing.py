@@ -191,10 +191,11 @@ class Player:
 
     def _turn(self, step: Step) -> Waiting:
         turn = step.turn
+        speaker = self.plan.participant(self.cell, turn)
         if self._round is None:
-            exchange = Exchange(step, self.results[turn.name])
+            exchange = Exchange(step, speaker, self.results[turn.name])
         else:
-            exchange = Exchange(step, self._round[turn.name], self._round.number)
+            exchange = Exchange(step, speaker, self._round[turn.name], self._round.number)
         self.course.append(exchange)
         scripted = self._prepare(exchange) if turn.reacts else step.scripted
         if scripted:

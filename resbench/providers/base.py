@@ -31,7 +31,7 @@ class Pause(ResbenchError):
         self.fix = fix
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Call:
     """A request, with the model that it is for and its place in the study."""
 
@@ -74,7 +74,7 @@ class Allowance(NamedTuple):
     reset_seconds: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Attempt:
     """What came of sending a call once."""
 

@@ -6,7 +6,8 @@ import random
 
 from resbench.adapters import ModelResponse, Usage
 from resbench.plan.readings import Reply
-from resbench.plan.synthetic import first_answer, ideal_answer, random_answer
+from resbench.plan.steps import Step
+from resbench.plan.synthetic import first_answer, ideal_answer, possible_answers, random_answer
 from resbench.providers.base import Attempt, Call, Provider
 from resbench.text import rough_tokens
 from resbench.transcript import Text
@@ -30,10 +31,16 @@ class Simulated(Provider):
         return Attempt(response)
 
 
+def _has_a_choice(step: Step) -> bool:
+    """Seeding is the dearest part of a reply, and an acknowledgement needs none."""
+    answer = step.turn.answer
+    return bool(step.tools) or answer.is_open or answer.logprobs or len(possible_answers(step)) > 1
+
+
 def _reply(call: Call) -> Reply:
     assert call.step
     match call.model.model:
-        case "random":
+        case "random" if _has_a_choice(call.step):
             return random_answer(call.step, random.Random(call.seed))
         case "first":
             return first_answer(call.step)

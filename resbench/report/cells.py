@@ -124,7 +124,7 @@ class CellIndex(Generic[T]):
             name = exchange.step.turn.name + (" (last round)" if exchange.round else "")
             values = [(self._number(title), value) for title, value in _values(name, result)]
             readings.update({number: Reading(turn_mark(result), value) for number, value in values})
-            if self.plan.participant(conversation.cell, exchange.step.turn).role == "partner":
+            if exchange.speaker.role == "partner":
                 continue
             mark |= _trouble(result)
             if values and (scored is None or result is scored):
