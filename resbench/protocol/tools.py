@@ -13,8 +13,10 @@ from resbench.protocol.values import StateLoader
 from resbench.source.files import Files
 from resbench.source.nodes import template
 from resbench.source.strict_yaml import Node
+from resbench.text import Json
 
 _NO_PARAMETERS = {"type": "object", "properties": {}}
+_ANY_PARAMETERS = {"type": "object"}  # stands in for a broken schema, so that the later checks can run
 _NAMED_SCHEMAS = ("properties", "$defs", "definitions", "patternProperties", "dependentSchemas")
 _SCHEMAS = ("items", "additionalProperties", "not", "if", "then", "else", "contains", "propertyNames")
 _SCHEMA_LISTS = ("anyOf", "oneOf", "allOf", "prefixItems")
@@ -34,18 +36,25 @@ def load_tools(root: Node, files: Files, state: StateLoader, problems: Problems)
             description = template(node["description"], files)
         with problems.gathering():
             returns = template(node["returns"], files) if node.get("returns") else None
-        if parameters := node.get("parameters"):
-            _check_parameters(parameters, problems)
         tools[name] = Tool(
             name=name,
             description=description or no_text,
-            parameters=node.value_of("parameters", _NO_PARAMETERS),
+            parameters=_parameters(node.get("parameters"), problems),
             returns=returns,
             assignments=state.assignments(node.get("set")),
             ends=node.value_of("ends", False),
             place=node.place,
         )
     return tools
+
+
+def _parameters(node: Node | None, problems: Problems) -> Json:
+    if node is None:
+        return _NO_PARAMETERS
+    slips = Problems()
+    _check_parameters(node, slips)
+    problems.extend(slips)
+    return _ANY_PARAMETERS if slips.first() else dict(node.value)
 
 
 def _check_parameters(node: Node, problems: Problems) -> None:
