@@ -5,6 +5,7 @@ from __future__ import annotations
 from contextlib import suppress
 
 from resbench.analysis.dry_run import check_analysis
+from resbench.analysis.optional_turns import check_optional_turns
 from resbench.plan.build import build_plan
 from resbench.plan.plan import Plan
 from resbench.problems import InputError, Problem, Problems
@@ -37,6 +38,7 @@ def _check(files: Files, conventions: Conventions, problems: Problems) -> Plan |
     protocol = load_protocol(files, problems, conventions=conventions)
     plan = build_plan(protocol, problems)
     check_analysis(protocol, plan, problems)
+    check_optional_turns(protocol, problems)
     if plan and conventions.merges_equal_steps and plan.rendering.has_lookalike_steps:
         message = "release 0.1.0 took options such as [1, 0] for [true, false], so some cells get another's options"
         problems.add(protocol.place, message, "`resbench amend` gives each its own", since="0.2.0.dev0")
