@@ -20,6 +20,7 @@ from resbench.protocol.analysis_plan import Metric, RowMetric, ValueMetric
 
 _MOST_SETS_REMEMBERED = 2000
 _MOST_FITS_REMEMBERED = 2048
+_MOST_ROWS_REMEMBERED = 250_000  # a fit holds its tables
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,7 @@ class Estimation:
             return self._fit(metric, sets)
         key = _identity(metric, sets)
         if key not in self._fits:
-            if len(self._fits) >= _MOST_FITS_REMEMBERED:
+            if len(self._fits) >= min(_MOST_FITS_REMEMBERED, _MOST_ROWS_REMEMBERED // max(len(sets.scenarios), 1)):
                 self._fits.clear()
             self._fits[key] = self._fit(metric, sets)
         return self._fits[key]

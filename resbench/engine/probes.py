@@ -45,20 +45,24 @@ class Prober:
         self.input_includes_cached = False  # as far as is known
         self.echoes_parent = True
         self.is_system_unconfirmed = False
+        self._clue = _CLUE_AS_USER
+        self._clue_replies: list[ModelResponse] = []  # to the same long call, sent up to twice
         self._client = client
         self._one_at_a_time = one_at_a_time
 
     async def check(self, has_system: bool, chains: bool) -> None:
         """Checks that the server keeps the system message and chains turns, where the study needs these."""
         if has_system:
-            long, short = await self._compare(_CLUE_AS_SYSTEM, _SHORT_SYSTEM)
-        else:
-            long, short = await self._compare(_CLUE_AS_USER, [_ASK])
-        checks = []
+            self._clue = _CLUE_AS_SYSTEM
+        long, short = await self._compare(self._clue, _SHORT_SYSTEM if has_system else [_ASK])
+        self._clue_replies.append(long)
+        checks: list[Callable[[], Coroutine[Any, Any, None]]] = []
         if has_system and not self.counts_tokens and not _names_city(long):
             checks.append(partial(self._check_system, long, short))
         if chains:
             checks.append(partial(self._check_chaining, long))
+        if chains and self.counts_tokens and not self._one_at_a_time:
+            checks.append(self._ask_clue)  # for `check_counts`, while it costs no time
         await self._together(*checks)
 
     async def check_counts(self) -> None:
@@ -66,11 +70,14 @@ class Prober:
         if self.counts_tokens is False:
             return
         short = await self._client.ask([_ASK]) if self.counts_tokens is None else None
-        first = await self._client.ask(_CLUE_AS_USER)
-        if short and not _grew(short, first):
+        if not self._clue_replies:
+            await self._ask_clue()
+        if short and not _grew(short, self._clue_replies[0]):
             self.counts_tokens = False
             return
-        again = await self._client.ask(_CLUE_AS_USER)
+        if len(self._clue_replies) == 1:
+            await self._ask_clue()
+        first, again = self._clue_replies
         self.counts_tokens = again.usage is not None and not _grew(again, first)
         if again.usage and first.usage:
             self.input_includes_cached = _MARGIN < again.usage.cached <= again.usage.input == first.usage.input
@@ -78,6 +85,9 @@ class Prober:
     def input_tokens(self, usage: Usage) -> int:
         """The most tokens that the server may have read for a call."""
         return usage.input if self.input_includes_cached else most_input_tokens(usage)
+
+    async def _ask_clue(self) -> None:
+        self._clue_replies.append(await self._client.ask(self._clue))
 
     async def _compare(self, *conversations: Sequence[Message]) -> tuple[ModelResponse, ModelResponse]:
         long, short = await self._together(*(partial(self._client.ask, messages) for messages in conversations))

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from resbench.report.results import Results
+from typing import TYPE_CHECKING
+
 from resbench.text import Json, counted, dollars
+
+if TYPE_CHECKING:  # `describe` and `freeze` use this module, and need no SciPy
+    from resbench.report.results import Results
 
 
 def moment(timestamp: str) -> str:

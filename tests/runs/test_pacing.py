@@ -96,7 +96,7 @@ def test_a_small_study_is_sent_all_at_once(server, chatter):
     thread = while_running(server, lambda: server.in_flight == 72, hold.release)
     outcome = finish()
     thread.join()
-    assert (server.peak, outcome["usage"]["probes"], len(study_calls(server))) == (72, 3, 144)
+    assert (server.peak, outcome["usage"]["probes"], len(study_calls(server))) == (72, 4, 144)
     assert len(records("run")) == 144
 
 

@@ -128,7 +128,7 @@ def test_probes_hold_no_material_and_are_recorded_apart(server):
     study(chained=True)
     finish()
     probes = [event for event in records("run", "journal.jsonl") if event["event"] == "probe"]
-    assert len(probes) == len(server.calls) - len(records("run")) == 3
+    assert len(probes) == len(server.calls) - len(records("run")) == 4
     assert not any(text in str(probes) for text in ("Follow the", "Hello", "Say "))
 
 
