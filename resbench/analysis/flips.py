@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import bisect
+import gc
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ _MOST_SETS = 60
 _MOST_CONDITIONS = 16
 _MOST_KINDS = 12  # of moves, for each to be tried on its own
 _EFFORT = 300_000
-_KEPT_CELLS = 200_000  # over all remembered evaluations, each of which holds tables as long as the run
+_LARGE_RUN = 10_000  # cells; past this, evaluations hold too much to be kept
 _UNCHANGEABLE_READINGS = {"text", "reasoning", "input_tokens", "output_tokens", "calls", "called", "steps"}
 
 ReplyChange = Callable[[Step, float], Reply]  # the new reply, given the confidence of the old one
@@ -91,8 +92,9 @@ class _Search:
         self._found: dict[str, _Flip] = {}
         self._conversations = cache(what_if.dataset.conversations)
         self._changed = cache(self._change)
+        self._is_large = len(what_if.plan.order) > _LARGE_RUN
+        self._evaluated = self._evaluate if self._is_large else cache(self._evaluate)
         self._labels = cache(self._label)
-        self._evaluated = lru_cache(_KEPT_CELLS // len(what_if.plan.order) + 1)(self._evaluate)
 
     def run(self) -> dict[str, _Flip]:
         """The fewest changes for each label that it could flip."""
@@ -108,7 +110,10 @@ class _Search:
         return self._what_if.evaluate(self._question, dict(changes))
 
     def _label(self, name: str, changes: frozenset[tuple[SetKey, Patterns]]) -> str:
-        return self._evaluated(changes).verdict(name).label
+        label = self._evaluated(changes).verdict(name).label
+        if self._is_large:
+            gc.collect(0)  # an evaluation refers to itself, and its few objects would never set off a collection
+        return label
 
     def _label_after(self, name: str, moves: Sequence[_Move]) -> str:
         return self._labels(name, frozenset((move.key, move.after) for move in moves))
