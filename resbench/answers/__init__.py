@@ -1,4 +1,4 @@
-"""The kinds of answer, and how replies are read. Each kind is a module here with one subclass of AnswerType."""
+"""The kinds of answer, and how replies are read. Each kind is a subclass of AnswerType, in the module of its name."""
 
 from resbench.answers.registry import load_answer
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -18,6 +19,8 @@ from resbench.source.nodes import expression
 from resbench.source.strict_yaml import Node
 from resbench.text import Json, as_text, listing
 
+_SCALARS = (str, int, float)
+
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Choice(AnswerType):
@@ -26,6 +29,7 @@ class Choice(AnswerType):
     kind = "choice"
     is_open = False
     is_short = True
+    has_options = True
     reads_prose = True
 
     choice: Expression | tuple[Any, ...]
@@ -54,10 +58,6 @@ class Choice(AnswerType):
         return self.choice if isinstance(self.choice, Expression) else None
 
     @property
-    def has_options(self) -> bool:
-        return True
-
-    @property
     def searches(self) -> bool:
         return self.anywhere
 
@@ -69,17 +69,16 @@ class Choice(AnswerType):
         if not isinstance(options, list | tuple) or not options:
             fix = 'give a list, as choice: "[scenario.a, scenario.b]"'
             raise EvaluationError(f"the options are {show(options)}", fix)
-        if any(not isinstance(option, str | int | float) or not as_text(option).strip() for option in options):
+        texts = [as_text(option) if isinstance(option, _SCALARS) else "" for option in options]
+        if not all(map(str.strip, texts)):
             message = f"an option is empty or is not one value in {show(options)}"
             raise EvaluationError(message, "fill it in, or filter it out")
-        if self.labels and len(self.labels) < len(options):
-            raise EvaluationError(f"there are {len(options)} options but {len(self.labels)} labels", "add labels")
-        space = AnswerSpace(options=tuple(options))
-        ignore_case = self.ignore_case and not self.labels
-        for written in {tuple(map(as_text, options)), self.spellings(space)}:
-            if len({normalise(option, ignore_case) for option in written}) < len(options):
-                raise EvaluationError(f"two of the options {list(written)} read the same", "make them differ")
-        return space
+        if self.labels:
+            if len(self.labels) < len(options):
+                raise EvaluationError(f"there are {len(options)} options but {len(self.labels)} labels", "add labels")
+            _check_distinct(self.labels[: len(options)], ignore_case=False)
+        _check_distinct(texts, ignore_case=self.ignore_case and not self.labels)
+        return AnswerSpace(tuple(options))
 
     def parse(self, text: str, space: AnswerSpace) -> Parsed | None:
         written = self.spellings(space)
@@ -160,8 +159,12 @@ class Choice(AnswerType):
 
     @property
     def changes(self) -> tuple[MethodChange, ...]:
-        optional = {changes.PROSE: self.anywhere, changes.LOGPROBS: self.logprobs}
-        return (changes.REASONING, changes.SPELLINGS, *filter(optional.get, optional))
+        found = [changes.REASONING, changes.SPELLINGS]
+        if self.anywhere:
+            found.append(changes.PROSE)
+        if self.logprobs:
+            found.append(changes.LOGPROBS)
+        return tuple(found)
 
     def rule(self) -> Wording:
         among = "the options"
@@ -181,6 +184,11 @@ class Choice(AnswerType):
         logprobs = "only" if self.scores_only else self.logprobs
         stated = {"labels": list(self.labels), "anywhere": self.anywhere, "logprobs": logprobs}
         return form | {key: value for key, value in stated.items() if value}
+
+
+def _check_distinct(options: Sequence[str], ignore_case: bool) -> None:
+    if len({normalise(option, ignore_case) for option in options}) < len(options):
+        raise EvaluationError(f"two of the options {list(options)} read the same", "make them differ")
 
 
 def _load_options(node: Node) -> Expression | tuple[Any, ...]:

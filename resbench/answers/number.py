@@ -70,7 +70,7 @@ class Number(AnswerType):
             number = found.value
         if number is None or not _is_within(space, number):
             return None
-        return Parsed(number, in_prose=in_prose)
+        return Parsed(number, None, in_prose)
 
     def checked_ideal(self, ideal: Any, space: AnswerSpace) -> Any:
         one_value(ideal)
@@ -121,11 +121,12 @@ class Number(AnswerType):
         return (changes.REASONING, changes.SPELLINGS, *in_prose)
 
     def json_schema(self, space: AnswerSpace) -> Json:
-        limits = [
-            f"At {end} {bound}."
-            for end, bound in zip(("least", "most"), space.bounds, strict=True)
-            if bound is not None
-        ]
+        low, high = space.bounds
+        limits = []
+        if low is not None:
+            limits.append(f"At least {low}.")
+        if high is not None:
+            limits.append(f"At most {high}.")
         return {"type": "number", "description": " ".join(limits)} if limits else {"type": "number"}
 
     def settings(self) -> Json:

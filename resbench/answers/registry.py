@@ -2,24 +2,15 @@
 
 from __future__ import annotations
 
-import pkgutil
 from dataclasses import replace
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 
 from resbench.answers.base import AnswerType
 from resbench.answers.text import FreeText
 from resbench.problems import Problems
 from resbench.source.strict_yaml import Node
-
-
-@cache
-def answer_types() -> dict[str, type[AnswerType]]:
-    """Every kind of answer, by its key."""
-    package = import_module("resbench.answers")
-    for module in pkgutil.iter_modules(package.__path__):
-        import_module(f"{package.__name__}.{module.name}")
-    return {each.kind: each for each in AnswerType.__subclasses__()}
 
 
 def load_answer(node: Node, problems: Problems) -> AnswerType:
@@ -41,7 +32,7 @@ def load_part(node: Node, problems: Problems, is_field: bool) -> AnswerType:
 
 def load_kind(node: Node, problems: Problems, inside: str | None = None) -> AnswerType:
     """Hands a mapping to the kind that it names. `inside` is the key of a kind that wraps this one."""
-    named = [answer_types()[key] for key in node.children if key in answer_types() and key != inside]
+    named = [kind for key in node.children if key != inside and (kind := _answer_type(key))]
     for answer_type in named:
         if answer_type.wraps_another:
             return answer_type.load(node, problems)
@@ -51,6 +42,16 @@ def load_kind(node: Node, problems: Problems, inside: str | None = None) -> Answ
     if node.value_of("anywhere") and not answer_type.reads_prose:
         problems.add(node["anywhere"].place, "`anywhere` goes only with a choice, a number or a list", "remove it")
     return answer_type.load(node, problems)
+
+
+@cache
+def _answer_type(key: str) -> type[AnswerType] | None:
+    """The kind that a key names, which is in the module of that name. None for a key such as `labels`."""
+    module = f"resbench.answers.{key}"
+    if not find_spec(module):
+        return None
+    import_module(module)
+    return next(each for each in AnswerType.__subclasses__() if each.kind == key)
 
 
 def _refuse_keys(node: Node, keys: tuple[str, ...], owner: str, problems: Problems) -> None:

@@ -12,15 +12,15 @@ from resbench.expressions.syntax import spell
 from resbench.problems import Place, Problem
 from resbench.text import shorten
 
-# An option that means "all (or none) of those above me".
-_POINTS_UPWARD = re.compile(
+# An option that means "all (or none) of those above me". It is compiled on first use, as few studies shuffle.
+_POINTS_UPWARD = (
+    r"(?i)(?s:.{0,5}?)("  # a label may come first, as in "(D) "
     r"\b(all|none|both|neither|any|either)( of)? (the |these |those )?((options?|answers?|choices?|statements?) )?"
     r"((listed|mentioned|given) )?"
     r"(above|previous|preceding|foregoing)\b"
     r"|\b(todas|todos|ninguna|ninguno)( de)? l[ao]s (\w+ )?anteriores|\b(todas|nenhuma) d?as (\w+ )?anteriores"
     r"|\b(toutes|tous|aucune?) .{0,25}(ci-dessus|précédent)|\b(alle|keine\w*) (der )?(oben genannten|obigen)"
-    r"|(以上|上述).{0,4}(都|皆|均|全)|上記.{0,3}(すべて|全て|いずれ|どれ)",
-    re.IGNORECASE,
+    r"|(以上|上述).{0,4}(都|皆|均|全)|上記.{0,3}(すべて|全て|いずれ|どれ))"
 )
 _UPWARD_WORDS = (
     *("above", "previous", "preceding", "foregoing", "anteriores", "ci-dessus", "précédent", "genannten", "obigen"),
@@ -28,7 +28,6 @@ _UPWARD_WORDS = (
 )
 _LONGEST_OPTION = 80
 _MOST_OPTIONS = 100  # a longer list is material, and not the options of a question
-_LONGEST_LEAD = 5  # characters before those words, as in "(D) "
 
 
 def may_point_upward(text: str) -> bool:
@@ -58,8 +57,7 @@ def _pointing_text(item: Any) -> str | None:
         return next(filter(None, map(_pointing_text, parts)), None)
     if not isinstance(item, str) or len(item) > _LONGEST_OPTION or item.rstrip().endswith(("?", "？")):
         return None
-    match = _POINTS_UPWARD.search(item)
-    return item if match and match.start() <= _LONGEST_LEAD else None
+    return item if re.match(_POINTS_UPWARD, item) else None
 
 
 def one_order_twice(name: str, first: str, place: Place, id_field: str) -> Problem:

@@ -207,5 +207,7 @@ def test_any_usual_spelling_of_a_number_reads_as_it():
 
 def test_a_long_reply_of_marks_is_invalid_rather_than_slow():
     replies = [mark * 200_000 + "x" for mark in ("*", "1", "1,", "_ ", "- ", "(", "#", "SEND")]
+    replies += ["- " + mark * 200_000 + "7 8" for mark in (" ", "* ")]
     assert set(read_as({"choice": ["SEND", 1], "anywhere": True}, replies)) == {None}
+    assert set(read_as({"number": {}}, replies)) == {None}
     assert set(read_as({"number": {}, "anywhere": True}, replies)) == {None}

@@ -21,6 +21,8 @@ class Found(NamedTuple):
 @lru_cache(maxsize=256)
 def find_option(reply: str, written: tuple[str, ...], texts: tuple[str, ...], ignore_case: bool) -> Found | None:
     """The option that a reply chooses. `written` is what a model is to write; `texts` is what labels stand for."""
+    if not reply:  # `validate` tries an empty reply
+        return None
     # Imported here because the cues take a while to compile, and most studies never need them.
     from resbench.answers.prose.options import option_mentions
     from resbench.answers.prose.passage import Passage
@@ -33,6 +35,8 @@ def find_option(reply: str, written: tuple[str, ...], texts: tuple[str, ...], ig
 @lru_cache(maxsize=256)
 def find_number(reply: str, top: float | None) -> Found | None:
     """The number that a reply gives as its answer. `top` is the highest that is valid, as in "4 out of 5"."""
+    if not reply:
+        return None
     from resbench.answers.prose.numbers import number_mentions
     from resbench.answers.prose.passage import Passage
     from resbench.answers.prose.rules import find_answer

@@ -2,42 +2,16 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections.abc import Iterator
 
+from resbench.answers.matching import NUMERAL, numeral_value
 from resbench.answers.prose.passage import Mention, Passage
 
-NUMERAL = r"""
-    (?P<sign>[-+]?) (?P<currency>[$€£¥₹]?) (?P<inner_sign>-?)
-    (?P<digits> (?: [1-9][0-9]{0,2}(?:,[0-9]{3}){1,30} | [0-9]{1,99}(?![0-9]) ) (?:\.[0-9]+)? | \.[0-9]+ )
-    (?: (?: [eE] | \ ?(?:[x×*·]|\\times|\\cdot)\ ?10(?:\^|(?=[⁻⁰¹²³⁴-⁹])) )
-        (?: [{(] (?=[-+]?[0-9]{1,3}[})]) )? (?P<exponent> [-+]?[0-9]{1,3} | ⁻?[⁰¹²³⁴-⁹]{1,3} ) \}? )?
-"""
-_SUPERSCRIPTS = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789")
-_WORDS = [
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-    "sixteen",
-    "seventeen",
-    "eighteen",
-    "nineteen",
-    "twenty",
-]
+_WORDS = (
+    *("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"),
+    *("thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen", "twenty"),
+)
 # A number that is a part of a name, as in GPT-4, v1.2 or R_2, is no mention. Nor is the end of 3,5 or 1:30.
 _NUMBER = re.compile(
     rf"""
@@ -84,20 +58,6 @@ _NAME_BEFORE = re.compile(
     r"(?:\b(?:step|figure|fig\.|table|question|item|case|part|day|version|here are) |#|\b[a-z]\()\Z"
 )
 _COUNTED_BEFORE = re.compile(r"\b(?:there (?:is|are|were|was)|only|exactly|total of) \Z")
-
-
-def numeral_value(numeral: re.Match[str]) -> int | float | None:
-    """The value of a match of NUMERAL. None if it is too large to be one."""
-    digits = numeral["digits"].replace(",", "")
-    number: int | float
-    if numeral["exponent"]:
-        number = float(f"{digits}e{numeral['exponent'].translate(_SUPERSCRIPTS)}")
-    else:
-        number = float(digits) if "." in digits else int(digits)
-    if not math.isfinite(number):
-        return None
-    is_negative = numeral["sign"] == "-" or numeral["inner_sign"]
-    return -number if is_negative else number
 
 
 def number_mentions(passage: Passage, top: float | None) -> Iterator[Mention]:

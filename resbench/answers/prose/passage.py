@@ -7,11 +7,8 @@ from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 
-_FULL_WIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)}
-_LOOKALIKES = _FULL_WIDTH | str.maketrans(
-    "−–‑‐﹣’‘“”„。、İ\t\r\u00a0\u2009\u202f\u3000",
-    '-----\'\'""".,I      ',
-)
+from resbench.answers.matching import respelt
+
 _MARKUP = re.compile(
     r"""
       (?<![\w)*]) \*++ (?=\S) | (?<=[^\s*]) \*++ (?![\w(])    # emphasis, but not the sign in 3*4 or 3 * 4
@@ -55,13 +52,6 @@ class Mention:
 def plain(text: str) -> str:
     """The text without Markdown and TeX marks, and with plain digits, letters, signs and spaces."""
     return _MARKUP.sub("", respelt(text))
-
-
-def respelt(text: str) -> str:
-    """The text with a plain character for each that only looks like one. Its length is the same."""
-    if text.isascii() and text.isprintable():
-        return text
-    return text.translate(_LOOKALIKES)
 
 
 def _start_of_a_new_question(text: str) -> int | None:
