@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Self
 
 from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Number, Variable, Wording
-from resbench.estimators.inference import INFERENCE_KEYS, Inference
+from resbench.estimators.inference import INFERENCE_KEYS, Inference, reads_bounds, tidy_coefficient
 from resbench.expressions import Expression
 from resbench.expressions.values import is_numeral
 from resbench.problems import Problems
@@ -53,13 +53,14 @@ class Agreement(Estimator):
 
     def check(self, domains: Mapping[str, Domain], problems: Problems) -> None:
         lists = [domain.levels for domain in domains.values()]
+        categories = [set(map(_category, levels or ())) for levels in lists]
         place = self.ratings[0].place
         if self.scale == "ordinal" and len({_order(levels) for levels in lists}) > 1:
             fix = "give the judges the same options in the same order, or turn their answers into numbers"
             problems.add(place, "these ratings are not on one ordered scale", fix)
         elif self.scale == "ordinal" and () in lists:
             problems.add(place, "open text has no order", "read a `choice` or `number` answer, or remove `scale`")
-        elif all(lists) and not set.intersection(*({_category(each) for each in levels or ()} for levels in lists)):
+        elif all(lists) and not set.intersection(*categories):
             problems.add(place, "these ratings have no answer in common", "give the judges the same options or labels")
 
     def canonical(self) -> Json:
@@ -79,7 +80,7 @@ class Agreement(Estimator):
         return Domain(-1, 1)
 
     def least_units(self, parts_read: Collection[str]) -> int:
-        return 3 if {"low", "high"} & set(parts_read) else 2
+        return 3 if reads_bounds(parts_read) else 2
 
     def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
         from resbench.estimators import krippendorff
@@ -91,28 +92,30 @@ class Agreement(Estimator):
         if not krippendorff.vary(ratings):
             return Estimate(parts=parts, reason="every rating is the same, so chance alone would agree as well")
         if len(self.ratings) == 2:
-            parts["kappa"] = _rounded(krippendorff.kappa(ratings))
+            parts["kappa"] = tidy_coefficient(krippendorff.kappa(ratings))
             if self.scale != "nominal":
-                parts["weighted_kappa"] = _rounded(krippendorff.quadratic_kappa(ratings))
-        value = _rounded(krippendorff.alpha(ratings, self.scale))
+                parts["weighted_kappa"] = tidy_coefficient(krippendorff.quadratic_kappa(ratings))
+        value = tidy_coefficient(krippendorff.alpha(ratings, self.scale))
         if len(ratings) < 3:
             return Estimate(value, parts, "bounds need 3 or more units")
         if options.wants("low", "high"):
             low, high = krippendorff.bounds(ratings, self.scale, self.inference.tail)
-            parts.update(self.inference.bounds(_rounded(low), _rounded(high)))
+            parts.update(self.inference.bounds(tidy_coefficient(low), tidy_coefficient(high)))
         return Estimate(value, parts, method="a jackknife")
 
     def _ratings(self, table: UnitTable) -> Floats:
         """A line for each row with two ratings or more, and a column for each judge. NaN is a rating that is absent."""
         import numpy as np
 
-        places: dict[Any, int] = {}
+        from resbench.estimators.table import as_float
+
+        places: dict[Any, int] = {}  # a number for each category, in order
         columns = []
         for column in table.columns.values():
             keys = [_category(level) for level in column.levels]
             if self.scale == "nominal" or _order(column.domain.levels):
                 keys = [None if key is None else places.setdefault(key, len(places)) for key in keys]
-            numbers = np.array([np.nan if key is None or isinstance(key, str) else key for key in keys], dtype=float)
+            numbers = np.array([as_float(key) for key in keys])
             columns.append(numbers[column.codes])
         ratings = np.column_stack(columns)
         return np.asarray(ratings[np.isfinite(ratings).sum(axis=1) > 1])
@@ -129,7 +132,3 @@ def _category(level: Any) -> Any:
 def _order(levels: Sequence[str] | None) -> tuple[str, ...] | None:
     """The order of text ratings. Numbers, and text that is all numbers, need none."""
     return None if not levels or all(map(is_numeral, levels)) else tuple(levels)
-
-
-def _rounded(number: float) -> float:
-    return round(number, 12) + 0.0

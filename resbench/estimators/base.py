@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, ClassVar, Literal, Self
@@ -23,8 +23,11 @@ if TYPE_CHECKING:
 
 Number = int | float | Fraction
 Wording = Sequence[str | Expression]  # a phrase; `describe` puts its expressions into words
+# The value in each draw of a bootstrap, or NaN, from `counts[draw, unit]`: how often each unit was drawn.
+Statistic = Callable[["Floats"], "Floats"]
 
 ROW_KEYS = ("where", "by", "missing", "over", "unit")  # they choose and group rows, and an estimator never sees them
+UNIT_WORDS = ("scenario", "repeat", "cell")  # the units that need no expression
 
 
 @dataclass(frozen=True)
@@ -58,7 +61,7 @@ class Unit:
     @staticmethod
     def load(node: Node) -> Unit:
         """Reads one of the three words, or an expression."""
-        if node.value in ("scenario", "repeat", "cell"):
+        if node.value in UNIT_WORDS:
             return Unit(node.value)
         parsed = expression(node)
         return Unit(parsed.source, parsed)
@@ -134,7 +137,8 @@ class Measure(ABC):
 
     def canonical(self) -> Json:
         """Its settings, as they are hashed. A key is there only where it differs from the default."""
-        return {"of": [canonical(each) for each in self.expressions], **self.inference.canonical()}
+        measured = [canonical(each) for each in self.expressions]
+        return {"of": measured, **self.inference.canonical(), **self.settings}
 
     @property
     def changes(self) -> tuple[MethodChange, ...]:
@@ -148,7 +152,7 @@ class Measure(ABC):
 
     @property
     def settings(self) -> Json:
-        """What results.json says of it beside its figures, such as a margin."""
+        """What results.json says of it beside its figures, such as a margin. They are hashed too."""
         return {}
 
     @property
@@ -163,7 +167,7 @@ class Estimator(Measure):
 
     needs_one_row_per_unit: ClassVar[bool] = False  # `validate` refuses a design that gives several
     takes_crossed_units: ClassVar[bool] = False
-    can_resample: ClassVar[bool] = False  # it has `resample`, so a `value` that reads it may be bootstrapped
+    can_resample: ClassVar[bool] = False  # it has a `statistic`, so a `value` that reads it may be bootstrapped
     has_terms: ClassVar[bool] = False  # its estimate is one for each term
     pools_rows: ClassVar[bool] = False  # its value is the same whichever units the rows belong to
 
@@ -194,14 +198,20 @@ class Estimator(Measure):
 
     def limits(self, domains: Mapping[str, Domain]) -> Domain:
         """The values that the estimate can take."""
+        if self.value_is in ("share", "p value"):
+            return Domain(0, 1)
         return Domain()
+
+    def is_descriptive(self, domains: Mapping[str, Domain]) -> bool:
+        """Whether its p is of a test that nobody asked for, and whose result is known before any reply."""
+        return False
 
     def least_units(self, parts_read: Collection[str]) -> int:
         """How many units a design must have, where rules read these parts."""
         return 1
 
-    def resample(self, table: UnitTable, counts: Floats) -> Floats:
-        """The value in each draw, or NaN. `counts[draw, unit]` says how often each of `table.clusters` was drawn."""
+    def statistic(self, table: UnitTable) -> Statistic:
+        """The function that gives its value when the units of this table are resampled."""
         raise NotImplementedError
 
     def with_unseen(self, table: UnitTable, share: float) -> tuple[float, float] | None:
@@ -214,3 +224,18 @@ class Estimator(Measure):
     def cost(self, table: UnitTable, options: FitOptions) -> float:
         """Roughly the microseconds that `fit` takes. Searches and simulations budget by it."""
         return 40 + len(table) / 25
+
+
+@dataclass(frozen=True, kw_only=True)
+class NumberEstimator(Estimator):
+    """An estimator that reads one number from each row, into the column `number`."""
+
+    number: Expression
+
+    @classmethod
+    def load(cls, node: Node, problems: Problems) -> Self:
+        return cls(number=expression(node[cls.kind]), inference=Inference.load(node))
+
+    @property
+    def variables(self) -> tuple[Variable, ...]:
+        return (Variable("number", self.number, "number"),)

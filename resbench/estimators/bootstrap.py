@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import ndtr, ndtri, stdtrit
+from scipy.special import ndtr, stdtrit
 
 from resbench.estimators.base import Domain, Estimate, Estimator, FitOptions
 from resbench.estimators.inference import MIN_BOOTSTRAP_UNITS, Inference
@@ -23,8 +23,7 @@ def bootstrap_bounds(estimator: Estimator, table: UnitTable, options: FitOptions
     if count_units(series) < MIN_BOOTSTRAP_UNITS:
         return Estimate(reason=TOO_FEW_UNITS)
     draws = resample(series, min(estimator.inference.draws, options.most_draws), options.seed)
-    limits = estimator.limits({name: column.domain for name, column in table.columns.items()})
-    return percentile_bounds(draws[0].values, estimator.inference, series, limits)
+    return percentile_bounds(draws[0].values, estimator.inference, series, estimator.limits(table.domains))
 
 
 def bootstrap_cost(tables: Sequence[UnitTable], inference: Inference, options: FitOptions) -> float:
@@ -37,7 +36,7 @@ def bootstrap_cost(tables: Sequence[UnitTable], inference: Inference, options: F
 def percentile_bounds(
     values: Floats, inference: Inference, series: Sequence[Series], limits: Domain
 ) -> Estimate | None:
-    """An estimate that holds only `low` and `high`, or the reason for none. None if the draws do not vary."""
+    """As `bootstrap_bounds`, from the values that draws of these series gave."""
     defined = values[np.isfinite(values)]
     if len(defined) < (1 - inference.tail) * len(values):
         return Estimate(reason=f"it is undefined in {1 - len(defined) / len(values):.0%} of the bootstrap's draws")
@@ -80,9 +79,8 @@ def _crossed_stretch(blocks: Sequence[Floats], series: Sequence[Series], tail: f
     samples = zip(*(each.table.samples for each in series), strict=True)
     sizes = [max(2, min(one.count for one in sample)) for sample in samples]
     total = max(2, *(each.table.clusters.count for each in series))
-    *variances, overall = (
-        float(np.nanvar(block)) * n / (n - 1) for block, n in zip(blocks, [*sizes, total], strict=True)
-    )
+    variances = [_unbiased_variance(block, size) for block, size in zip(blocks[:-1], sizes, strict=True)]
+    overall = _unbiased_variance(blocks[-1], total)
     if max(variances) <= 0 or overall <= 0:
         return 1.0
     residual = freedom = math.inf  # where one sample is nested in another
@@ -90,5 +88,9 @@ def _crossed_stretch(blocks: Sequence[Floats], series: Sequence[Series], tail: f
         explained = sum(variance * size for variance, size in zip(variances, sizes, strict=True))
         residual = max(0, (overall * total - explained) / (total - sum(sizes)))
         freedom = total - sum(sizes) + 1
-    error = quasi_f(variances, [size - 1 for size in sizes], residual, freedom)
-    return error.size * float(stdtrit(error.freedom, tail) / ndtri(tail)) / float(np.nanstd(blocks[-1]))
+    error = quasi_f(np.array(variances), np.array(sizes) - 1.0, residual, freedom)
+    return error.size * error.widening(tail) / float(np.nanstd(blocks[-1]))
+
+
+def _unbiased_variance(values: Floats, units: int) -> float:
+    return float(np.nanvar(values)) * units / (units - 1)

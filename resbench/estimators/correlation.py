@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal, Self
 
 from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Number, Variable, Wording
-from resbench.estimators.inference import INFERENCE_KEYS, Inference, tidy
+from resbench.estimators.inference import INFERENCE_KEYS, Inference, tidy, tidy_coefficient
 from resbench.expressions import Expression
 from resbench.problems import Problems
 from resbench.source.nodes import expression
@@ -38,9 +38,8 @@ class Correlation(Estimator):
     @classmethod
     def load(cls, node: Node, problems: Problems) -> Self:
         first, second = map(expression, node[cls.kind])
-        return cls(
-            first=first, second=second, method=node.value_of("method", "pearson"), inference=Inference.load(node)
-        )
+        method = node.value_of("method", "pearson")
+        return cls(first=first, second=second, method=method, inference=Inference.load(node))
 
     @property
     def variables(self) -> tuple[Variable, ...]:
@@ -79,7 +78,7 @@ class Correlation(Estimator):
             return Estimate(reason="one of its two numbers does not vary")
         test = {"pearson": stats.pearsonr, "spearman": stats.spearmanr, "kendall": stats.kendalltau}[self.method]
         found = test(first, second, alternative=self.inference.alternative)  # type: ignore[operator]
-        value = round(float(found.statistic), 12) + 0.0
+        value = tidy_coefficient(found.statistic)
         if len(table) < _LEAST_ROWS:
             return Estimate(value, reason=f"bounds and a test need {_LEAST_ROWS} or more units")
         parts: dict[str, Number | None] = dict(self.inference.bounds(*self._bounds(value, first, second)))
@@ -88,55 +87,40 @@ class Correlation(Estimator):
         return Estimate(value, parts, method=f"{_NAMES[self.method]}, with Fisher's z")
 
     def _bounds(self, value: float, first: Floats, second: Floats) -> tuple[float, float]:
-        """The variances for ranks are those of Bonett and Wright (2000), and of Fieller, Hartley and Pearson (1957)."""
+        """Bounds on Fisher's scale.
+
+        The variances for ranks are those of Bonett and Wright (2000), and of Fieller, Hartley and Pearson (1957).
+        """
         from scipy.special import ndtri
+
+        from resbench.estimators.ranks import widening_by_ties
 
         rows = len(first)
         variance = 1 / (rows - 3)
         if self.method == "spearman":
             variance *= 1 + value**2 / 2
         elif self.method == "kendall":
-            variance = 0.437 / (rows - 4) * _widening_by_ties(first) * _widening_by_ties(second)
+            variance = 0.437 / (rows - 4) * widening_by_ties(first) * widening_by_ties(second)
         reach = -float(ndtri(self.inference.tail)) * math.sqrt(variance)
         # A perfect correlation is infinite on Fisher's scale, so it is bounded as if one more row had disagreed.
         centre = math.atanh(value * (rows - 1) / (rows + 1) if abs(value) == 1 else value)
         return min(value, math.tanh(centre - reach)), max(value, math.tanh(centre + reach))
 
+    def _is_exact(self, rows: int) -> bool:
+        return self.method != "pearson" and rows <= _MOST_ROWS_PERMUTED
+
     def _p(self, first: Floats, second: Floats, approximate: float, value: float) -> float:
         """The library's p, but where ranks are few or the correlation is perfect, that of all orders of the rows."""
-        import numpy as np
-        from scipy.special import gammaln
+        from resbench.estimators import ranks
 
-        if self.method != "pearson" and len(first) <= _MOST_ROWS_PERMUTED:
-            return self._exact_p(first, second)
-        if abs(value) < 1:
-            return tidy(approximate)
-        ties = np.unique(first, return_counts=True)[1]
-        chance = math.exp(gammaln(ties + 1).sum() - gammaln(len(first) + 1))
-        return self.inference.p_value(chance if value > 0 else 1, chance if value < 0 else 1)
-
-    def _exact_p(self, first: Floats, second: Floats) -> float:
-        import numpy as np
-        from scipy.stats import rankdata
-
-        from resbench.estimators.ranks import all_orders
-
-        reordered = rankdata(second)[all_orders(len(second))]
-        if self.method == "spearman":
-            scores = reordered @ rankdata(first)
-        else:
-            one, other = np.triu_indices(len(first), 1)
-            scores = np.sign(reordered[:, one] - reordered[:, other]) @ np.sign(first[one] - first[other])
-        return self.inference.p_value(float((scores >= scores[0]).mean()), float((scores <= scores[0]).mean()))
+        if self._is_exact(len(first)):
+            return self.inference.p_value(*ranks.tails_of_correlation(first, second, self.method))
+        if abs(value) == 1:
+            return self.inference.p_of_extreme(value, ranks.chance_of_same_order(first))
+        return tidy(approximate)
 
     def cost(self, table: UnitTable, options: FitOptions) -> float:
-        is_exact = self.method != "pearson" and len(table) <= _MOST_ROWS_PERMUTED
-        return 800 + len(table) / 3 + (math.factorial(len(table)) / 8 if is_exact else 0)
-
-
-def _widening_by_ties(numbers: Floats) -> float:
-    """How many times as large ties make the variance of tau-b. It is 1 with none, and near 1.5 for yes/no data."""
-    import numpy as np
-
-    shares = np.unique(numbers, return_counts=True)[1] / len(numbers)
-    return float((1 - (shares**3).sum()) / (1 - (shares**2).sum()) / (1 + 1 / len(numbers)))
+        cost = 800 + len(table) / 3
+        if self._is_exact(len(table)):
+            cost += math.factorial(len(table)) / 8
+        return cost

@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Variable, Wording
+from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Statistic, Variable, Wording
 from resbench.expressions import Expression
 from resbench.problems import Problems
 from resbench.source.nodes import expression
 from resbench.source.strict_yaml import Node
 
 if TYPE_CHECKING:
-    from resbench.estimators.table import Floats, UnitTable
+    from resbench.estimators.table import UnitTable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,8 +50,9 @@ class Count(Estimator):
     def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
         return Estimate(int(table["test"].numbers.sum()))
 
-    def resample(self, table: UnitTable, counts: Floats) -> Floats:
-        return counts @ table.clusters.sums(table["test"].numbers)
+    def statistic(self, table: UnitTable) -> Statistic:
+        hits = table.clusters.sums(table["test"].numbers)
+        return lambda counts: counts @ hits
 
     def with_unseen(self, table: UnitTable, share: float) -> tuple[float, float]:
         least = float(table["test"].numbers.sum()) * (1 - share)

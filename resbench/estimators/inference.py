@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, SupportsFloat
+from typing import Literal, SupportsFloat
 
 from resbench.source.strict_yaml import Node
 from resbench.text import Json
@@ -19,11 +20,14 @@ def tidy(number: SupportsFloat) -> float:
     return float(f"{float(number):.12g}") + 0.0
 
 
-class Interval(NamedTuple):
-    """Confidence bounds. None is a side that is open or unknown."""
+def tidy_coefficient(number: SupportsFloat) -> float:
+    """Twelve decimal places, which also turns the noise in a coefficient of 0 into 0."""
+    return round(float(number), 12) + 0.0
 
-    low: float | None = None
-    high: float | None = None
+
+def reads_bounds(parts_read: Collection[str]) -> bool:
+    """Whether one of these parts is a bound."""
+    return "low" in parts_read or "high" in parts_read
 
 
 @dataclass(frozen=True)
@@ -72,6 +76,16 @@ class Inference:
         if self.alternative == "two-sided":
             return tidy(min(1.0, 2 * min(greater, less)))
         return tidy(greater if self.alternative == "greater" else less)
+
+    def p_of_extreme(self, value: float, chance: float) -> float:
+        """The p of data that lie as far as they can on the side of `value`, which has this chance under the null."""
+        greater = chance if value > 0 else 1
+        less = chance if value < 0 else 1
+        return self.p_value(greater, less)
+
+    def share_unseen(self, units: int) -> float:
+        """The largest share of all units that a sample of this size could plausibly hold none of."""
+        return float(1 - self.tail ** (1 / units))
 
     def describe(self, method: str) -> str:
         """A sentence on the interval. A bootstrap that the protocol names replaces `method`."""

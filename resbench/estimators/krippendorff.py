@@ -26,8 +26,10 @@ def share_agreeing(ratings: Floats) -> Fraction:
 def kappa(ratings: Floats) -> float:
     """Cohen's kappa, for two judges."""
     levels, codes = np.unique(ratings, return_inverse=True)
-    first, second = (np.bincount(column, minlength=len(levels)) / len(ratings) for column in codes.reshape(-1, 2).T)
-    return 1 - float((ratings[:, 0] != ratings[:, 1]).mean() / (1 - first @ second))
+    shares = [np.bincount(judge, minlength=len(levels)) / len(ratings) for judge in codes.reshape(-1, 2).T]
+    observed = (ratings[:, 0] != ratings[:, 1]).mean()
+    expected = 1 - shares[0] @ shares[1]
+    return 1 - float(observed / expected)
 
 
 def quadratic_kappa(ratings: Floats) -> float:
@@ -45,10 +47,11 @@ def alpha(ratings: Floats, scale: str) -> float:
 def bounds(ratings: Floats, scale: str, tail: float) -> tuple[float, float]:
     """Jackknife bounds for alpha. Each allows for one more unit that tells against it, so neither can collapse."""
     given = ratings[np.isfinite(ratings)]
-    extremes = given.mean() + plain_departure(given) * np.array([-1, 1])
     if scale == "nominal":
         levels, counts = np.unique(given, return_counts=True)
-        extremes = levels[np.argsort(counts, kind="stable")[[0, -1]]]
+        extremes = levels[np.argsort(counts, kind="stable")[[0, -1]]]  # the rarest and the commonest
+    else:
+        extremes = given.mean() + clear_deviation(given) * np.array([-1, 1])
     split = np.resize(extremes, ratings.shape[1])
     low = _jackknife_bound(np.vstack([ratings, split]), scale, tail)
     united = [np.vstack([ratings, np.full(ratings.shape[1], level)]) for level in extremes]
@@ -57,8 +60,8 @@ def bounds(ratings: Floats, scale: str, tail: float) -> tuple[float, float]:
     return min(value, max(low, -1)), max(value, min(high, 1))
 
 
-def plain_departure(ratings: Floats) -> float:
-    """How far from the mean each of two ratings lies if they plainly disagree: an SD, and at least half a step."""
+def clear_deviation(ratings: Floats) -> float:
+    """How far from the mean each of two ratings lies if they clearly disagree: an SD, and at least half a step."""
     steps = np.diff(np.unique(ratings))
     return max(float(ratings.std()), float(steps.min()) / 2 if len(steps) else 0)
 

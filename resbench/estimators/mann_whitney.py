@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Self
 
-from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Variable, Wording
+from resbench.estimators.base import ROW_KEYS, Estimate, Estimator, FitOptions, Variable, Wording
 from resbench.estimators.inference import Inference, tidy
 from resbench.expressions import Expression
 from resbench.problems import Problems
@@ -47,9 +47,6 @@ class MannWhitney(Estimator):
 
     def describe(self, rows: str) -> Wording:
         return ["the Mann–Whitney test of ", self.number, f", between the {rows} where ", self.split, " and the rest"]
-
-    def limits(self, domains: Mapping[str, Domain]) -> Domain:
-        return Domain(0, 1)
 
     def least_units(self, parts_read: Collection[str]) -> int:
         return 2

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
-from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Variable, Wording
+from resbench.estimators.base import ROW_KEYS, Estimate, Estimator, FitOptions, Variable, Wording
 from resbench.estimators.inference import INFERENCE_KEYS, Inference
 from resbench.expressions import Expression
 from resbench.problems import Problems
@@ -44,9 +43,6 @@ class McNemar(Estimator):
 
     def describe(self, rows: str) -> Wording:
         return [f"the exact McNemar test, over {rows}, of whether ", self.first, " against whether ", self.second]
-
-    def limits(self, domains: Mapping[str, Domain]) -> Domain:
-        return Domain(0, 1)
 
     def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
         from resbench.estimators.binomial import at_least

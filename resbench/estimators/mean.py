@@ -8,9 +8,17 @@ from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Self
 
-from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Number, Variable, Wording
+from resbench.estimators.base import (
+    ROW_KEYS,
+    Domain,
+    Estimate,
+    FitOptions,
+    Number,
+    NumberEstimator,
+    Statistic,
+    Wording,
+)
 from resbench.estimators.inference import INFERENCE_KEYS, MIN_BOOTSTRAP_UNITS, Inference, tidy
-from resbench.expressions import Expression
 from resbench.expressions.values import exact
 from resbench.methods import MethodChange
 from resbench.problems import Problems
@@ -20,7 +28,7 @@ from resbench.text import Json
 
 if TYPE_CHECKING:
     from resbench.estimators.student import UnitMeans
-    from resbench.estimators.table import Floats, UnitTable
+    from resbench.estimators.table import UnitTable
 
 _NEW_INTERVALS = MethodChange(
     "0.2.0.dev0",
@@ -31,7 +39,7 @@ _MOST_EXACT_TERMS = 5000  # the common denominator of more could be huge
 
 
 @dataclass(frozen=True, kw_only=True)
-class Mean(Estimator):
+class Mean(NumberEstimator):
     """The mean of a number, averaged within each unit first. `mean_bounds` has its methods of inference."""
 
     kind = "mean"
@@ -39,8 +47,8 @@ class Mean(Estimator):
     takes_crossed_units = True
     can_resample = True
 
-    number: Expression
     against: float = 0
+    states_against: bool = False  # the protocol has the key, and so asks for the test
     margin: float | None = None  # of equivalence to `against`
 
     @classmethod
@@ -53,12 +61,9 @@ class Mean(Estimator):
             number=expression(node[cls.kind]),
             inference=inference,
             against=node.value_of("against", 0),
+            states_against=bool(node.get("against")),
             margin=node.value_of("equivalence"),
         )
-
-    @property
-    def variables(self) -> tuple[Variable, ...]:
-        return (Variable("number", self.number, "number"),)
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -71,14 +76,12 @@ class Mean(Estimator):
 
     @property
     def settings(self) -> Json:
-        return {key: value for key, value in (("against", self.against), ("equivalence", self.margin)) if value}
+        settings = {"against": self.against, "equivalence": self.margin}
+        return {key: value for key, value in settings.items() if value}
 
     @property
     def changes(self) -> tuple[MethodChange, ...]:
         return (_NEW_INTERVALS,)
-
-    def canonical(self) -> Json:
-        return {**super().canonical(), **self.settings}
 
     def describe(self, rows: str) -> Wording:
         return [f"the mean, over {rows}, of ", self.number]
@@ -94,7 +97,8 @@ class Mean(Estimator):
                 test = "Student's t or, where all differences have one size, the exact sign test"
         elif self.inference.interval != "t" and not domain.is_difference:
             method = test = "Student's t, with Hall's correction if the data are skewed"
-        text = f"{self.inference.describe(method)} Its p value is against {self.against:g}, from {test}."
+        p_value = "Its p value, if a rule reads it," if self.is_descriptive(domains) else "Its p value"
+        text = f"{self.inference.describe(method)} {p_value} is against {self.against:g}, from {test}."
         if self.margin is not None:
             text += (
                 f" It is equivalent to {self.against:g} if two one-sided tests, each at"
@@ -104,6 +108,11 @@ class Mean(Estimator):
 
     def limits(self, domains: Mapping[str, Domain]) -> Domain:
         return Domain(domains["number"].low, domains["number"].high)
+
+    def is_descriptive(self, domains: Mapping[str, Domain]) -> bool:
+        """The test against 0 is for numbers that can have either sign, such as differences."""
+        domain = domains["number"]
+        return not self.states_against and not domain.low < 0 < domain.high
 
     def least_units(self, parts_read: Collection[str]) -> int:
         if self.inference.is_bootstrap:
@@ -131,7 +140,8 @@ class Mean(Estimator):
         inference = self.inference
         is_student = inference.interval == "t"
         lower = lower_bound(means, domain, is_student)
-        upper = lower_bound(means.mirrored(), replace(domain, low=-domain.high, high=-domain.low), is_student)
+        mirrored_domain = replace(domain, low=-domain.high, high=-domain.low)
+        upper = lower_bound(means.mirrored(), mirrored_domain, is_student)
         low = lower.at(inference.tail)
         high = -upper.at(inference.tail)
         parts: dict[str, Number | None] = {"p": inference.p_value(lower.p(self.against), upper.p(-self.against))}
@@ -144,11 +154,12 @@ class Mean(Estimator):
         parts.update(inference.bounds(max(low, domain.low), min(high, domain.high)))
         return Estimate(value, parts, method=lower.method)
 
-    def resample(self, table: UnitTable, counts: Floats) -> Floats:
+    def statistic(self, table: UnitTable) -> Statistic:
         from resbench.estimators.student import UnitMeans
 
         means = UnitMeans.of(table, table["number"].numbers)
-        return (counts @ (means.values * means.weights)) / (counts @ means.weights)
+        totals = means.values * means.weights
+        return lambda counts: (counts @ totals) / (counts @ means.weights)
 
     def with_unseen(self, table: UnitTable, share: float) -> tuple[float, float]:
         from resbench.estimators.mean_bounds import unseen_step

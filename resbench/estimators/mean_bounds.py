@@ -35,14 +35,17 @@ def lower_bound(means: UnitMeans, domain: Domain, is_student: bool = False) -> L
         crossed = Student(means)
         if not means.vary or not 0 < crossed.error.size < math.inf:
             return alone
-        return Lowest(crossed, alone) if domain.is_scale and not is_student else crossed
+        return MostCautious(crossed, alone) if domain.is_scale and not is_student else crossed
     if domain.is_scale and not (is_student and means.vary):
         return PairedDifference(means, domain.low) if domain.is_difference else Gaffke(means, domain.low)
     if not means.vary:
         return Constant(means)
-    if is_student or domain.is_difference or not Hall(means).is_needed:
+    if is_student or domain.is_difference:
         return Student(means)
-    return Lowest(Hall(means), Student(means))
+    hall = Hall(means)
+    if not hall.is_needed:
+        return Student(means)
+    return MostCautious(hall, Student(means))
 
 
 class Student:
@@ -188,8 +191,8 @@ class Constant:
 
 
 @dataclass(frozen=True)
-class Lowest:
-    """The more cautious of two methods."""
+class MostCautious:
+    """The lower bound, and the larger p, of two methods."""
 
     first: LowerBound
     second: LowerBound

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from typing import TYPE_CHECKING, Self
 
-from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Variable, Wording
-from resbench.estimators.inference import INFERENCE_KEYS, MIN_BOOTSTRAP_UNITS, Inference
-from resbench.expressions import Expression
-from resbench.expressions.values import exact
+from resbench.estimators.base import ROW_KEYS, Estimate, FitOptions, Number, Wording
+from resbench.estimators.inference import INFERENCE_KEYS, MIN_BOOTSTRAP_UNITS, Inference, reads_bounds
+from resbench.estimators.quantile import Quantile
 from resbench.methods import MethodChange
 from resbench.problems import Problems
 from resbench.source.nodes import expression
 from resbench.source.strict_yaml import Node
+from resbench.text import Json
 
 if TYPE_CHECKING:
-    from resbench.estimators.table import Floats, UnitTable
+    from resbench.estimators.table import UnitTable
 
 _NEW_INTERVALS = MethodChange(
     "0.2.0.dev0",
@@ -28,16 +26,13 @@ _NEW_INTERVALS = MethodChange(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Median(Estimator):
-    """The median of a number, with bounds from order statistics."""
+class Median(Quantile):
+    """The quantile at one half. Its bounds may also come from a bootstrap."""
 
     kind = "median"
     keys = (*ROW_KEYS, *INFERENCE_KEYS, "interval", "draws")
-    takes_crossed_units = True
-    can_resample = True
-    pools_rows = True
 
-    number: Expression
+    at: float = 0.5
 
     @classmethod
     def load(cls, node: Node, problems: Problems) -> Self:
@@ -49,12 +44,8 @@ class Median(Estimator):
         return cls(number=expression(node[cls.kind]), inference=inference)
 
     @property
-    def variables(self) -> tuple[Variable, ...]:
-        return (Variable("number", self.number, "number"),)
-
-    @property
-    def parts(self) -> tuple[str, ...]:
-        return ("n", "low", "high")
+    def settings(self) -> Json:
+        return {}
 
     @property
     def changes(self) -> tuple[MethodChange, ...]:
@@ -63,51 +54,26 @@ class Median(Estimator):
     def describe(self, rows: str) -> Wording:
         return [f"the median, over {rows}, of ", self.number]
 
-    def describe_inference(self, domains: Mapping[str, Domain]) -> str:
-        return self.inference.describe("order statistics")
-
-    def limits(self, domains: Mapping[str, Domain]) -> Domain:
-        return Domain(domains["number"].low, domains["number"].high)
-
     def least_units(self, parts_read: Collection[str]) -> int:
-        if not {"low", "high"} & set(parts_read):
-            return 1
-        return MIN_BOOTSTRAP_UNITS if self.inference.is_bootstrap else math.ceil(-math.log2(self.inference.tail))
+        if self.inference.is_bootstrap and reads_bounds(parts_read):
+            return MIN_BOOTSTRAP_UNITS
+        return super().least_units(parts_read)
 
-    def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
+    def _with_bounds(self, value: Number, table: UnitTable, options: FitOptions) -> Estimate:
         from resbench.estimators.bootstrap import bootstrap_bounds
         from resbench.estimators.order_statistics import quantile_bounds
 
-        column = table["number"]
-        ranked = column.codes[column.numbers.argsort()]
-        middle = (exact(column.levels[ranked[place]]) for place in ((len(table) - 1) // 2, len(table) // 2))
-        value = Fraction(sum(middle), 2)
-        if not options.wants("low", "high"):
-            return Estimate(value)
-        low, high = quantile_bounds(table, column, 0.5, self.inference)
+        low, high = quantile_bounds(table, self.at, self.inference.tail)
         reason = "the units are too few to bound a median" if low is None else None
         estimate = Estimate(value, self.inference.bounds(low, high), reason, method="order statistics")
         if self.inference.is_bootstrap:
             return estimate.with_bounds(bootstrap_bounds(self, table, options))
         return estimate
 
-    def resample(self, table: UnitTable, counts: Floats) -> Floats:
-        import numpy as np
-
-        if not len(table):
-            return np.full(len(counts), np.nan)
-        order = table["number"].numbers.argsort()
-        ranked = table["number"].numbers[order]
-        passed = counts[:, table.clusters.index[order]].cumsum(axis=1)
-        sizes = passed[:, -1:]
-        lower = ranked[(passed > (sizes - 1) // 2).argmax(axis=1)]
-        upper = ranked[(passed > sizes // 2).argmax(axis=1)]
-        return np.asarray((lower + upper) / 2)
-
     def cost(self, table: UnitTable, options: FitOptions) -> float:
         from resbench.estimators.bootstrap import bootstrap_cost
 
-        cost = 100 + len(table) / 5
+        cost = super().cost(table, options)
         if self.inference.is_bootstrap and options.wants("low", "high"):
             cost += 3 * bootstrap_cost([table], self.inference, options)
         return cost

@@ -5,32 +5,38 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
-from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Variable, Wording
+from resbench.estimators.base import (
+    ROW_KEYS,
+    Domain,
+    Estimate,
+    FitOptions,
+    Number,
+    NumberEstimator,
+    Statistic,
+    Wording,
+)
 from resbench.estimators.inference import INFERENCE_KEYS, Inference
-from resbench.expressions import Expression
-from resbench.expressions.values import exact
 from resbench.problems import Problems
 from resbench.source.nodes import expression
 from resbench.source.strict_yaml import Node
 from resbench.text import Json
 
 if TYPE_CHECKING:
-    from resbench.estimators.table import Floats, UnitTable
+    from resbench.estimators.table import UnitTable
 
 
 @dataclass(frozen=True, kw_only=True)
-class Quantile(Estimator):
+class Quantile(NumberEstimator):
     """A quantile, interpolated as R and NumPy do by default, with bounds from order statistics."""
 
     kind = "quantile"
-    keys = (*ROW_KEYS, *INFERENCE_KEYS, "at")
+    keys: ClassVar[tuple[str, ...]] = (*ROW_KEYS, *INFERENCE_KEYS, "at")
     takes_crossed_units = True
     can_resample = True
     pools_rows = True
 
-    number: Expression
     at: float
 
     @classmethod
@@ -40,19 +46,12 @@ class Quantile(Estimator):
         return cls(number=expression(node[cls.kind]), at=node["at"].value, inference=Inference.load(node))
 
     @property
-    def variables(self) -> tuple[Variable, ...]:
-        return (Variable("number", self.number, "number"),)
-
-    @property
     def parts(self) -> tuple[str, ...]:
         return ("n", "low", "high")
 
     @property
     def settings(self) -> Json:
         return {"at": self.at}
-
-    def canonical(self) -> Json:
-        return {**super().canonical(), **self.settings}
 
     def describe(self, rows: str) -> Wording:
         return [f"the {self.at:g} quantile, over {rows}, of ", self.number]
@@ -65,40 +64,36 @@ class Quantile(Estimator):
 
     def least_units(self, parts_read: Collection[str]) -> int:
         """A bound exists once it is unlikely that every unit lies on the other side of the quantile."""
-        shares = [share for part, share in (("low", 1 - self.at), ("high", self.at)) if part in parts_read]
-        return max((math.ceil(math.log(self.inference.tail, share)) for share in shares), default=1)
+        least = 1
+        for part, share in (("low", 1 - self.at), ("high", self.at)):
+            if part in parts_read:
+                least = max(least, math.ceil(math.log(self.inference.tail, share)))
+        return least
 
     def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
-        from resbench.estimators.order_statistics import quantile_bounds
+        from resbench.estimators.order_statistics import exact_quantile
 
-        column = table["number"]
-        ranked = column.codes[column.numbers.argsort()]
-        position = exact(self.at) * (len(table) - 1)
-        lower = exact(column.levels[ranked[math.floor(position)]])
-        upper = exact(column.levels[ranked[math.ceil(position)]])
-        value = lower + (upper - lower) * (position % 1)
+        value = exact_quantile(table["number"], self.at)
         if not options.wants("low", "high"):
             return Estimate(value)
-        low, high = quantile_bounds(table, column, self.at, self.inference)
-        if low is None and column.domain.low > -math.inf:
-            low = column.domain.low
-        if high is None and column.domain.high < math.inf:
-            high = column.domain.high
+        return self._with_bounds(value, table, options)
+
+    def _with_bounds(self, value: Number, table: UnitTable, options: FitOptions) -> Estimate:
+        from resbench.estimators.order_statistics import quantile_bounds
+
+        domain = table["number"].domain
+        low, high = quantile_bounds(table, self.at, self.inference.tail)
+        if low is None and domain.low > -math.inf:
+            low = domain.low
+        if high is None and domain.high < math.inf:
+            high = domain.high
         reason = "the units are too few to bound this quantile on both sides" if None in (low, high) else None
         return Estimate(value, self.inference.bounds(low, high), reason, method="order statistics")
 
-    def resample(self, table: UnitTable, counts: Floats) -> Floats:
-        import numpy as np
+    def statistic(self, table: UnitTable) -> Statistic:
+        from resbench.estimators.order_statistics import quantile_statistic
 
-        if not len(table):
-            return np.full(len(counts), np.nan)
-        order = table["number"].numbers.argsort()
-        ranked = table["number"].numbers[order]
-        passed = counts[:, table.clusters.index[order]].cumsum(axis=1)
-        position = self.at * (passed[:, -1:] - 1)
-        lower = ranked[(passed > np.floor(position)).argmax(axis=1)]
-        upper = ranked[(passed > np.ceil(position)).argmax(axis=1)]
-        return np.asarray(lower + (upper - lower) * (position[:, 0] % 1))
+        return quantile_statistic(table, self.at)
 
     def cost(self, table: UnitTable, options: FitOptions) -> float:
         return 100 + len(table) / 5

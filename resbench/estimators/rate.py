@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import TYPE_CHECKING, Self
 
-from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Variable, Wording
+from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Statistic, Variable, Wording
 from resbench.estimators.inference import INFERENCE_KEYS, Inference
 from resbench.expressions import Expression
 from resbench.methods import MethodChange
@@ -17,9 +17,9 @@ from resbench.source.strict_yaml import Node
 from resbench.text import Json
 
 if TYPE_CHECKING:
-    from resbench.estimators.table import Floats, UnitTable
+    from resbench.estimators.table import UnitTable
 
-KISH_COUNT = MethodChange(
+_KISH_COUNT = MethodChange(
     "0.2.0.dev0",
     "The interval of a rate allows for scenarios that give unequal numbers of replies.",
     frozenset({"low", "high"}),
@@ -69,10 +69,7 @@ class Rate(Estimator):
 
     @property
     def changes(self) -> tuple[MethodChange, ...]:
-        return (KISH_COUNT,)
-
-    def canonical(self) -> Json:
-        return {**super().canonical(), **self.settings}
+        return (_KISH_COUNT,)
 
     def describe(self, rows: str) -> Wording:
         return [f"the share of {rows} where ", self.test]
@@ -82,9 +79,6 @@ class Rate(Estimator):
         if self.against is not None:
             text += f" Its p value is from the exact binomial test against {self.against:g}."
         return text
-
-    def limits(self, domains: Mapping[str, Domain]) -> Domain:
-        return Domain(0, 1)
 
     def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
         hits = table["test"].numbers
@@ -98,17 +92,20 @@ class Rate(Estimator):
         trials = effective_trials(table, hits, inference.tail)
         successes = float(value * Fraction(trials))
         low, high = binomial.clopper_pearson(successes, trials, inference.tail)
-        parts = {
-            "low": 0.0 if inference.alternative == "less" else low,
-            "high": 1.0 if inference.alternative == "greater" else high,
-        }
+        parts = {"low": low, "high": high}
+        if inference.alternative == "less":
+            parts["low"] = 0.0
+        elif inference.alternative == "greater":
+            parts["high"] = 1.0
         if self.against is not None:
             greater = binomial.at_least(successes, trials, self.against)
-            parts["p"] = inference.p_value(greater, binomial.at_most(successes, trials, self.against))
+            less = binomial.at_most(successes, trials, self.against)
+            parts["p"] = inference.p_value(greater, less)
         return Estimate(value, parts, method="Clopper–Pearson")
 
-    def resample(self, table: UnitTable, counts: Floats) -> Floats:
-        return (counts @ table.clusters.sums(table["test"].numbers)) / (counts @ table.clusters.sizes)
+    def statistic(self, table: UnitTable) -> Statistic:
+        hits = table.clusters.sums(table["test"].numbers)
+        return lambda counts: (counts @ hits) / (counts @ table.clusters.sizes)
 
     def with_unseen(self, table: UnitTable, share: float) -> tuple[float, float]:
         least = float(table["test"].numbers.mean()) * (1 - share)

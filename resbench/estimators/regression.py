@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import TYPE_CHECKING, Literal, Self
 
-from resbench.estimators.base import Domain, Estimate, Estimator, FitOptions, Unit, Variable, Wording
+from resbench.estimators.base import UNIT_WORDS, Domain, Estimate, Estimator, FitOptions, Unit, Variable, Wording
 from resbench.estimators.fitting.formula import INTERCEPT, MOST_TERMS, DesignColumn, Formula, columns_of, name_of
 from resbench.estimators.inference import INFERENCE_KEYS, Inference
 from resbench.expressions import Expression
@@ -20,8 +20,6 @@ from resbench.text import Json, listing
 
 if TYPE_CHECKING:
     from resbench.estimators.table import UnitTable
-
-_UNIT_WORDS = ("scenario", "repeat", "cell")  # a random part may name these without a variable
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,9 +149,14 @@ class Regression(Estimator):
         if self.strata:
             within = "within strata of" if self.is_logistic else "with a fixed effect for each"
             words += [f", {within} ", self.strata.expression or self.strata.name]
-        groups = {name: unit.expression or unit.name for name, unit in self.random_groups.items() if name != unit.name}
-        for number, (name, meaning) in enumerate({**self.definitions, **groups}.items()):
-            words += [f"{'; ' if number else ', with '}{name}: ", meaning]
+        meanings: dict[str, str | Expression] = dict(self.definitions)
+        for name, unit in self.random_groups.items():
+            if name != unit.name:
+                meanings[name] = unit.expression or unit.name
+        lead = ", with"
+        for name, meaning in meanings.items():
+            words += [f"{lead} {name}: ", meaning]
+            lead = ";"
         return words
 
     def describe_inference(self, domains: Mapping[str, Domain]) -> str:
@@ -174,10 +177,11 @@ class Regression(Estimator):
     def _method(self) -> str:
         robust = "from cluster-robust errors (CR2) with Satterthwaite's degrees of freedom"
         if self.formula.random_parts:
-            fit = "maximum likelihood (Laplace's approximation)" if self.is_logistic else "REML"
-            freedom = "the degrees of freedom that the groups allow"
-            if not self.is_logistic:
-                freedom = "Satterthwaite's degrees of freedom"
+            fit = "REML"
+            freedom = "Satterthwaite's degrees of freedom"
+            if self.is_logistic:
+                fit = "maximum likelihood (Laplace's approximation)"
+                freedom = "the degrees of freedom that the groups allow"
             test = "Wald's test" if self.errors else f"Student's t with {freedom}"
             return f"from {test}, after a fit by {fit}"
         if self.errors == "model":
@@ -205,7 +209,7 @@ def _check_names(formula: Formula, node: Node, problems: Problems) -> None:
     """Refuses a formula and a list of variables that do not name the same things."""
     place = node[Regression.kind].place
     declared = node.entries("variables")
-    needed = [formula.outcome, *formula.predictors, *(name for name in formula.groups if name not in _UNIT_WORDS)]
+    needed = [formula.outcome, *formula.predictors, *(name for name in formula.groups if name not in UNIT_WORDS)]
     for name in needed:
         if name not in declared:
             match = closest(name, declared)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Self
 
 from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Number, Unit, Variable, Wording
-from resbench.estimators.inference import INFERENCE_KEYS, Inference
+from resbench.estimators.inference import INFERENCE_KEYS, Inference, reads_bounds, tidy_coefficient
 from resbench.expressions import Expression
 from resbench.problems import Problems
 from resbench.source.nodes import expression
@@ -69,10 +69,12 @@ class Reliability(Estimator):
         return Domain(high=1)
 
     def least_units(self, parts_read: Collection[str]) -> int:
-        return 3 if {"low", "high"} & set(parts_read) else 2
+        return 3 if reads_bounds(parts_read) else 2
 
     def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
         import numpy as np
+
+        from resbench.estimators import cronbach
 
         if self.round_item:
             scores = _by_unit_and_item(table)
@@ -90,12 +92,12 @@ class Reliability(Estimator):
             return Estimate(parts=parts, reason="no unit has every item")
         if items < 2:
             return Estimate(parts=parts, reason="it needs two or more items")
-        if np.ptp(scores.sum(axis=1)) <= 1e-12 * np.abs(scores).max():
+        if not cronbach.totals_vary(scores):
             return Estimate(parts=parts, reason="the total of the items does not vary")
-        value = round(items / (items - 1) * float(1 - scores.var(axis=0).sum() / scores.sum(axis=1).var()), 12) + 0.0
+        value = tidy_coefficient(cronbach.alpha(scores))
         if rows < 3:
             return Estimate(value, parts, "bounds need 3 or more units")
-        parts.update(self.inference.bounds(*_bounds(scores, value, self.inference.tail)))
+        parts.update(self.inference.bounds(*cronbach.bounds(scores, value, self.inference.tail)))
         return Estimate(value, parts, method="Feldt's F, or a jackknife where that is wider")
 
     def cost(self, table: UnitTable, options: FitOptions) -> float:
@@ -112,39 +114,3 @@ def _by_unit_and_item(table: UnitTable) -> Floats:
     rows = np.lexsort((items.index, units.index))
     kept = rows[is_whole[units.index[rows]]]
     return np.asarray(table["0"].numbers[kept]).reshape(-1, items.count)
-
-
-def _bounds(scores: Floats, value: float, tail: float) -> tuple[float, float]:
-    """Feldt's (1965) bounds hold for normal scores, and a jackknife widens them for others.
-
-    Where the items seldom disagree a sample may show too little of it, so the lower bound allows for one more row in
-    which they do.
-    """
-    import numpy as np
-    from scipy.special import fdtri, stdtrit
-
-    from resbench.estimators.krippendorff import plain_departure
-
-    rows, items = scores.shape
-    least, most = (1 - value) * fdtri(rows - 1, (rows - 1) * (items - 1), [tail, 1 - tail])
-    t = -float(stdtrit(rows - 1, tail))
-    at_odds = scores.mean(axis=0) + np.apply_along_axis(plain_departure, 0, scores) * np.resize([1, -1], items)
-    with np.errstate(all="ignore"):
-        shortfalls = _shortfalls(np.vstack([scores, at_odds]))
-        error_of_root = np.sqrt(rows * shortfalls.var() / shortfalls.mean()) / 2
-        most = np.fmax(most, (np.sqrt(shortfalls.mean()) + t * error_of_root) ** 2)
-        least = np.fmin(least, (1 - value) * np.exp(-t * np.sqrt((rows - 1) * np.log(_shortfalls(scores)).var())))
-    return min(value, 1 - float(most)), max(value, 1 - float(least))
-
-
-def _shortfalls(scores: Floats) -> Floats:
-    """One less alpha, with each row left out in turn. It is 1 where the other rows' totals do not vary."""
-    import numpy as np
-
-    rows, items = scores.shape
-    centred = scores - scores.mean(axis=0)
-    of_items = (centred**2).sum(axis=1)
-    of_totals = centred.sum(axis=1) ** 2
-    rest = of_totals.mean() * (rows - 1) - of_totals
-    shares = np.where(rest > 1e-9 * of_totals.sum(), (of_items.mean() * (rows - 1) - of_items) / rest, 1)
-    return np.asarray((items * shares - 1) / (items - 1))

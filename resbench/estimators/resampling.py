@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import cached_property, lru_cache, reduce
 
 import numpy as np
 
-from resbench.estimators.base import Estimator
+from resbench.estimators.base import Estimator, Statistic
 from resbench.estimators.table import Clusters, Floats, Ints, UnitTable
 
 _COUNTS_AT_ONCE = 2_000_000
@@ -25,8 +25,12 @@ class Series:
         """Its value and n, where `counts[draw, unit]` says how often each unit was drawn."""
         sizes = counts @ self.table.clusters.sizes
         with np.errstate(all="ignore"):
-            values = self.estimator.resample(self.table, counts)
+            values = self._statistic(counts)
         return SeriesDraws(np.where(sizes > 0, values, np.nan), sizes)
+
+    @cached_property
+    def _statistic(self) -> Statistic:
+        return self.estimator.statistic(self.table)
 
 
 @dataclass(frozen=True)
@@ -37,11 +41,19 @@ class SeriesDraws:
     sizes: Floats
 
     @staticmethod
-    def joined(chunks: Sequence[SeriesDraws]) -> SeriesDraws:
+    def joined(batches: Sequence[SeriesDraws]) -> SeriesDraws:
         """All the draws of these."""
-        return SeriesDraws(
-            np.concatenate([each.values for each in chunks]), np.concatenate([each.sizes for each in chunks])
-        )
+        values = np.concatenate([each.values for each in batches])
+        sizes = np.concatenate([each.sizes for each in batches])
+        return SeriesDraws(values, sizes)
+
+
+def draw_all(series: Sequence[Series], places: Sequence[Ints], batches: Iterable[Floats]) -> list[SeriesDraws]:
+    """Each series in every batch of counts. `places` says which columns of the counts are each one's units."""
+    drawn = []
+    for counts in batches:
+        drawn.append([each.draw(counts[:, place]) for each, place in zip(series, places, strict=True)])
+    return [SeriesDraws.joined(each) for each in zip(*drawn, strict=True)]
 
 
 def count_units(series: Sequence[Series]) -> int:
@@ -71,7 +83,8 @@ def _strata(series: Sequence[Series]) -> list[list[int]]:
     units = Clusters(np.concatenate(labels))
     stratum_of_unit = np.full(units.count, -1)
     strata: dict[int, list[int]] = {}  # by their latest series
-    for index, places in enumerate(np.split(units.index, np.cumsum([len(each) for each in labels])[:-1])):
+    ends = np.cumsum([len(each) for each in labels])[:-1]
+    for index, places in enumerate(np.split(units.index, ends)):
         strata[index] = [index]
         for met in sorted(set(stratum_of_unit[places].tolist()) - {-1}):
             strata[index] += strata.pop(met)
@@ -85,29 +98,24 @@ def _resample_together(series: Sequence[Series], draws: int, seed: int) -> list[
     kept = [Series(each.estimator, with_units(each.table, labels)) for each in series]
     places = [places_among(labels, each.table.clusters.distinct) for each in kept]
     step = draws_at_once(max(len(labels), *(len(each.table) for each in kept)))
-    chunks = []
-    for counts in _unit_counts(tuple(multiplicities.tolist()), seed, draws, step):
-        chunks.append([each.draw(counts[:, place]) for each, place in zip(kept, places, strict=True)])
-    return [SeriesDraws.joined(each) for each in zip(*chunks, strict=True)]
+    return draw_all(kept, places, _unit_counts(tuple(multiplicities.tolist()), seed, draws, step))
 
 
 def _resample_crossed(series: Sequence[Series], draws: int, seed: int) -> list[SeriesDraws]:
     """Draws each sample by itself, and last their combinations. Each has this many draws, one block after another."""
-    first_rows = [np.unique(each.table.clusters.index, return_index=True)[1] for each in series]
-    members = []  # for each sample, the member that each unit of each series has
-    for sample in zip(*(each.table.samples for each in series), strict=True):
-        members.append(
-            Clusters(np.concatenate([one.labels[rows] for one, rows in zip(sample, first_rows, strict=True)]))
-        )
-    members.append(reduce(Clusters.crossed_with, members))
-    ends = np.cumsum([len(rows) for rows in first_rows])[:-1]
-    step = draws_at_once(sum(len(each.table) for each in series))
-    chunks = []
-    for number, drawn in enumerate(members):
-        places = np.split(drawn.index, ends)
-        for counts in _unit_counts((1,) * drawn.count, seed + number, draws, step):
-            chunks.append([each.draw(counts[:, place]) for each, place in zip(series, places, strict=True)])
-    return [SeriesDraws.joined(each) for each in zip(*chunks, strict=True)]
+    tables = [each.table for each in series]
+    samples = []  # each has the member that each unit of each series belongs to
+    for number in range(len(tables[0].samples)):
+        labels = [table.samples[number].labels[table.clusters.first_rows] for table in tables]
+        samples.append(Clusters(np.concatenate(labels)))
+    samples.append(reduce(Clusters.crossed_with, samples))
+    ends = np.cumsum([table.clusters.count for table in tables])[:-1]
+    step = draws_at_once(sum(map(len, tables)))
+    blocks = []
+    for number, sample in enumerate(samples):
+        counts = _unit_counts((1,) * sample.count, seed + number, draws, step)
+        blocks.append(draw_all(series, np.split(sample.index, ends), counts))
+    return [SeriesDraws.joined(each) for each in zip(*blocks, strict=True)]
 
 
 def draws_at_once(width: int) -> int:

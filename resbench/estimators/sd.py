@@ -5,14 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
-from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Variable, Wording
-from resbench.estimators.inference import INFERENCE_KEYS, Inference, tidy
-from resbench.expressions import Expression
-from resbench.problems import Problems
-from resbench.source.nodes import expression
-from resbench.source.strict_yaml import Node
+from resbench.estimators.base import (
+    ROW_KEYS,
+    Domain,
+    Estimate,
+    FitOptions,
+    NumberEstimator,
+    Statistic,
+    Wording,
+)
+from resbench.estimators.inference import INFERENCE_KEYS, reads_bounds, tidy
 
 if TYPE_CHECKING:
     from resbench.estimators.table import Floats, UnitTable
@@ -21,7 +25,7 @@ _LEAST_UNITS = 5
 
 
 @dataclass(frozen=True, kw_only=True)
-class StandardDeviation(Estimator):
+class StandardDeviation(NumberEstimator):
     """The sample standard deviation of a number. Its bounds are those of the mean squared deviation, over units."""
 
     kind = "sd"
@@ -29,16 +33,6 @@ class StandardDeviation(Estimator):
     takes_crossed_units = True
     can_resample = True
     pools_rows = True
-
-    number: Expression
-
-    @classmethod
-    def load(cls, node: Node, problems: Problems) -> Self:
-        return cls(number=expression(node[cls.kind]), inference=Inference.load(node))
-
-    @property
-    def variables(self) -> tuple[Variable, ...]:
-        return (Variable("number", self.number, "number"),)
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -54,7 +48,7 @@ class StandardDeviation(Estimator):
         return Domain(low=0)
 
     def least_units(self, parts_read: Collection[str]) -> int:
-        return _LEAST_UNITS if {"low", "high"} & set(parts_read) else 1
+        return _LEAST_UNITS if reads_bounds(parts_read) else 1
 
     def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
         column = table["number"]
@@ -75,15 +69,20 @@ class StandardDeviation(Estimator):
         bounds = self.inference.bounds(min(value, math.sqrt(low)), max(value, math.sqrt(high)))
         return Estimate(value, bounds, method=_method(column.domain))
 
-    def resample(self, table: UnitTable, counts: Floats) -> Floats:
+    def statistic(self, table: UnitTable) -> Statistic:
         import numpy as np
 
         numbers = table["number"].numbers
-        deviations = numbers - numbers[:1].sum()
-        sizes = counts @ table.clusters.sizes
-        totals = counts @ table.clusters.sums(deviations)
-        squares = counts @ table.clusters.sums(deviations**2)
-        return np.asarray(np.sqrt(np.maximum(squares - totals**2 / sizes, 0) / (sizes - 1)))
+        deviations = numbers - numbers[0]  # smaller numbers lose less to rounding
+        totals = table.clusters.sums(deviations)
+        squares = table.clusters.sums(deviations**2)
+
+        def in_draws(counts: Floats) -> Floats:
+            sizes = counts @ table.clusters.sizes
+            about_mean = counts @ squares - (counts @ totals) ** 2 / sizes
+            return np.asarray(np.sqrt(np.maximum(about_mean, 0) / (sizes - 1)))
+
+        return in_draws
 
     def cost(self, table: UnitTable, options: FitOptions) -> float:
         return 400 + len(table) / 5

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from resbench.estimators.table import Clusters, Floats, UnitTable
 
@@ -32,14 +33,14 @@ class UnitMeans:
     def of(table: UnitTable, numbers: Floats, is_pooled: bool = False) -> UnitMeans:
         """Averages the rows of each unit. Units count alike unless `is_pooled`, where rows do."""
         clusters = table.clusters
-        row_weights = table.weights.numbers if table.weights else np.ones(len(table))
+        row_weights = table.row_weights
         totals = clusters.sums(row_weights)
         values = clusters.sums(numbers * row_weights) / totals
         weights = totals if is_pooled else totals / clusters.sizes
         if len(table.samples) == 1:
             return UnitMeans(values, weights)
-        first_rows = np.unique(clusters.index, return_index=True)[1]
-        return UnitMeans(values, weights, [Clusters(sample.labels[first_rows]) for sample in table.samples])
+        samples = [Clusters(sample.labels[clusters.first_rows]) for sample in table.samples]
+        return UnitMeans(values, weights, samples)
 
     @cached_property
     def shares(self) -> Floats:
@@ -84,6 +85,10 @@ class StandardError:
     size: float
     freedom: float
 
+    def widening(self, tail: float) -> float:
+        """How many times as wide Student's interval is as the normal one."""
+        return float(stdtrit(self.freedom, tail) / ndtri(tail))
+
 
 def standard_error(means: UnitMeans) -> StandardError:
     """Student's for one sample, and the quasi-F's for crossed ones. Each sample needs two members or more."""
@@ -95,22 +100,18 @@ def standard_error(means: UnitMeans) -> StandardError:
     residual, residual_freedom = _residual_variance(means)
     if max(variances) <= means.noise**2:
         return StandardError(math.sqrt(residual), residual_freedom)
-    return quasi_f(variances, freedoms, residual, residual_freedom)
+    return quasi_f(np.array(variances), np.array(freedoms), residual, residual_freedom)
 
 
-def quasi_f(
-    variances: Sequence[float], freedoms: Sequence[float], residual: float, residual_freedom: float
-) -> StandardError:
+def quasi_f(variances: Floats, freedoms: Floats, residual: float, residual_freedom: float) -> StandardError:
     """Combines the variances that each of some crossed samples gives an estimate, with Satterthwaite's freedom.
 
     Each holds the residual variance too, which must count once. The result is never below the largest of them.
     """
-    surplus = min((len(variances) - 1) * residual, sum(variances) - max(variances))
-    variance = sum(variances) - surplus
-    spread = surplus**2 / residual_freedom
-    for each, freedom in zip(variances, freedoms, strict=True):
-        spread += each**2 / freedom
-    return StandardError(math.sqrt(variance), max(variance**2 / spread, min(freedoms)))
+    surplus = np.minimum((len(variances) - 1) * residual, variances.sum() - variances.max())
+    variance = variances.sum() - surplus
+    spread = (variances**2 / freedoms).sum() + surplus**2 / residual_freedom
+    return StandardError(math.sqrt(variance), float(np.fmax(variance**2 / spread, freedoms.min())))
 
 
 def _variance(deviations: Floats, shares: Floats) -> float:
@@ -137,11 +138,9 @@ def effective_trials(table: UnitTable, hits: Floats, tail: float) -> float:
     trials = max(kish_count(sample.sizes.astype(float)) for sample in table.samples)
     if len(table.samples) == 1:
         return trials
-    from scipy.special import ndtri, stdtrit
-
     means = UnitMeans.of(table, hits, is_pooled=True)
     error = standard_error(means)
     if not means.vary or not 0 < error.size < math.inf:
         return trials
-    widening = float(stdtrit(error.freedom, tail) / ndtri(tail))
+    widening = error.widening(tail)
     return min(trials, means.mean * (1 - means.mean) / (widening * error.size) ** 2)

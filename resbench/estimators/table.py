@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -24,15 +24,6 @@ class Column:
     levels: Sequence[Any]  # exact numbers, text, tuples, or None. Declared text comes first; some may not occur
     level_numbers: Floats  # NaN for a level that is no number
     domain: Domain = field(default_factory=Domain)
-
-    @staticmethod
-    def of(values: Sequence[Any], domain: Domain | None = None) -> Column:
-        """A column with these values."""
-        domain = domain or Domain()
-        levels = list(dict.fromkeys([*(domain.levels or ()), *values]))
-        code_of = {level: code for code, level in enumerate(levels)}
-        codes = np.array([code_of[value] for value in values], dtype=np.int64)
-        return Column(codes, levels, np.array([as_float(level) for level in levels]), domain)
 
     @cached_property
     def numbers(self) -> Floats:
@@ -76,6 +67,11 @@ class Clusters:
         """How many rows each has."""
         return np.bincount(self.index)
 
+    @cached_property
+    def first_rows(self) -> Ints:
+        """The first row of each."""
+        return np.unique(self.index, return_index=True)[1]
+
     def sums(self, values: Floats) -> Floats:
         """The total of each cluster's values."""
         return np.asarray(np.bincount(self.index, values), dtype=np.float64)
@@ -94,13 +90,6 @@ class UnitTable:
     weights: Column | None = None  # each is above 0
     groupings: Mapping[str, Clusters] = field(default_factory=dict)  # those that the estimator asked for
 
-    @staticmethod
-    def of(columns: Mapping[str, Sequence[Any]], *samples: Sequence[int]) -> UnitTable:
-        """A table from plain lists. With no sample, each row is a unit."""
-        size = len(next(iter(columns.values())))
-        clusters = tuple(Clusters(np.array(labels, dtype=np.int64)) for labels in samples or [range(size)])
-        return UnitTable({name: Column.of(values) for name, values in columns.items()}, clusters)
-
     def __len__(self) -> int:
         return len(self.samples[0].labels)
 
@@ -110,17 +99,22 @@ class UnitTable:
     @cached_property
     def clusters(self) -> Clusters:
         """The units of inference or, where samples are crossed, their combinations."""
-        combined = self.samples[0]
-        for sample in self.samples[1:]:
-            combined = combined.crossed_with(sample)
-        return combined
+        return reduce(Clusters.crossed_with, self.samples)
+
+    @property
+    def domains(self) -> dict[str, Domain]:
+        """The domain of each variable."""
+        return {name: column.domain for name, column in self.columns.items()}
+
+    @property
+    def row_weights(self) -> Floats:
+        """The weight of each row, which is 1 where the metric has none."""
+        return self.weights.numbers if self.weights else np.ones(len(self))
 
     @property
     def has_rows_alike(self) -> bool:
         """Whether a unit has several rows that no grouping tells apart."""
-        combined = self.clusters
-        for grouping in self.groupings.values():
-            combined = combined.crossed_with(grouping)
+        combined = reduce(Clusters.crossed_with, self.groupings.values(), self.clusters)
         return combined.count < len(self)
 
     def take(self, rows: Ints) -> UnitTable:

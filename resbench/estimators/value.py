@@ -34,19 +34,19 @@ class Value(Measure):
 
     @classmethod
     def load(cls, node: Node, problems: Problems) -> Self:
-        value = cls(
-            formula=expression(node[cls.kind]), inference=Inference.load(node), is_permuted=bool(node.get("test"))
-        )
-        if value.inference.interval == "t":
-            problems.add(
-                node["interval"].place, "a value has no t interval", "use `bootstrap`, or write it as a `mean`"
-            )
-        if not value.inference.interval:
-            for key in ("level",) if value.is_permuted else ("level", "alternative", "draws"):
+        formula = expression(node[cls.kind])
+        inference = Inference.load(node)
+        is_permuted = bool(node.get("test"))
+        if inference.interval == "t":
+            fix = "use `bootstrap`, or write it as a `mean`"
+            problems.add(node["interval"].place, "a value has no t interval", fix)
+        if not inference.interval:
+            idle_keys = ("level",) if is_permuted else ("level", "alternative", "draws")
+            for key in idle_keys:
                 if node.get(key):
                     fix = "add `interval: bootstrap`, or remove it"
                     problems.add(node[key].place, f"'{key}' has no effect on this value", fix)
-        return value
+        return cls(formula=formula, inference=inference, is_permuted=is_permuted)
 
     @property
     def expressions(self) -> tuple[Expression, ...]:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING
 
-from resbench.estimators.base import ROW_KEYS, Domain, Estimate, Estimator, FitOptions, Variable, Wording
-from resbench.estimators.inference import Inference, tidy
-from resbench.expressions import Expression
-from resbench.problems import Problems
-from resbench.source.nodes import expression
-from resbench.source.strict_yaml import Node
+from resbench.estimators.base import (
+    ROW_KEYS,
+    Estimate,
+    FitOptions,
+    NumberEstimator,
+    Wording,
+)
+from resbench.estimators.inference import tidy
 
 if TYPE_CHECKING:
     from resbench.estimators.table import UnitTable
@@ -21,7 +22,7 @@ _MOST_ROWS_EXACT = 13  # SciPy is exact up to here whatever the ties, but by lis
 
 
 @dataclass(frozen=True, kw_only=True)
-class Wilcoxon(Estimator):
+class Wilcoxon(NumberEstimator):
     """Whether a number, most often a paired difference, tends to lie on one side of 0. Its value is its p."""
 
     kind = "wilcoxon"
@@ -29,25 +30,12 @@ class Wilcoxon(Estimator):
     value_is = "p value"
     needs_one_row_per_unit = True
 
-    number: Expression
-
-    @classmethod
-    def load(cls, node: Node, problems: Problems) -> Self:
-        return cls(number=expression(node[cls.kind]), inference=Inference.load(node))
-
-    @property
-    def variables(self) -> tuple[Variable, ...]:
-        return (Variable("number", self.number, "number"),)
-
     @property
     def parts(self) -> tuple[str, ...]:
         return ("n", "p", "w", "effect", "nonzero")
 
     def describe(self, rows: str) -> Wording:
         return [f"the Wilcoxon signed-rank test, over {rows}, of ", self.number, " against 0"]
-
-    def limits(self, domains: Mapping[str, Domain]) -> Domain:
-        return Domain(0, 1)
 
     def fit(self, table: UnitTable, options: FitOptions) -> Estimate:
         from scipy.stats import rankdata, wilcoxon

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize
+from scipy import optimize, sparse
 from scipy.special import expit, log_expit
 
 from resbench.estimators.fitting.design import Design, Errors, NoFit
@@ -40,7 +40,9 @@ def fit_mixed(design: Design, groupings: Sequence[Grouping], outcome: Floats, is
     for grouping in groupings:
         if grouping.groups.count < 2:
             raise NoFit(f"'{grouping.name}' has only one group")
-        if max(len(part.names) for part in grouping.parts) * grouping.groups.count >= len(outcome) + is_logistic:
+        widest = max(len(part.names) for part in grouping.parts)
+        most_effects = len(outcome) if is_logistic else len(outcome) - 1  # a linear model has a residual too
+        if widest * grouping.groups.count > most_effects:
             raise NoFit(f"the groups of '{grouping.name}' have too few rows for their random effects")
     effects = RandomEffects(groupings)
     try:
@@ -148,7 +150,8 @@ def _fit_linear(design: Design, effects: RandomEffects, outcome: Floats) -> Mixe
     freedoms = 2 * variances**2 / np.diag(slopes.T @ _covariance(curvature) @ slopes)
     errors = Errors(np.sqrt(variances), np.clip(freedoms, 1, freedom))
     residual = float(np.exp(point[-1] / 2))
-    deviations = {name: residual * size for name, size in {**effects.deviations(best), "residual": 1}.items()}
+    deviations = {name: residual * size for name, size in effects.deviations(best).items()}
+    deviations["residual"] = residual
     return MixedFit(back @ (projection + solution.values), errors, deviations)
 
 
@@ -166,8 +169,8 @@ class _Laplace:
         effects = self._effects
         parameters, values = np.split(point, [len(effects.start)])
         loadings = effects.loadings(parameters)
-        penalised, chances, precision = self._find_modes(loadings, self._basis @ values)
         matrix = effects.matrix(loadings)
+        penalised, chances, precision = self._find_modes(loadings, matrix, self._basis @ values)
         weights = chances * (1 - chances)
         residuals = self._outcome - chances
         solved = precision.solve_each_row()
@@ -183,14 +186,19 @@ class _Laplace:
         """Of the coefficients, if the parameters of the effects were known."""
         parameters, values = np.split(point, [len(self._effects.start)])
         loadings = self._effects.loadings(parameters)
-        _, chances, precision = self._find_modes(loadings, self._basis @ values)
+        matrix = self._effects.matrix(loadings)
+        _, chances, precision = self._find_modes(loadings, matrix, self._basis @ values)
         weighted = self._basis * (chances * (1 - chances))[:, None]
-        shared = self._effects.matrix(loadings).T @ weighted
+        shared = matrix.T @ weighted
         return np.asarray(self._basis.T @ weighted - shared.T @ precision.solve(shared))
 
-    def _find_modes(self, loadings: Floats, offsets: Floats) -> tuple[float, Floats, Precision]:
-        """Moves the effects to their likeliest values, by Newton's method."""
-        matrix = self._effects.matrix(loadings)
+    def _find_modes(
+        self, loadings: Floats, matrix: sparse.csr_array, offsets: Floats
+    ) -> tuple[float, Floats, Precision]:
+        """Moves the effects to their likeliest values, by Newton's method.
+
+        It gives the penalised deviance there, each row's chance and the precision of the effects.
+        """
 
         def penalised(modes: Floats) -> tuple[float, Floats]:
             odds = offsets + matrix @ modes
@@ -236,7 +244,7 @@ def _freedoms_by_groups(design: Design, groupings: Sequence[Grouping]) -> Floats
     freedoms = np.full(len(design.names), np.inf)
     for grouping in groupings:
         is_between = ~design.within(grouping.groups, np.ones(len(design.matrix))).matrix.any(axis=0)
-        is_random = np.isin(design.names, [name for part in grouping.parts for name in part.names])
+        is_random = np.isin(design.names, grouping.terms)
         allowed = max(1, grouping.groups.count - max(1, int(is_between.sum())))
         freedoms = np.where(is_between | is_random, np.minimum(freedoms, allowed), freedoms)
     return freedoms

@@ -25,9 +25,14 @@ class Grouping:
     parts: Sequence[Design]
 
     @property
+    def terms(self) -> list[str]:
+        """The names of the effects that each group has."""
+        return [name for part in self.parts for name in part.names]
+
+    @property
     def width(self) -> int:
         """How many effects each group has."""
-        return sum(len(part.names) for part in self.parts)
+        return len(self.terms)
 
     @property
     def size(self) -> int:
@@ -54,11 +59,13 @@ class RandomEffects:
             places.append(start + grouping.groups.index[:, None] * grouping.width + np.arange(grouping.width))
             start += grouping.size
         self.places: Ints = np.asfortranarray(np.hstack(places))  # of each row's effects among all
+        self._row_by_row = self.places.ravel()
+        self._row_starts = np.arange(0, self.places.size + 1, self.places.shape[1])
         parts = [part.matrix for grouping in groupings for part in grouping.parts]
         columns = np.hstack(parts)
-        self._units = np.sqrt((columns**2).mean(axis=0))
-        self._names = [f"{name} | {each.name}" for each in groupings for part in each.parts for name in part.names]
-        self.columns: Floats = columns / self._units
+        self._scales = np.sqrt((columns**2).mean(axis=0))
+        self._names = [f"{name} | {each.name}" for each in groupings for name in each.terms]
+        self.columns: Floats = columns / self._scales
         self._is_free = linalg.block_diag(*(np.tri(part.shape[1]) for part in parts)) > 0
         counts = np.repeat([each.groups.count for each in groupings], [each.width for each in groupings])
         self.start: Floats = np.eye(len(counts))[self._is_free]
@@ -66,11 +73,11 @@ class RandomEffects:
 
     def loadings(self, parameters: Floats) -> Floats:
         """Each row's loading on each of its effects."""
-        return np.asfortranarray(self.columns @ self._factor(parameters))
+        return (self._factor(parameters).T @ self.columns.T).T  # each column is then in one piece
 
     def deviations(self, parameters: Floats) -> dict[str, float]:
         """The standard deviation over its groups of each random term, by names such as `rude | item`."""
-        sizes = np.linalg.norm(self._factor(parameters), axis=1).round(_SETTLED_DECIMALS) / self._units
+        sizes = np.linalg.norm(self._factor(parameters), axis=1).round(_SETTLED_DECIMALS) / self._scales
         return dict(zip(self._names, sizes.tolist(), strict=True))
 
     def _factor(self, parameters: Floats) -> Floats:
@@ -80,9 +87,8 @@ class RandomEffects:
 
     def matrix(self, loadings: Floats) -> sparse.csr_array:
         """The loadings, with a column for every effect."""
-        rows, width = loadings.shape
-        starts = np.arange(rows + 1) * width
-        return sparse.csr_array((loadings.ravel(), self.places.ravel(), starts), shape=(rows, self.size))
+        entries = (loadings.ravel(), self._row_by_row, self._row_starts)
+        return sparse.csr_array(entries, shape=(len(loadings), self.size))
 
     def gradient(self, by_loading: Floats) -> Floats:
         """Turns derivatives by each loading into those by the parameters."""
@@ -103,30 +109,30 @@ class Precision:
         first = self._first = effects.largest.size
         rest = effects.size - first
         places = effects.places
-        blocks = np.tile(np.eye(width), (groups.count, 1, 1))
+        blocks = np.zeros((width, width, groups.count))
         cross = np.zeros(first * rest)
-        dense = np.eye(rest).ravel()
-        for one, other in itertools.product(range(loadings.shape[1]), repeat=2):
-            if other < width <= one:
-                continue
+        dense = np.zeros(rest * rest)
+        for one, other in itertools.combinations_with_replacement(range(loadings.shape[1]), 2):
             products = weights * loadings[:, one] * loadings[:, other]
             if other < width:
-                blocks[:, one, other] += groups.sums(products)
+                blocks[one, other] = blocks[other, one] = groups.sums(products) + (one == other)
             elif one < width:
                 cross += np.bincount(places[:, one] * rest + places[:, other] - first, products, len(cross))
             else:
                 dense += np.bincount((places[:, one] - first) * rest + places[:, other] - first, products, len(dense))
-        self._block_inverses = np.linalg.inv(blocks)
+        self._block_inverses, of_blocks = _invert_each(blocks)
         self._eliminated = (self._block_inverses @ cross.reshape(groups.count, width, rest)).reshape(first, rest)
-        remainder = dense.reshape(rest, rest) - cross.reshape(first, rest).T @ self._eliminated
+        upper = dense.reshape(rest, rest)
+        remainder = np.eye(rest) + upper + np.triu(upper, 1).T - cross.reshape(first, rest).T @ self._eliminated
         self._remainder_inverse = np.linalg.inv(remainder)
-        self.log_determinant = float(np.linalg.slogdet(blocks).logabsdet.sum() + np.linalg.slogdet(remainder).logabsdet)
+        self.log_determinant = of_blocks + float(np.linalg.slogdet(remainder).logabsdet)
 
     def solve(self, right: Floats) -> Floats:
         """The inverse, times a vector or a matrix."""
         top = right[: self._first]
         bottom = self._remainder_inverse @ (right[self._first :] - self._eliminated.T @ top)
-        alone = self._block_inverses @ top.reshape(*self._block_inverses.shape[:2], -1)
+        by_group = top.reshape(*self._block_inverses.shape[:2], -1)
+        alone = np.einsum("gij,gjk->gik", self._block_inverses, by_group)
         return np.concatenate([alone.reshape(top.shape) - self._eliminated @ bottom, bottom])
 
     def solve_each_row(self) -> Floats:
@@ -148,3 +154,21 @@ class Precision:
             if other != one:
                 solved[:, other] += entries * self._loadings[:, one]
         return solved
+
+
+def _invert_each(blocks: Floats) -> tuple[Floats, float]:
+    """The inverses of the positive definite `blocks[:, :, group]`, by group, and the sum of their log determinants.
+
+    It is Gauss–Jordan elimination of all at once, in place. LAPACK would spend its time starting on each tiny matrix.
+    """
+    log_determinant = 0.0
+    for place in range(len(blocks)):
+        pivots = blocks[place, place].copy()
+        log_determinant += float(np.log(pivots).sum())
+        factors = blocks[:, place].copy()
+        factors[place] = 0
+        blocks[:, place] = 0
+        blocks[place, place] = 1
+        blocks[place] /= pivots
+        blocks -= factors[:, None] * blocks[place]
+    return np.moveaxis(blocks, 2, 0), log_determinant

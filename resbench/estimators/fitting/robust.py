@@ -13,6 +13,7 @@ import numpy as np
 from scipy import sparse
 
 from resbench.estimators.fitting.design import Errors, rows_by_size
+from resbench.estimators.student import quasi_f
 from resbench.estimators.table import Clusters, Floats, Ints, UnitTable
 
 _MOST_DENSE_WORK = 2e8  # the sum of the cubes of the clusters' sizes
@@ -38,14 +39,11 @@ def robust_errors(fit: Linearised, table: UnitTable) -> Errors:
     each = [_OneWay(fit, sample).errors() for sample in table.samples]
     if len(each) == 1:
         return each[0]
-    # As in the quasi-F: each sample's variance holds that of the combinations too, which must count once.
     combinations = _OneWay(fit, table.clusters).errors()
-    variances = np.array([errors.sizes**2 for errors in each])
-    freedoms = np.array([errors.freedoms for errors in each])
-    surplus = np.minimum((len(each) - 1) * combinations.sizes**2, variances.sum(axis=0) - variances.max(axis=0))
-    variance = variances.sum(axis=0) - surplus
-    spread = (variances**2 / freedoms).sum(axis=0) + surplus**2 / combinations.freedoms
-    return Errors(np.sqrt(variance), np.fmax(variance**2 / spread, freedoms.min(axis=0)))
+    variances = np.array([errors.sizes**2 for errors in each]).T
+    freedoms = np.array([errors.freedoms for errors in each]).T
+    combined = list(map(quasi_f, variances, freedoms, combinations.sizes**2, combinations.freedoms))
+    return Errors(np.array([error.size for error in combined]), np.array([error.freedom for error in combined]))
 
 
 class _OneWay:

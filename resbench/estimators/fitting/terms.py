@@ -12,7 +12,7 @@ from scipy.special import stdtr, stdtrit
 
 from resbench.estimators.base import Domain, Estimate, FitOptions, Number
 from resbench.estimators.fitting.conditional import fit_conditional, informative_rows
-from resbench.estimators.fitting.design import Design, Errors, NoFit
+from resbench.estimators.fitting.design import Design, NoFit
 from resbench.estimators.fitting.fixed import Fit, fit_linear, fit_logistic
 from resbench.estimators.fitting.formula import DesignColumn, Factor, columns_of, name_of
 from resbench.estimators.fitting.random_effects import Grouping
@@ -60,7 +60,7 @@ def _rounded(number: float) -> float:
 
 def estimate_terms(model: Regression, table: UnitTable, options: FitOptions) -> Estimate:
     """An estimate that holds one for each term. Where the data allow no fit, each is null and says why."""
-    columns = model.columns({name: column.domain for name, column in table.columns.items()})
+    columns = model.columns(table.domains)
     shared: dict[str, Number | None] = {}
     rows = table
     if model.is_conditional:
@@ -71,7 +71,8 @@ def estimate_terms(model: Regression, table: UnitTable, options: FitOptions) -> 
             whole = _fit(model, rows, columns, options)
     except NoFit as failure:
         whole = Estimate(reason=str(failure))
-    absent = Estimate(reason=whole.reason or ("it varies within no stratum" if model.strata else "no row has it"))
+    why_absent = "it varies within no stratum" if model.strata else "no row has it"
+    absent = Estimate(reason=whole.reason or why_absent)
     terms = {}
     for name in map(name_of, columns):
         term = whole.terms.get(name, absent)
@@ -85,7 +86,7 @@ def _fit(model: Regression, table: UnitTable, columns: Sequence[DesignColumn], o
     _require_levels(model, table, columns)
     design = Design.of(table, columns)
     outcome = table[model.formula.outcome].numbers
-    weights = table.weights.numbers if table.weights else np.ones(len(table))
+    weights = table.row_weights
     strata = table.groupings.get("strata")
     if strata:
         design = design.within(strata, weights)
@@ -117,7 +118,7 @@ def _require_levels(model: Regression, table: UnitTable, columns: Sequence[Desig
 def _fit_mixed(model: Regression, table: UnitTable, design: Design) -> Estimate:
     from resbench.estimators.fitting.mixed import fit_mixed
 
-    levels = {name: column.domain.levels for name, column in table.columns.items()}
+    levels = {name: domain.levels for name, domain in table.domains.items()}
     parts: dict[str, list[Design]] = {}
     for part in model.formula.random_parts:
         columns = Design.of(table, list(columns_of(part.terms, levels))).without_empty_columns()
@@ -146,7 +147,7 @@ def _infer(model: Regression, table: UnitTable, design: Design, fit: Fit, option
     if not options.wants("se", "df", "low", "high", "p"):
         return {name: Estimate(_rounded(value)) for name, value in zip(design.names, values, strict=True)}
     own_method = _WALD if model.is_logistic else "Student's t, with the rows taken as independent"
-    errors: Errors = fit.errors
+    errors = fit.errors
     method = own_method
     if _uses_robust_errors(model, table):
         errors = robust_errors(fit.linearised, table)
@@ -183,10 +184,10 @@ def _unanimous(term: Coefficient, influence: Floats, domain: Domain, inference: 
     """For a term on which all units agree: the sign test, and bounds that allow for units that were not drawn."""
     units = round(term.freedom) + 1
     chance = 0.5**units
-    p = inference.p_value(chance if term.value > 0 else 1, chance if term.value < 0 else 1)
+    p = inference.p_of_extreme(term.value, chance)
     parts: dict[str, Number | None] = {"se": 0, "p": p}
     if domain.is_scale:
-        unseen = 1 - inference.tail ** (1 / units)
+        unseen = inference.share_unseen(units)
         middle = (1 - unseen) * term.value + unseen * float(influence.sum()) * (domain.low + domain.high) / 2
         reach = unseen * float(np.abs(influence).sum()) * (domain.high - domain.low) / 2
         parts.update(inference.bounds(_rounded(middle - reach), _rounded(middle + reach)))
