@@ -19,6 +19,7 @@ import pytest
 
 from resbench.cli import cli
 from resbench.problems import Problems
+from resbench.protocol.presentation import OUTCOMES, READINGS
 from resbench.protocol.schema import schema_text
 from resbench.source.strict_yaml import read_yaml
 from tests.support.product import ROOT
@@ -101,7 +102,7 @@ def test_examples_work(page, workspace):
             check_fragment(body)
 
 
-@each_page
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     prose = re.sub(r"^```.*?^```|`[^`\n]*`", "", page.read_text(encoding="utf-8"), flags=re.MULTILINE | re.DOTALL)
     for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
@@ -115,6 +116,14 @@ def test_links_lead_somewhere(page):
 def test_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+
+
+def test_every_reading_and_outcome_has_its_row():
+    page = (ROOT / "docs" / "readings.md").read_text(encoding="utf-8")
+    readings, _, rest = page.partition("## Outcomes")
+    outcomes = rest.partition("\n## ")[0]
+    assert sorted(re.findall(r"^\| `\.(\w+)", readings, re.MULTILINE)) == sorted(READINGS)
+    assert sorted(re.findall(r"^\| `(\w+)`", outcomes, re.MULTILINE)) == sorted(OUTCOMES)
 
 
 def test_reference_pages_are_fresh():
