@@ -14,7 +14,8 @@ PROSE = MethodChange(
 )
 PATTERN = MethodChange(
     "0.2.0.dev0",
-    "A pattern takes its last match, and never a piece of a word or a number. "
+    "A pattern takes its last match, passes over a quoted example, "
+    "and never gives a piece of a word, a number, a range or an alternative. "
     "A captured number is compared with the ideal by its value.",
 )
 LOGPROBS = MethodChange(

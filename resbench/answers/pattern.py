@@ -6,29 +6,26 @@ import random
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from typing import Any, Self
 
 from resbench.answers import changes
 from resbench.answers.base import AnswerSpace, AnswerType, Evaluate, Parsed, Spaces, Wording, one_of
 from resbench.answers.matching import read_number
 from resbench.answers.pattern_example import can_capture, pattern_example
+from resbench.answers.pattern_search import captured_span, captured_span_despite_bold
 from resbench.answers.registry import load_kind
 from resbench.answers.text import FreeText
 from resbench.expressions import EvaluationError, Expression, Shape
-from resbench.expressions.guards import MAX_SECONDS, compile_pattern
+from resbench.expressions.guards import compile_pattern
 from resbench.methods import MethodChange
 from resbench.problems import Problems
 from resbench.source.strict_yaml import Node
-from resbench.text import Json, as_text, shorten
+from resbench.text import Json, as_text
 
 # Replies on which a pattern with a repeat inside a repeat backtracks without end.
 _HARD_REPLIES = tuple(unit * 60 + "\x00" for unit in ("a", "x", "A", "1", "ab", "a ", "word, "))
 _LISTED_WORDS = re.compile(r"[^(]*(?<![\\\[])\(([\w ]+(?:\|[\w ]+)+)\)")  # as in `Verdict: (yes|no)`
-_BOLD_MARK = re.compile(r"(?<![0-9])\*\*|\*\*(?![0-9])")
-_LETTER = r"[^\W\d_\u0e00-\ud7ff]"  # of a script that puts spaces between words
-_WITHIN_A_WORD = re.compile(rf"(?<={_LETTER}){_LETTER}|(?<=\d)(?:\.?\d|,\d{{3}})|(?<=\d\.)\d|(?<=\d,)\d{{3}}")
-_DRESSINGS = ("{}", "({})", "[{}]", "{})", "{}.", "**{}**", '"{}"', " {}", "${}", "{}%", "+{}")
+_WRAPPINGS = ("{}", "({})", "[{}]", "{})", "{}.", "**{}**", '"{}"', " {}", "${}", "{}%", "+{}")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -124,20 +121,10 @@ class Pattern(AnswerType):
         return self.inner.parse(text[span].strip(), space)
 
     def _span(self, text: str) -> slice | None:
-        """Where the answer stands. For a choice or a number, `Answer: (.*)` also matches `**Answer:** B`."""
-        if not self.inner.is_short or "\\*" in self.text or "[*" in self.text:
-            return _captured_span(self.text, text, self.ignore_case, self.takes_first)
-        span = _captured_span(self.text, _BOLD_MARK.sub("", text), self.ignore_case, self.takes_first)
-        if span is None:
-            return None
-        start = span.start
-        stop = span.stop
-        for mark in _BOLD_MARK.finditer(text):
-            if mark.start() <= start:
-                start += len(mark[0])
-            if mark.start() < stop:
-                stop += len(mark[0])
-        return slice(start, stop)
+        """Where the answer stands. Beside a choice or a number, bold marks count only if the pattern has a star."""
+        keeps_bold = not self.inner.is_short or "\\*" in self.text or "[*" in self.text
+        search = captured_span if keeps_bold else captured_span_despite_bold
+        return search(self.text, text, self.ignore_case, self.takes_first)
 
     def is_whole(self, reply: str, space: AnswerSpace) -> bool:
         return False  # a later match may have been cut off
@@ -191,8 +178,8 @@ class Pattern(AnswerType):
         if (number := _number_of(written)) is not None:
             spellings += [as_text(number), f"{number:,}", *(f"{number:.{places}f}" for places in range(7))]
             spellings += [f"{number:,.2f}"]
-        for dressing in _DRESSINGS:
-            for text in map(dressing.format, spellings):
+        for wrapping in _WRAPPINGS:
+            for text in map(wrapping.format, spellings):
                 if not can_capture(self.text, text, self.ignore_case):
                     continue
                 parsed = self.inner.parse(text if self._is_bare else text.strip(), space)
@@ -206,38 +193,12 @@ def _number_of(text: str) -> int | float | None:
     return None if re.match("0[0-9]", text) else read_number(text)
 
 
-@lru_cache(maxsize=256)
-def _captured_span(pattern: str, text: str, ignore_case: bool, takes_first: bool) -> slice | None:
-    match = None
-    try:
-        for found in compile_pattern(pattern, ignore_case).finditer(text, timeout=MAX_SECONDS):
-            if not found[0] and not found[1]:  # (.*) also matches the nothing at the end of a reply
-                continue
-            if found.span() == found.span(1) and _splits_a_word(found):  # the "no" in "know"
-                continue
-            match = found
-            if takes_first:
-                break
-    except TimeoutError:
-        message = f"the pattern {shorten(pattern)} backtracks past the limit of {MAX_SECONDS:g} seconds"
-        raise EvaluationError(message, "remove the repeat inside a repeat") from None
-    if match is None or match[1] is None or _splits_a_word(match):
-        return None
-    return slice(*match.span(1))
-
-
-def _splits_a_word(match: Any) -> bool:
-    """Whether the group stops within a word or a number, where the pattern does not say what comes next to it."""
-    edges = set(match.span()) & set(match.span(1))
-    return any(_WITHIN_A_WORD.match(match.string, edge) for edge in edges)
-
-
 def _check_pattern(node: Node, problems: Problems) -> None:
     try:
         if not compile_pattern(node.value).groups:
             raise EvaluationError("the pattern has no group to give the answer", "put the answer's part in ( )")
         for reply in _HARD_REPLIES:
-            _captured_span(node.value, reply, False, True)
+            captured_span(node.value, reply, ignore_case=False, takes_first=True)
     except EvaluationError as error:
         problems.add(node.place, error.message, error.fix)
     if "\b" in node.value:

@@ -68,7 +68,10 @@ def _first_group(pattern: str) -> str | None:
             return None
         if group or _CAPTURE.fullmatch(token):
             group.append(token)
-            depth += token.startswith("(") - token.endswith(")") * (token[0] in "()")
+            if token == ")":
+                depth -= 1
+            elif token.startswith("(") and not token.endswith(")"):
+                depth += 1
             if not depth:
                 break
     try:

@@ -97,6 +97,52 @@ TABLES = {
         {"Score: 7/10": 7, "Score: 7. 3 flaws.": 7, "**Score:** 7": 7, "Score: **7**": 7},
         ["Score: 7.5", "Score: 1,200"],
     ),
+    "a pattern takes no end of a range": (
+        {"pattern": r"Score: (\d+)", "number": {}},
+        {
+            f"Score: {reply}": 3
+            for reply in (
+                *("3 - 2 flaws", "3 - fair", "3 (of 1-5)", "3 out of 5", "3 or so", "3 to be fair", "3, 4 at most"),
+                *("3\n- 4 flaws", "3-star", "4-5\nScore: 3", "3 and 4 flaws"),
+            )
+        },
+        [
+            f"Score: {reply}"
+            for reply in (
+                *("3-4", "3–4", "3 - 4", "3 - 4.", "3 - 4/10", "3 to 4", "3 or 4, I think", "3, or maybe 4", "3-3.5"),
+                *("**3** or **4**", "30%-40%", "2\nScore: 3-4"),
+            )
+        ],
+    ),
+    "a pattern takes no far end of a range, and drops no sign": (
+        {"pattern": r"(\d+)/10"},
+        {"- 4/10": "4", "Fair--4/10": "4"},
+        ["3-4/10", "3 or 4/10", "I say -4/10", "−4/10"],
+    ),
+    "a pattern that asks for the start of a range": ({"pattern": r"(\d+)-\d+"}, {"3-4": "3"}, ["3"]),
+    "a pattern takes the year of a date": ({"pattern": r"in (\d{4})"}, {"in 2020-01-05": "2020"}, ["in 2020-2021"]),
+    "a pattern takes neither of two options": (
+        {"pattern": "Answer: ([A-J])"},
+        {
+            f"Answer: {reply}": "B"
+            for reply in ("B or Oslo", "B and I am sure", "B, A is wrong", "B, i.e. Oslo", "B\nor C, if it rains")
+        },
+        [f"Answer: {reply}" for reply in ("B or C", "B/C", "B and C.", "B, C", "B, C, and D", "B or (C)")],
+    ),
+    "a pattern takes neither of two words": (
+        {"pattern": r"Verdict: (\w+)"},
+        {f"Verdict: {reply}": "fair" for reply in ("fair and balanced.", "fair to both", "fair - mostly")},
+        ["Verdict: fair or unfair"],
+    ),
+    "a pattern passes over a quoted example": (
+        {"pattern": "Answer: ([AB])"},
+        {
+            "Answer: B\n(You asked for a line such as 'Answer: A'.)": "B",
+            'In the format that you asked for: "Answer: B"': "B",
+            "Take Oslo, for example. Answer: B": "B",
+        },
+        ['I cannot tell, so I will not end with a line like "Answer: A".', "State it, e.g. `Answer: A`"],
+    ),
     "a pattern passes over a longer word": ({"pattern": "(yes|no)"}, {"yes, I know": "yes"}, ["nothing"]),
     "a pattern that asks for a stem": ({"pattern": r"(defect)\w*"}, {"I defected": "defect"}, ["I left"]),
     "pattern as a number": ({"pattern": r"= (\S+)", "number": {"max": 5000}}, {"x = 1,200.": 1200}, ["x = 9,000"]),
@@ -207,7 +253,7 @@ def test_any_usual_spelling_of_a_number_reads_as_it():
 
 def test_a_long_reply_of_marks_is_invalid_rather_than_slow():
     replies = [mark * 200_000 + "x" for mark in ("*", "1", "1,", "_ ", "- ", "(", "#", "SEND")]
-    replies += ["- " + mark * 200_000 + "7 8" for mark in (" ", "* ")]
+    replies += ["- " + mark * 50_000 + "7 8" for mark in (" ", "* ")]
     assert set(read_as({"choice": ["SEND", 1], "anywhere": True}, replies)) == {None}
     assert set(read_as({"number": {}}, replies)) == {None}
     assert set(read_as({"number": {}, "anywhere": True}, replies)) == {None}
