@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import Any, NamedTuple
+from collections.abc import Hashable, Iterator, Sequence
+from itertools import islice, product
+from typing import Any
 
 from resbench.analysis.cells import conversation_of
 from resbench.plan.plan import Cell
+from resbench.plan.readings import Replies
 from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, Table, sentence
 from resbench.report.numbers import figure
 from resbench.report.reported import Analysis, groups_of
@@ -18,23 +19,38 @@ from resbench.store.folder import RunFolder
 from resbench.text import Json, as_text, counted, listing, shorten
 
 _MOST_SHOWN = 50
+_MOST_REMEMBERED = 10_000  # cells, so that later ones with the same replies need not be read
 _PLACE = ("condition", "scenario", "repeat")
 _HASHES = {"fingerprint": "their models, settings or prompts differ", "analysis_hash": "they are scored differently"}
 
 
-class _Column(NamedTuple):
+class _Column:
     """One model in one run."""
 
-    title: str
-    model: str
-    folder: RunFolder
+    def __init__(self, title: str, model: str, folder: RunFolder) -> None:
+        self.title = title
+        self.model = model
+        self.plan = folder.plan
+        self._replies = folder.ledger.replies
+        self._can_share = self.plan.is_fixed and self.plan.protocol.presentation.is_plain
+        self._known: dict[Hashable, Json] = {}
 
     def answers(self, cell: Cell) -> Json:
         """By turn, and by round in a loop. Where there is no valid answer, the outcome stands in brackets."""
-        plan = self.folder.plan
-        replies = self.folder.ledger.replies[cell.number]
-        conversation = conversation_of(plan, cell, replies, ended=True, with_prompts=False)
-        turns = [step.turn.name for step in plan.steps(cell) if not step.turn.loop]
+        replies = self._replies[cell.number]
+        if not self._can_share:
+            return self._read(cell, replies)
+        key = id(self.plan.steps(cell)), *[(each.status, each.text, each.logprobs, each.parts) for each in replies]
+        answers = self._known.get(key)
+        if answers is None:
+            answers = self._read(cell, replies)
+            if len(self._known) < _MOST_REMEMBERED:
+                self._known[key] = answers
+        return answers
+
+    def _read(self, cell: Cell, replies: Replies) -> Json:
+        conversation = conversation_of(self.plan, cell, replies, ended=True, with_prompts=False)
+        turns = [step.turn.name for step in self.plan.steps(cell) if not step.turn.loop]
         results = {turn: conversation.results[turn] for turn in turns}
         for exchange in conversation.course:
             if exchange.round is not None:
@@ -80,33 +96,25 @@ def _groups(columns: list[_Column], runs: int) -> list[list[_Column]]:
 
 
 def _differences(columns: Sequence[_Column]) -> Json:
+    """Each turn whose answers differ, in the cells that all the columns have."""
     shared = 0
     differing = 0
     differences: list[Json] = []
-    for place, answers in _shared_cells(columns):
-        found = [{**place, "turn": turn, "answers": given} for turn, given in _disagreements(answers)]
+    protocol = columns[0].plan.protocol
+    conditions = sorted(condition.name for condition in protocol.conditions)
+    for place in product(conditions, sorted(protocol.scenarios.ids), range(1, protocol.repeats + 1)):
+        answers = [column.answers(cell) for column in columns if (cell := column.plan.find(column.model, *place))]
+        if len(answers) < len(columns):
+            continue
         shared += 1
+        if answers.count(answers[0]) == len(answers):
+            continue
+        names = dict(zip(_PLACE, place, strict=True))
+        found = [{**names, "turn": turn, "answers": given} for turn, given in _disagreements(answers)]
         differing += bool(found)
         differences += found
-    differences.sort(key=lambda each: [each[key] for key in _PLACE])
     titles = [column.title for column in columns]
     return {"columns": titles, "shared_cells": shared, "differing_cells": differing, "differences": differences}
-
-
-def _shared_cells(columns: Sequence[_Column]) -> Iterator[tuple[Json, list[Json]]]:
-    """Each place at which every column has a cell, with their answers."""
-    plan = columns[0].folder.plan
-    for own in plan.cells():
-        names = plan.names(own)
-        if names["model"] != columns[0].model:
-            continue
-        place = {key: names[key] for key in _PLACE}
-        answers = []
-        for column in columns:
-            if cell := column.folder.plan.find(column.model, **place):
-                answers.append(column.answers(cell))
-        if len(answers) == len(columns):
-            yield place, answers
 
 
 def _disagreements(answers: Sequence[Json]) -> Iterator[tuple[str, list[Any]]]:

@@ -2,49 +2,55 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import Counter
 
 from resbench.store.folder import RunFolder
 from resbench.store.spend import NANO, Totals
 from resbench.text import Json
 
-SPEND = ("input_tokens", "output_tokens", "cost")
+_CELL_COUNTS = ("planned", "answered", "errors")
+_SPEND = ("input_tokens", "output_tokens", "cost")
 
 
-@dataclass(slots=True)
-class _CellCounts:
-    planned: int = 0
-    answered: int = 0
-    errors: int = 0
+def progress_of(folder: RunFolder) -> Json:
+    """How many cells are planned and how many are finished: in all, and in the run's shard if it is one."""
+    replies = folder.ledger.replies
+    planned = len(folder.plan.order)
+    unfinished = sum(1 for _ in replies.unfinished(None))
+    progress: Json = {"planned": planned, "finished": planned - unfinished}
+    if shard := folder.manifest.own_shard:
+        planned = sum(1 for _ in folder.plan.cells(shard))
+        unfinished = sum(1 for _ in replies.unfinished(shard))
+        progress["shard"] = {"name": str(shard), "planned": planned, "finished": planned - unfinished}
+    return progress
 
-    @property
-    def finished(self) -> int:
-        return self.answered + self.errors
 
-
-def progress_of(folder: RunFolder) -> tuple[Json, dict[str, Json]]:
-    """The counts of cells in all, and each model's counts and spend by condition."""
+def interim_counts(folder: RunFolder) -> dict[str, Json]:
+    """Each model's entry in the results of a run that is not scored yet: its numbers of cells, by condition."""
     protocol = folder.plan.protocol
-    counts = _count_cells(folder)
+    replies = folder.ledger.replies
+    counts: Counter[tuple[int, int, str]] = Counter()
+    for cell in folder.plan.cells():
+        counts[cell.model, cell.condition, "planned"] += 1
+        if replies.is_finished(cell):
+            ending = "errors" if replies.ended_in_error(cell) else "answered"
+            counts[cell.model, cell.condition, ending] += 1
     models: dict[str, Json] = {}
     for model_number, model in enumerate(protocol.models):
         conditions = {}
-        for condition_number, condition in enumerate(protocol.conditions):
-            own = counts[model_number, condition_number]
-            spend = _spend(folder, folder.ledger.replies.totals[model_number, condition_number])
-            cells = {"planned": own.planned, "answered": own.answered, "errors": own.errors}
-            conditions[condition.name] = cells | spend
+        for number, condition in enumerate(protocol.conditions):
+            conditions[condition.name] = {key: counts[model_number, number, key] for key in _CELL_COUNTS}
         models[model.name] = {"conditions": conditions}
-    progress: Json = {
-        "planned": sum(each.planned for each in counts.values()),
-        "finished": sum(each.finished for each in counts.values()),
-    }
-    if shard := folder.manifest.own_shard:
-        planned = sum(1 for _ in folder.plan.cells(shard))
-        unfinished = sum(1 for _ in folder.ledger.replies.unfinished(shard))
-        progress["shard"] = {"name": str(shard), "planned": planned, "finished": planned - unfinished}
-    return progress, models
+    return models
+
+
+def add_spend(folder: RunFolder, models: dict[str, Json]) -> None:
+    """Adds its tokens and cost to each condition of each model's entry."""
+    protocol = folder.plan.protocol
+    for model_number, model in enumerate(protocol.models):
+        for number, condition in enumerate(protocol.conditions):
+            totals = folder.ledger.replies.totals[model_number, number]
+            models[model.name]["conditions"][condition.name].update(_spend(folder, totals))
 
 
 def usage_of(folder: RunFolder) -> Json:
@@ -60,26 +66,10 @@ def usage_of(folder: RunFolder) -> Json:
     }
 
 
-def _count_cells(folder: RunFolder) -> defaultdict[tuple[int, int], _CellCounts]:
-    """By model and condition."""
-    replies = folder.ledger.replies
-    counts: defaultdict[tuple[int, int], _CellCounts] = defaultdict(_CellCounts)
-    for cell in folder.plan.cells():
-        own = counts[cell.model, cell.condition]
-        own.planned += 1
-        if not replies.is_finished(cell):
-            continue
-        if replies.ended_in_error(cell):
-            own.errors += 1
-        else:
-            own.answered += 1
-    return counts
-
-
 def _spend(folder: RunFolder, totals: Totals) -> Json:
     if _is_all_imported(folder):
-        return dict.fromkeys(SPEND)  # what imported replies took is unknown, which is not 0
-    return {key: getattr(totals, key) for key in SPEND}
+        return dict.fromkeys(_SPEND)  # what imported replies took is unknown, which is not 0
+    return {key: getattr(totals, key) for key in _SPEND}
 
 
 def _is_all_imported(folder: RunFolder) -> bool:

@@ -14,7 +14,7 @@ from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Participant
 from resbench.report.deviations import deviations_of
 from resbench.report.preregistration import current_standing, predictions_of, preregistration_of
-from resbench.report.progress import SPEND, progress_of, usage_of
+from resbench.report.progress import add_spend, interim_counts, progress_of, usage_of
 from resbench.report.versions import (
     ACROSS_MODELS,
     Difference,
@@ -73,15 +73,17 @@ class Scored:
         self.folder = folder
         self.scores: Scores | None = None  # of the first analysis, by today's methods
         self.stored_analyses: list[StoredAnalysis] = []
-        self._progress, self._spend = progress_of(folder)
+        self._progress = progress_of(folder)
         self._status = _status(folder, self._progress)
         self._has_ended = self._status != "incomplete"
         earlier = earlier_results(folder) if self._has_ended else None
         self.earlier = earlier if earlier and earlier.has_ended else None  # the results whose labels stand
         self._reanalyses = list(self._score_reanalyses()) if self._has_ended else []
-        self._first: Json = {"models": self._spend}
         if self._has_ended or peek:
             self._first = self._score_first_analysis()
+        else:
+            self._first = {"models": interim_counts(folder)}
+            add_spend(folder, self._first["models"])
 
     @cached_property
     def results(self) -> Results:
@@ -113,9 +115,7 @@ class Scored:
         plan = self.folder.plan
         self.scores = Scores(plan, self.folder.ledger.replies, ended=self._has_ended)
         today = _summary(plan, self.scores, self._has_ended)
-        for name, model in today["models"].items():
-            for condition, counts in model["conditions"].items():
-                counts.update({key: self._spend[name]["conditions"][condition][key] for key in SPEND})
+        add_spend(self.folder, today["models"])
         if self.earlier is None:
             return today
         kept = self._as_first_given((), plan, self.earlier.content, today)
@@ -150,6 +150,7 @@ class Scored:
         return {key: stored[key] for key in ("models", ACROSS_MODELS) if key in stored}
 
     def _unexplained(self) -> Iterator[str]:
+        """A deviation, if stored values differ from today's and no change of method accounts for it."""
         if any(not each.has_cause for analysis in self.stored_analyses for each in analysis.differences):
             assert self.earlier
             yield (
@@ -180,9 +181,13 @@ def _status(folder: RunFolder, progress: Json) -> Status:
 
 
 def _summary(plan: Plan, scores: Scores, with_labels: bool) -> Json:
-    across = scores.across_models() if with_labels else None
-    models = {model.name: scores.of_model(number, with_labels) for number, model in enumerate(plan.protocol.models)}
-    return {"models": models, ACROSS_MODELS: across} if across else {"models": models}
+    """The scores as results.json holds them."""
+    summary: Json = {"models": {}}
+    for number, model in enumerate(plan.protocol.models):
+        summary["models"][model.name] = scores.of_model(number, with_labels)
+    if with_labels and (across := scores.across_models()):
+        summary[ACROSS_MODELS] = across
+    return summary
 
 
 def _about(protocol: Protocol) -> Json:

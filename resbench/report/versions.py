@@ -29,7 +29,7 @@ _FIRST_RELEASE = "0.1.0"  # its locks name no version
 _MOVABLE_COUNTS = ("answered", "correct", "errors")
 _COUNTS = ("planned", *_MOVABLE_COUNTS)
 _ABSENT = "absent"  # stands for a model, condition, metric or classification that a results file lacks
-_NOT_FIGURES = ("kind", "unit", "note", "model_labelled", "level", "left_out", "scenarios", "sets")
+_NOT_FIGURES = ("kind", "unit", "note", "model_labelled", "descriptive", "level", "left_out", "scenarios", "sets")
 
 
 @dataclass(frozen=True)

@@ -117,7 +117,7 @@ charts = st.one_of(
         st.lists(finite, max_size=2),
         st.booleans(),
     ),
-    samples.map(lambda values: Histograms({"name": dict.fromkeys(values, 2)}, "x", "cells")),
+    samples.map(lambda values: Histograms({"name": np.array(values * 2)}, "x", "cells")),
     samples.map(lambda values: Curves({"name": [Point(x, y) for x, y in enumerate(values)]}, "x", Scale("y"))),
     samples.map(lambda values: Scatter(np.array(values), np.array(values[::-1]), "x", "y", "sets")),
 )

@@ -14,6 +14,7 @@ from resbench.report.numbers import whole_or_figure
 
 _LONGEST_NAME_BESIDE = 150
 _FRAME_HEIGHT = 160
+_LARGEST = 1e100
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,16 @@ class Scale:
     is_whole: bool = False  # no ticks between whole numbers
 
 
-def drawable(value: float) -> float:
+def _drawable(value: float) -> float:
     """The value within a range where an axis's arithmetic neither overflows nor vanishes."""
-    if abs(value) < 1e-100:
+    if abs(value) < 1 / _LARGEST:
         return 0.0
-    return float(max(-1e100, min(value, 1e100)))
+    return float(max(-_LARGEST, min(value, _LARGEST)))
+
+
+def all_drawable(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """`_drawable` of each value."""
+    return np.where(np.abs(values) < 1 / _LARGEST, 0.0, values.clip(-_LARGEST, _LARGEST))
 
 
 def round_step(rough: float) -> float:
@@ -48,7 +54,7 @@ class Axis:
         self.start = start
         self.end = end
         limits = [limit for limit in (scale.lowest, scale.highest) if limit is not None]
-        shown = [drawable(value) for value in (*values, *limits)] or [0.0]
+        shown = [_drawable(value) for value in (*values, *limits)] or [0.0]
         self.low = min(shown)
         self.high = max(shown)
         room = (self.high - self.low) * margin
@@ -62,7 +68,7 @@ class Axis:
 
     def position(self, value: float) -> float:
         """Where the value lies on the canvas."""
-        share = (drawable(value) - self.low) / (self.high - self.low)
+        share = (_drawable(value) - self.low) / (self.high - self.low)
         return round(self.start + share * (self.end - self.start), 1)
 
     def positions(self, values: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -93,9 +99,8 @@ class Axis:
             canvas.paragraph(label, 11.5, most_lines=3)
             return
         canvas.y += 16
-        canvas.text(
-            label, centred((self.start + self.end) / 2, text_width(label, 11.5)), bottom + 32, 11.5, anchor="middle"
-        )
+        x = centred((self.start + self.end) / 2, text_width(label, 11.5))
+        canvas.text(label, x, bottom + 32, 11.5, anchor="middle")
 
     def _step(self) -> float:
         span = self.high - self.low

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from resbench.estimators.table import Floats, Ints
+from resbench.protocol.model import Protocol
 from resbench.report.cells import FINAL_STATE, CellIndex, Reading
 from resbench.report.charts.axis import Scale
 from resbench.report.charts.dots import Dot, DotPlot
@@ -17,8 +18,8 @@ from resbench.report.charts.figure import Figure
 from resbench.report.charts.histograms import Histograms
 from resbench.report.charts.shares import MOST_CATEGORIES, StackedBars
 from resbench.report.exhibits.estimates import MOST_ROWS
-from resbench.report.exhibits.observations import MOST_HISTOGRAMS, tally
-from resbench.report.numbers import figure, interval_name, is_number
+from resbench.report.exhibits.observations import MOST_HISTOGRAMS, tally, without_gaps
+from resbench.report.numbers import figure, interval_name
 from resbench.report.run_report import RunReport
 from resbench.report.sections.replies import scored_turns
 
@@ -66,74 +67,69 @@ def _all_answer_figures(index: CellIndex[Any]) -> Iterator[Figure]:
     summaries = np.array(index.summary_of).reshape(-1, len(protocol.models), len(protocol.conditions))
     for name, number in index.readings.items():
         readings = [each.readings[number] if number < len(each.readings) else None for each in index.summaries]
-        values = {each.value for each in readings if each} - {None}
-        are_numbers = all(map(is_number, values))
-        if not values or not (are_numbers or 1 < len(values) <= MOST_CATEGORIES):
-            continue
-        for model in range(len(protocol.models)):
-            answers = _Answers(index, name, model, readings, summaries[:, model, :])
-            if are_numbers:
-                yield from answers.distributions()
-                yield from answers.paired_differences()
-            else:
-                yield from answers.shares(sorted(map(figure, values)))
+        values = [each.value if each else None for each in readings]
+        distinct = set(values) - {None}
+        by_model = [_Answers(protocol, name, model.name) for model in protocol.models]
+        if distinct and set(map(type, distinct)) <= {int, float}:
+            numbers = np.array(values, dtype=np.float64)[summaries]  # None becomes NaN
+            for model, answers in enumerate(by_model):
+                yield from answers.distributions(numbers[:, model])
+                yield from answers.paired_differences(numbers[:, model])
+        elif 1 < len(distinct) <= MOST_CATEGORIES:
+            categories = sorted(map(figure, distinct))
+            for model, answers in enumerate(by_model):
+                yield from answers.shares(summaries[:, model], readings, categories)
 
 
 class _Answers:
-    """One reading of one model. `summaries` has a row for each set, and `readings` an entry for each summary."""
+    """The figures of one reading of one model. Each array has a row for each set and a column for each condition."""
 
-    def __init__(
-        self, index: CellIndex[Any], name: str, model: int, readings: Sequence[Reading | None], summaries: Ints
-    ) -> None:
-        protocol = index.plan.protocol
+    def __init__(self, protocol: Protocol, name: str, model: str) -> None:
         self._name = name
-        self._model = protocol.models[model].name
+        self._model = model
         self._conditions = [condition.name for condition in protocol.conditions]
-        self._readings = readings
-        self._summaries = summaries
+        self._is_an_answer = ":" not in name  # and not a part of one, a margin or a state variable
         self._noun = "final value" if name.startswith(FINAL_STATE) else "valid answer"
         self._note = " Descriptive, and not preregistered."
         if protocol.scoring.exclude:
             self._note += " It counts any sets that the measures exclude."
-        if any(turn.judge and turn.name == name.partition(":")[0] for turn in protocol.turns):
+        turn_name = name.partition(":")[0].removesuffix(" (last round)")
+        if any(turn.judge and turn.name == turn_name for turn in protocol.turns):
             self._note += " The answers are model-labelled."
 
-    def distributions(self) -> Iterator[Figure]:
-        numbers = self._numbers()
-        samples = {name: tally(numbers[:, column]) for column, name in enumerate(self._conditions[:MOST_HISTOGRAMS])}
-        if samples := {name: counts for name, counts in samples.items() if counts}:
+    def distributions(self, numbers: Floats) -> Iterator[Figure]:
+        """A histogram for each condition."""
+        samples = without_gaps(dict(zip(self._conditions[:MOST_HISTOGRAMS], numbers.T, strict=False)))
+        if samples:
+            label = f"Answer to the turn {self._name}" if self._is_an_answer else self._name
             note = f"The {self._noun}s under each condition." + _first_shown(MOST_HISTOGRAMS, len(self._conditions))
-            yield self._figure("Distribution of", Histograms(samples, self._label(), "cells"), note)
+            yield self._figure("Distribution of", Histograms(samples, label, "cells"), note)
 
-    def paired_differences(self) -> Iterator[Figure]:
-        numbers = self._numbers()
+    def paired_differences(self, numbers: Floats) -> Iterator[Figure]:
+        """A histogram of each later condition's differences from the first."""
         first, *others = self._conditions[: MOST_HISTOGRAMS + 1]
-        samples = {name: tally(numbers[:, column] - numbers[:, 0]) for column, name in enumerate(others, 1)}
-        if samples := {name: counts for name, counts in samples.items() if counts}:
+        samples = without_gaps({name: numbers[:, column] - numbers[:, 0] for column, name in enumerate(others, 1)})
+        if samples:
             chart = Histograms(samples, f"Difference from the same set under {first}", "sets", null_value=0)
             note = f"Each set's {self._noun} under a condition, minus that under {first}, where it has both."
             yield self._figure("Paired differences in", chart, note)
 
-    def shares(self, categories: Sequence[str]) -> Iterator[Figure]:
+    def shares(
+        self, summaries: Ints, readings: Sequence[Reading | None], categories: Sequence[str]
+    ) -> Iterator[Figure]:
+        """A bar for each condition. `readings` has an entry for each summary."""
         samples = {}
         for column, name in enumerate(self._conditions[:MOST_ROWS]):
             counts: Counter[str | None] = Counter()
-            for summary, count in tally(self._summaries[:, column]).items():
-                if reading := self._readings[int(summary)]:
+            for summary, count in tally(summaries[:, column]).items():
+                if reading := readings[summary]:
                     counts[None if reading.value is None else figure(reading.value)] += count
             if counts:
                 samples[name] = counts
         if samples:
             chart = StackedBars(samples, categories, "Share of cells", rest=f"no {self._noun}")
             note = f"How often each {self._noun} occurs." + _first_shown(MOST_ROWS, len(self._conditions))
-            yield self._figure("Values of" if ":" in self._name else "Answers to", chart, note)
-
-    def _numbers(self) -> Floats:
-        values = [np.nan if each is None or each.value is None else each.value for each in self._readings]
-        return np.array(values, dtype=np.float64)[self._summaries]
-
-    def _label(self) -> str:
-        return self._name if ":" in self._name else f"Answer to the turn {self._name}"
+            yield self._figure("Answers to" if self._is_an_answer else "Values of", chart, note)
 
     def _figure(self, lead: str, chart: Histograms | StackedBars, note: str) -> Figure:
         title = f"{lead} {self._name}, {self._model}"

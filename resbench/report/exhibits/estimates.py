@@ -62,7 +62,7 @@ class EstimateFigures:
             rows = [row for row in rows if row.group != "intercept"] or rows
         if not any(is_number(row.parts["value"]) for row in rows):
             return
-        has_more_than_a_number = "groups" in metric or "low" in metric or ("p" in metric and not rows[0].is_test)
+        has_more_than_a_number = "groups" in metric or "low" in metric or ("p" in rows[0].parts and not rows[0].is_test)
         if whole in self._lines or has_more_than_a_number:
             yield self._value_figure(whole, rows)
         for quantity, lines in self._lines.items():

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
+from itertools import islice
+from types import NoneType
 
 import numpy as np
 from jinja2 import nodes
-from numpy.typing import NDArray
 
 from resbench.estimators.table import Column, Floats, Ints
 from resbench.expressions import Expression
@@ -21,7 +22,7 @@ from resbench.report.charts.histograms import Histograms
 from resbench.report.charts.scatter import Scatter
 from resbench.report.charts.shares import MOST_CATEGORIES, StackedBars
 from resbench.report.document import plain_text
-from resbench.report.numbers import figure, is_number
+from resbench.report.numbers import figure
 from resbench.report.reported import Owner
 from resbench.report.run_report import RunReport
 from resbench.report.units import MetricUnits, units_of
@@ -33,10 +34,16 @@ _PAIRS = ("both", "only the first", "only the second", "neither")
 _MOST_SCATTERS = 6  # for one model
 
 
-def tally(values: NDArray[np.generic]) -> Counter[float]:
-    """How often each number occurs, without NaN."""
-    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-    return Counter(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
+def tally(codes: Ints) -> dict[int, int]:
+    """How often each code occurs."""
+    distinct, counts = np.unique(codes, return_counts=True)
+    return dict(zip(distinct.tolist(), counts.tolist(), strict=True))
+
+
+def without_gaps(samples: Mapping[str, Floats]) -> dict[str, Floats]:
+    """The samples without NaN, and without those that are then empty."""
+    present = {name: values[~np.isnan(values)] for name, values in samples.items()}
+    return {name: values for name, values in present.items() if len(values)}
 
 
 def observation_figures(report: RunReport, name: str, owners: Sequence[Owner]) -> Iterator[Figure]:
@@ -58,6 +65,7 @@ class _Observations:
         self._words = {key: plain_text(report.analysis.say(each)) for key, each in units.expressions.items()}
 
     def figures(self) -> Iterator[Figure]:
+        """Chooses by how many of the variables are numbers, and how many are true or false."""
         units = self._units
         if self._owner.metrics[self._name].get("terms"):
             return
@@ -80,31 +88,29 @@ class _Observations:
 
     def _pairs_of_truths(self, first: str, second: str) -> Iterator[Figure]:
         columns = self._units.columns
-        codes = 2 * columns[first].numbers + columns[second].numbers
+        codes = 3 - 2 * columns[first].numbers - columns[second].numbers  # places in _PAIRS
+        by_group = {group: codes[rows] for group, rows in self._units.counted_by_group(MOST_HISTOGRAMS).items()}
         samples: dict[str, dict[str | None, int]] = {}
-        for group, rows in self._units.counted_by_group(MOST_HISTOGRAMS).items():
-            if counts := tally(codes[rows]):
-                samples[group] = {_PAIRS[3 - int(code)]: count for code, count in counts.items()}
+        for group, own in without_gaps(by_group).items():
+            samples[group] = {_PAIRS[code]: count for code, count in tally(own.astype(np.int64)).items()}
         if samples:
             note = f"The first: {self._words[first]}. The second: {self._words[second]}."
             yield self._figure("Pairs behind", StackedBars(samples, _PAIRS, f"Share of {self._noun}", ""), note)
 
     def _each_distribution(self) -> Iterator[Figure]:
-        counts = {}
-        for key in list(self._words)[:MOST_HISTOGRAMS]:
-            if values := tally(self._units.columns[key].numbers[self._units.counted]):
-                counts[self._words[key]] = values
-        if counts:
+        samples = {}
+        for key, column in islice(self._units.columns.items(), MOST_HISTOGRAMS):
+            samples[self._words[key]] = column.numbers[self._units.counted]
+        if samples := without_gaps(samples):
             note = f"The distribution of each variable, over the {self._noun} that count."
-            yield self._figure("Values behind", Histograms(counts, "Value", self._noun), note)
+            yield self._figure("Values behind", Histograms(samples, "Value", self._noun), note)
 
     def _each_shares(self) -> Iterator[Figure]:
         samples: dict[str, Counter[str | None]] = {}
-        for key in list(self._words)[:MOST_HISTOGRAMS]:
-            column = self._units.columns[key]
+        for key, column in islice(self._units.columns.items(), MOST_HISTOGRAMS):
             counts = samples[self._words[key]] = Counter()
             for code, count in tally(column.codes[self._units.counted]).items():
-                level = column.levels[int(code)]
+                level = column.levels[code]
                 counts[None if level is None else figure(plain(level))] += count
         categories = sorted({level for counts in samples.values() for level in counts if level is not None})
         if len(categories) <= MOST_CATEGORIES:
@@ -112,6 +118,7 @@ class _Observations:
             yield self._figure("Values behind", chart, f"Each variable's values, over the {self._noun} that count.")
 
     def _split(self, key: str) -> dict[str, Ints]:
+        """Each group's rows in two parts: where this variable holds, and the rest."""
         holds = self._units.columns[key].numbers == 1
         samples = {}
         for group, rows in self._units.counted_by_group(MOST_HISTOGRAMS // 2).items():
@@ -119,17 +126,16 @@ class _Observations:
             samples[f"{group} the rest".strip()] = rows[~holds[rows]]
         return samples
 
-    def _distribution(self, key: str, samples: Mapping[str, Ints]) -> Iterator[Figure]:
+    def _distribution(self, key: str, rows_by_name: Mapping[str, Ints]) -> Iterator[Figure]:
         column = self._units.columns[key]
-        counts = {name: tally(column.numbers[rows]) for name, rows in samples.items()}
-        counts = {name: each for name, each in counts.items() if each}
-        if not counts:
+        samples = without_gaps({name: column.numbers[rows] for name, rows in rows_by_name.items()})
+        if not samples:
             return
         is_difference = column.domain.is_difference or isinstance(self._units.expressions[key].tree, nodes.Sub)
         label = self._words[key]
         if len(label) > _LONGEST_LABEL:  # the note has it in full
             label = f"{'Difference' if is_difference else 'Value'} in each of the {self._noun}"
-        chart = Histograms(counts, label, self._noun, null_value=0 if is_difference else None)
+        chart = Histograms(samples, label, self._noun, null_value=0 if is_difference else None)
         lead = "Paired differences behind" if is_difference else "Values behind"
         yield self._figure(lead, chart, f"The distribution of {self._words[key]}, over the {self._noun} that count.")
 
@@ -146,7 +152,7 @@ class _Observations:
     def _over_rounds(self, key: str, rounds: Ints, is_share: bool) -> Iterator[Figure]:
         values = self._units.columns[key].numbers
         samples = self._units.counted_by_group(MOST_CURVES)
-        if all(len(set(rounds[rows])) == 1 for rows in samples.values()):
+        if all(np.ptp(rounds[rows]) == 0 for rows in samples.values()):
             return  # the groups are the rounds, so the metric's own figure shows this
         curves = {}
         for group, rows in samples.items():
@@ -171,12 +177,12 @@ def _means_by_round(rounds: Ints, values: Floats) -> list[Point]:
 
 
 def _holds_numbers(column: Column) -> bool:
-    levels = [level for level in column.levels if level is not None]
-    return bool(levels) and all(is_number(level) or isinstance(level, Fraction) for level in levels)
+    types = set(map(type, column.levels)) - {NoneType}
+    return bool(types) and types <= {int, float, Fraction}
 
 
 def _holds_truths(column: Column) -> bool:
-    return all(level is None or isinstance(level, bool) for level in column.levels)
+    return set(map(type, column.levels)) <= {bool, NoneType}
 
 
 def _is_an_answer(expression: Expression) -> bool:

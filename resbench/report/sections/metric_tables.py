@@ -43,7 +43,7 @@ _P_VALUES = ("p", "p_adjusted")
 # Numbers and flags that have a column of their own, or that describe the whole metric.
 _NOT_PARTS = frozenset(
     {"value", "n", "low", "high", "scenarios", "sets", "level", "against", "equivalence", "at"}
-    | {"model_labelled", "groups_assigned", "terms"}
+    | {"model_labelled", "groups_assigned", "terms", "descriptive"}
 )
 
 
@@ -63,8 +63,11 @@ class Row:
 
     @property
     def parts(self) -> Json:
-        """The value, and the parts beside it."""
-        return groups_of(self.metric)[self.group]
+        """The value, and the parts beside it. A descriptive metric's p value tests nothing, and is not among them."""
+        parts = groups_of(self.metric)[self.group]
+        if self.metric.get("descriptive"):
+            return {key: value for key, value in parts.items() if key != "p"}
+        return parts
 
     @property
     def extra_parts(self) -> list[str]:

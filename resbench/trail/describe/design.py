@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator
 
 from resbench.adapters.services import IN_PROCESS
 from resbench.model_spec import ModelSpec
 from resbench.plan.plan import Plan
+from resbench.plan.rendering import Slot
 from resbench.protocol.design import Selection
 from resbench.protocol.model import Protocol
 from resbench.report.definitions import claim_of
 from resbench.report.document import Block, Bullets, Paragraph, RichText, Table, code, joined, sentence, strong
 from resbench.report.phrases import Phrases
 from resbench.text import as_text, compact_json, counted, listing, shorten
-from resbench.trail.describe.procedure import describe_calls
 
 _ORDERS = {
     "shuffled": "in an order shuffled with the seed",
@@ -98,7 +99,30 @@ def describe_size(plan: Plan) -> Iterator[Block]:
     if len(plan.order) < plan.size:
         product += ", less the combinations that a condition rules out,"
     conversations = counted(len(plan.order), "conversation")
-    yield Paragraph(f"{product} give {conversations} and {describe_calls(plan)}, retries aside.")
+    yield Paragraph(f"{product} give {conversations} and {_calls(plan)}, retries aside.")
+
+
+def _calls(plan: Plan) -> str:
+    """How many calls the whole study makes, retries aside."""
+    protocol = plan.protocol
+    rendering = plan.rendering
+    slots = rendering.slots()
+    if not protocol.presentation.loops:  # slots with the same steps then make the same calls, so one stands for all
+        first_with: dict[int, Slot] = {}
+        slots = (first_with.setdefault(id(rendering.steps(*slot)), slot) for slot in slots)
+    cells_per_slot = len(protocol.models) * (1 if rendering.varies_by_repeat else protocol.repeats)
+    least = 0
+    most = 0
+    for slot, count in Counter(slots).items():
+        cell = plan.cell_at(0, *slot)
+        if not plan.steps(cell):
+            continue
+        for calls in plan.outline(cell).values():
+            least += calls.least * count * cells_per_slot
+            most += calls.most * count * cells_per_slot
+    if least == most:
+        return counted(most, "call")
+    return f"from {least:,} to {counted(most, 'call')}"
 
 
 def describe_order(protocol: Protocol) -> Iterator[Block]:

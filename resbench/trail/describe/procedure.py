@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from functools import cache
 
 from resbench.expressions import DRAWS, Expression
-from resbench.plan.outline import CallRange
-from resbench.plan.plan import Plan
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Assignment, Loop, SetState, Settings, Tool, Turn
 from resbench.report.document import Block, Bullets, Paragraph, RichText, code, joined, sentence, strong
@@ -44,23 +41,6 @@ def describe_procedure(protocol: Protocol) -> Iterator[Block]:
             "A conversation stops early if a call fails, or if its state or its next turn needs an answer that is"
             " missing. It is then incomplete, and its state and its list of rounds count as missing."
         )
-
-
-def describe_calls(plan: Plan) -> str:
-    """How many calls the whole study makes, retries aside."""
-
-    @cache
-    def in_one_cell(condition: int, scenario: int, repeat: int) -> CallRange:
-        ranges = plan.outline(plan.cell_at(0, condition, scenario, repeat)).values()
-        return CallRange(sum(each.least for each in ranges), sum(each.most for each in ranges))
-
-    least = 0
-    most = 0
-    for cell in plan.cells():
-        calls = in_one_cell(cell.condition, cell.scenario, cell.repeat if plan.rendering.varies_by_repeat else 1)
-        least += calls.least
-        most += calls.most
-    return counted(most, "call") if least == most else f"from {least:,} to {counted(most, 'call')}"
 
 
 def _loop(loop: Loop) -> RichText:
