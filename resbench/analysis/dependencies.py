@@ -41,18 +41,14 @@ def reference_of(scoring: Scoring, scheme: Scheme, path: Path) -> MetricReferenc
 
 def references_in(scoring: Scoring, scheme: Scheme, expression: Expression) -> Iterator[MetricReference]:
     """The metrics that one of the scheme's rules or formulas names."""
-    computes_keys = any(not constant_key(node) for node in _subscripts(expression.tree))
+    tree = expression.tree
+    subscripts = [node for node in (tree, *tree.find_all(nodes.Getitem)) if isinstance(node, nodes.Getitem)]
+    computes_keys = not all(map(constant_key, subscripts))  # and so may read any part
     for path in expression.reads:
         if reference := reference_of(scoring, scheme, path):
             yield reference
             if computes_keys and reference.part is None:
                 yield from (reference._replace(part=part) for part in (*reference.metric.measure.parts, "p_adjusted"))
-
-
-def _subscripts(tree: nodes.Node) -> Iterator[nodes.Node]:
-    if isinstance(tree, nodes.Getitem):
-        yield tree
-    yield from tree.find_all(nodes.Getitem)
 
 
 def references_behind(scoring: Scoring, references: Iterable[MetricReference]) -> list[MetricReference]:
@@ -96,23 +92,36 @@ def sources_of(scoring: Scoring, metric: Metric) -> list[RowMetric]:
     return [each for each in metrics if isinstance(each, RowMetric)]
 
 
+def rule_references(scoring: Scoring) -> list[MetricReference]:
+    """The readings of metrics that the rules name, for each model and across models."""
+    named: list[MetricReference] = []
+    for scheme in (scoring.each_model, scoring.across_models):
+        for expression in scheme.rule_expressions:
+            named += references_in(scoring, scheme, expression)
+    return named
+
+
 def label_references(scoring: Scoring) -> list[MetricReference]:
     """Every reading of a metric that a gate or a label rests on."""
     named: list[MetricReference] = []
-    for scheme, expressions in (
-        (scoring.each_model, [*scoring.requirements, *scoring.each_model.rule_expressions]),
-        (scoring.across_models, scoring.across_models.rule_expressions),
-    ):
-        for expression in expressions:
-            named += references_in(scoring, scheme, expression)
-    return references_behind(scoring, named)
+    for requirement in scoring.requirements:
+        named += references_in(scoring, scoring.each_model, requirement)
+    return references_behind(scoring, [*named, *rule_references(scoring)])
+
+
+def all_references(scoring: Scoring) -> list[MetricReference]:
+    """Every reading of a metric that a gate, a label or a formula rests on."""
+    formulas = [MetricReference(metric) for metric in scoring.metrics if isinstance(metric, ValueMetric)]
+    return [*label_references(scoring), *references_behind(scoring, formulas)]
 
 
 def parts_read(references: Iterable[MetricReference]) -> PartsRead:
     """Each of these metrics, with the parts that are read of it besides its value."""
     found: PartsRead = {}
     for metric, _, _, part in references:
-        found[metric] = found.get(metric, frozenset()).union([part] if part else [])
+        found.setdefault(metric, frozenset())
+        if part:
+            found[metric] |= {part}
     return found
 
 

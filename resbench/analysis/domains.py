@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -11,30 +11,24 @@ from typing import Any
 from jinja2 import nodes
 
 from resbench.analysis.observations import Group, group_key
+from resbench.analysis.planned_values import PlannedValues  # moving
+from resbench.analysis.planned_values import model_variables as model_variables  # moving
 from resbench.analysis.ranges import YES_OR_NO, Range, range_of, times, union
-from resbench.analysis.readings import course_paths, readings_in, turns_meant
-from resbench.analysis.state_ranges import state_ranges
+from resbench.analysis.readings import readings_in, turns_meant
+from resbench.analysis.state_ranges import StatePlayer
 from resbench.answers.base import AnswerSpace, AnswerType
-from resbench.estimators.base import Domain
-from resbench.expressions import POSITION, EvaluationError, Expression
+from resbench.estimators.base import Domain, Variable
+from resbench.expressions import Expression
 from resbench.expressions.syntax import path_of
 from resbench.expressions.values import NUMBERS, is_numeral
 from resbench.plan.plan import Plan
-from resbench.plan.steps import TurnError, items_of
 from resbench.protocol.analysis_plan import RowMetric
-from resbench.protocol.presentation import MAX_CALLS, OUTCOMES, Loop, Turn
-from resbench.text import Json
+from resbench.protocol.presentation import OUTCOMES, Turn
 
-_PLAN_NAMES = frozenset({"scenario", "condition", "repeat", "model", "thresholds", "tables", POSITION})
 _TRUTHS = ("answered", "valid", "correct", "scripted")
 _ANSWERS = ("answer", "preferred", "expected", "ideal", "label")
 _TESTS = (nodes.Compare, nodes.And, nodes.Or, nodes.Not, nodes.Test)
 _MOST_GROUPS = 1000  # of a `by` that reads replies; more are listed only where they occur
-
-
-def model_variables(plan: Plan) -> list[Json]:
-    """What `model` stands for, for each model."""
-    return [{**model.variables, "name": model.name} for model in plan.protocol.models]
 
 
 class Domains:
@@ -42,26 +36,16 @@ class Domains:
 
     def __init__(self, plan: Plan, thresholds: Mapping[str, float]) -> None:
         self._plan = plan
-        self._thresholds = thresholds
+        self._planned = PlannedValues(plan, thresholds)
         self._variables: dict[RowMetric, dict[str, Domain]] = {}
         self._ranges: dict[int, Range | None] = {}  # by the identity of a node; a loop meets each many times
         self._loops = plan.protocol.presentation.loops
-        self._plan_names = _PLAN_NAMES - {condition.name for condition in plan.protocol.conditions}
 
     def of_variables(self, metric: RowMetric) -> dict[str, Domain]:
         """The domain of each of a metric's variables."""
         if metric not in self._variables:
-            domains = {}
-            for variable in metric.measure.variables:
-                if variable.type == "truth":
-                    domains[variable.name] = Domain(0, 1, is_scale=True)
-                    continue
-                levels = self._text_levels(variable.expression, metric) if variable.type == "category" else None
-                if levels is None:
-                    domains[variable.name] = self._of_number(variable.expression, metric.missing_is_false)
-                else:
-                    domains[variable.name] = Domain(levels=levels)
-            self._variables[metric] = domains
+            variables = metric.measure.variables
+            self._variables[metric] = {each.name: self._of_variable(each, metric) for each in variables}
         return self._variables[metric]
 
     def possible_groups(self, metric: RowMetric) -> list[Group] | None:
@@ -75,25 +59,25 @@ class Domains:
             choices.append(list(dict.fromkeys(map(group_key, values))))
         return list(itertools.product(*choices))
 
-    def _of_number(self, expression: Expression, may_be_zero: bool) -> Domain:
-        found = self._range_in(expression, self._state)
-        if may_be_zero:
+    def _of_variable(self, variable: Variable, metric: RowMetric) -> Domain:
+        if variable.type == "truth":
+            return Domain(0, 1, is_scale=True)
+        if variable.type == "category" and (levels := self._text_levels(variable.expression, metric)) is not None:
+            return Domain(levels=levels)
+        found = self._range_in(variable.expression, self._state)
+        if metric.missing_is_false:
             found = union([found, Range.between(0, 0)])
-        return Domain(found.low, found.high, found.is_scale, found.subtracts and found.low == -found.high)
+        is_difference = found.subtracts and found.low == -found.high
+        return Domain(found.low, found.high, found.is_scale, is_difference)
 
     @cached_property
     def _state(self) -> Mapping[str, Range]:
-        return state_ranges(self._plan.protocol.presentation, self._range_in, self._most_rounds)
-
-    def _most_rounds(self, loop: Loop) -> int | None:
-        if loop.has_live_items:
-            return None
-        return max(len(_items(loop, scope)) for scope in self._scopes_of_cells(loop.each.names))
+        return StatePlayer(self._plan.protocol.presentation, self._range_in, self._planned.most_rounds).ranges()
 
     def _range_in(self, expression: Expression, state: Mapping[str, Range]) -> Range:
         def known(node: nodes.Node) -> Range | None:
             path = path_of(node) or ("",)
-            if path[-2:-1] == ("state",) and path[0] not in self._plan_names and path[-1] in state:
+            if path[-2:-1] == ("state",) and path[0] not in self._planned.names and path[-1] in state:
                 return state[path[-1]]
             if id(node) not in self._ranges:
                 self._ranges[id(node)] = self._known_range(_part(expression, node))
@@ -101,16 +85,10 @@ class Domains:
 
         return range_of(expression.tree, known)
 
-    def _is_planned(self, expression: Expression) -> bool:
-        """Whether it reads only the plan, which has the numbers and items of rounds."""
-        protocol = self._plan.protocol
-        if not expression.names <= self._plan_names.union(self._loops):
-            return False
-        return not course_paths([expression], protocol) and len(expression.names & self._loops.keys()) < 2
-
     def _known_range(self, part: Expression) -> Range | None:
-        if self._is_planned(part):
-            return replace(_range_of_values(self._planned_values(part)), varies=False)
+        """The range of a part of the plan or of a reading. None if it is to be worked out from its operands."""
+        if self._planned.covers(part):
+            return replace(_range_of_values(self._planned.of(part)), varies=False)
         if isinstance(part.tree, nodes.Filter) and part.tree.name in ("sum", "length") and not part.tree.args:
             return self._range_of_list(part.tree.name, _part(part, part.tree.node))
         path = path_of(part.tree)
@@ -118,8 +96,7 @@ class Domains:
             return None
         if path == ("complete",):
             return YES_OR_NO
-        readings = readings_in([part], self._plan.protocol)
-        reading = readings[0].reading if readings else None
+        reading = self._reading(part)
         if reading in (*_TRUTHS, "probs", "mass"):
             return YES_OR_NO
         if reading in ("input_tokens", "output_tokens"):
@@ -133,7 +110,7 @@ class Domains:
         """Of the sum or the length of an answer that is a list, or of the number of rounds."""
         path = path_of(subject.tree) or ()
         if summary == "length" and len(path) == 2 and path[1] in self._loops:
-            return Range.between(0, self._most_rounds(self._loops[path[1]]))
+            return Range.between(0, self._planned.most_rounds(self._loops[path[1]]))
         ranges = []
         for answer, space in self._answers(subject):
             item = answer.part(0, space)
@@ -145,9 +122,9 @@ class Domains:
 
     def _text_levels(self, expression: Expression, metric: RowMetric) -> tuple[str, ...] | None:
         """None for numbers, and empty for text that cannot be listed."""
-        if self._is_planned(expression):
+        if self._planned.covers(expression):
             conjuncts = metric.where.conjuncts() if metric.where else []
-            values = self._planned_values(expression, [each for each in conjuncts if self._is_planned(each)])
+            values = self._planned.of(expression, [each for each in conjuncts if self._planned.covers(each)])
         elif (listed := self._values(expression)) is not None:
             values = listed
         else:
@@ -158,16 +135,15 @@ class Domains:
 
     def _values(self, expression: Expression) -> list[Any] | None:
         """Every value that it can have, in the order declared, if they can be listed."""
-        if self._is_planned(expression):
-            return self._planned_values(expression)
+        if self._planned.covers(expression):
+            return self._planned.of(expression)
         if isinstance(expression.tree, _TESTS) or path_of(expression.tree) == ("complete",):
             return [True, False]
         if isinstance(expression.tree, nodes.CondExpr):
             branches = [branch for branch in (expression.tree.expr1, expression.tree.expr2) if branch]
             lists = [self._values(_part(expression, branch)) for branch in branches]
             return None if None in lists else list(dict.fromkeys(value for each in lists for value in each or ()))
-        readings = readings_in([expression], self._plan.protocol) if path_of(expression.tree) else []
-        reading = readings[0].reading if readings else None
+        reading = self._reading(expression)
         if reading in _TRUTHS:
             return [True, False]
         if reading == "outcome":
@@ -180,6 +156,11 @@ class Domains:
         if reading != "expected" and not any(answer.is_open for answer, _ in answers):
             return list(dict.fromkeys(value for answer, space in answers for value in answer.examples(space)))
         return None
+
+    def _reading(self, expression: Expression) -> str | None:
+        """What a path reads of a turn, such as `answer`. None for anything else."""
+        readings = readings_in([expression], self._plan.protocol) if path_of(expression.tree) else []
+        return readings[0].reading if readings else None
 
     def _answers(self, expression: Expression) -> Iterator[tuple[AnswerType, AnswerSpace]]:
         """What the answer that a path reads may be, in the order of the plan."""
@@ -198,52 +179,9 @@ class Domains:
                 if found:
                     yield found
 
-    def _planned_values(self, expression: Expression, where: Sequence[Expression] = ()) -> list[Any]:
-        """The distinct values of an expression that reads no reply, in the order of the plan."""
-        values: dict[Any, None] = {}
-        for scope in self._planned_scopes(expression.names.union(*(each.names for each in where))):
-            try:
-                value = expression(scope) if all(each.holds(scope) for each in where) else None
-            except EvaluationError:
-                continue  # a `where` may keep such rows out; if none does, the dry run refuses it
-            if value is not None:
-                values[value if isinstance(value, (str, *NUMBERS)) else ()] = None
-        return list(values)
-
-    def _planned_scopes(self, names: frozenset[str]) -> Iterator[Json]:
-        """A scope for each combination of these names that the plan has."""
-        loop = next((each for each in self._loops.values() if each.name in names), None)
-        if loop is None:
-            yield from self._scopes_of_cells(names)
-            return
-        for scope in self._scopes_of_cells(names | loop.each.names):
-            for number, item in enumerate(_items(loop, scope), 1):
-                yield {**scope, loop.name: {"item": item, "number": number}}
-
-    def _scopes_of_cells(self, names: frozenset[str]) -> Iterator[Json]:
-        protocol = self._plan.protocol
-        models = model_variables(self._plan) if "model" in names else [{}]
-        repeats = range(1, 1 + (protocol.repeats if names & {"repeat", POSITION} else 1))
-        conditions = range(len(protocol.conditions) if "condition" in names else 1)
-        scenarios = range(len(protocol.scenarios.ids) if names & {"scenario", POSITION} else 1)
-        for model, condition, repeat, scenario in itertools.product(models, conditions, repeats, scenarios):
-            scope = self._plan.rendering.scope(condition, scenario, repeat)
-            scope["model"] = model
-            scope["thresholds"] = self._thresholds
-            yield scope
-
-
-def _items(loop: Loop, scope: Json) -> Sequence[Any]:
-    """What a loop goes over. Those that are known only as it runs stand as nulls."""
-    if loop.has_live_items:
-        return [None] * MAX_CALLS
-    try:
-        return items_of(loop, scope) or ()
-    except TurnError:
-        return ()  # the plan has no such cell
-
 
 def _part(whole: Expression, node: nodes.Node | None) -> Expression:
+    """One node of an expression, as an expression of its own."""
     assert isinstance(node, nodes.Expr)
     return Expression(whole.source, whole.place, node)
 

@@ -27,8 +27,9 @@ def check_formula(metric: ValueMetric, protocol: Protocol, domains: Domains, pro
             problems.add(place, f"{method} cannot recompute bounds, a test or a fitted model in each draw", fix)
             return
     sources = sources_of(scoring, metric)
-    units = {" × ".join(unit.name for unit in each.units) for each in sources}
-    if not value.inference.is_bootstrap:
+    if value.inference.is_bootstrap:
+        units = {" × ".join(unit.name for unit in each.units) for each in sources}
+    else:
         units = {units_of_sets(each.units)[0].name for each in sources}
     if len(units) > 1:
         message = f"{method} draws one kind of unit, but the metrics that this reads have {listing(sorted(units))}"
@@ -41,8 +42,12 @@ def check_formula(metric: ValueMetric, protocol: Protocol, domains: Domains, pro
             " otherwise bootstrap each plain difference",
             since="0.2.0.dev0",
         )
-    if not value.is_permuted:
-        return
+    if value.is_permuted:
+        _check_swaps(metric, protocol, problems)
+
+
+def _check_swaps(metric: ValueMetric, protocol: Protocol, problems: Problems) -> None:
+    place = metric.measure.formula.place
     swaps = len(swaps_for(protocol, metric))
     if swaps * count_cells(protocol) > MOST_SWAPPED_CELLS:
         message = f"this test would score each cell {swaps:,} times, which is past the limit of {MOST_SWAPPED_CELLS:,}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, cast
 
 from resbench.expressions import Wrapped
 from resbench.text import as_text
@@ -53,5 +53,5 @@ class Groups(Wrapped):
 def groups_of(metric: Parts | Groups) -> Mapping[str | None, Parts]:
     """Each group by name or, where there is none, the metric itself under None."""
     if isinstance(metric, Groups):
-        return {name: parts for name, parts in metric.groups.items()}  # noqa: C416
+        return cast("Mapping[str | None, Parts]", metric.groups)
     return {None: metric}

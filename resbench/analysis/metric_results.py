@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import cast
 
-from resbench.analysis.dependencies import sources_of
-from resbench.analysis.estimation import EstimatedMetrics, GroupFit
+from resbench.analysis.dependencies import all_references, families_of, parts_read, sources_of
+from resbench.analysis.estimation import EstimatedMetrics, Estimation, GroupFit
 from resbench.analysis.evaluation import Evaluation, TestKey
 from resbench.analysis.measures import Parts, groups_of
 from resbench.analysis.readings import readings_in, reads_replies, turns_meant
@@ -48,6 +48,8 @@ def _of_rows(metric: RowMetric, evaluation: Evaluation, figures: EstimatedMetric
     names = [unit.name for unit in metric.units]
     if metric.own_units or len(names) > 1 or names[0] not in _UNITS_COUNTED_AS:
         entry["inference_unit"] = names
+    if _is_descriptive(metric, figures.estimation):
+        entry["descriptive"] = True
     groups = {}
     for name, parts in groups_of(evaluation[metric.name]).items():
         groups[name] = _group(metric, fit.groups[name], _figures(metric, evaluation, name, parts))
@@ -94,6 +96,14 @@ def _remarks(*estimates: Estimate) -> Json:
         "reason": "; ".join(each.reason for each in estimates if each.reason),
     }
     return {key: text for key, text in remarks.items() if text}
+
+
+def _is_descriptive(metric: RowMetric, estimation: Estimation) -> bool:
+    """Whether its p says nothing and nothing reads it, as with a mean of ratings from 1 to 5."""
+    scoring = estimation.protocol.scoring
+    if not metric.measure.is_descriptive(estimation.domains.of_variables(metric)) or families_of(scoring, metric):
+        return False
+    return "p" not in parts_read(all_references(scoring)).get(metric, ())
 
 
 def _is_model_labelled(metric: Metric, protocol: Protocol) -> bool:

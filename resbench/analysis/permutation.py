@@ -10,14 +10,13 @@ import numpy as np
 
 from resbench.analysis.evaluation import Evaluation
 from resbench.analysis.folds import fold_in
-from resbench.analysis.formulas import formula_in_draws
-from resbench.analysis.series import series_read
+from resbench.analysis.formula_draws import formula_in_draws, series_read
 from resbench.analysis.swaps import swaps_for
 from resbench.analysis.tabulation import SWAP
 from resbench.estimators import resampling
 from resbench.estimators.base import Estimate
 from resbench.estimators.inference import Inference, tidy
-from resbench.estimators.resampling import Series, SeriesDraws
+from resbench.estimators.resampling import Series
 from resbench.estimators.table import Clusters, Column, Floats, Ints, UnitTable
 from resbench.protocol.analysis_plan import ValueMetric
 
@@ -44,11 +43,9 @@ def permute_formula(metric: ValueMetric, owner: Evaluation, figures: EstimatedMe
     draws = min(inference.draws, options.most_draws)
     estimation.effort.spend(500 + draws * len(labels) * swaps * len(series) / 300)
     step = resampling.draws_at_once(max(len(labels) * swaps, *(len(each.table) for each in arranged)))
-    chunks = []
-    for counts in _arrangements(multiplicities, swaps, draws, step, options.seed):
-        chunks.append([each.draw(counts[:, each.table.clusters.distinct]) for each in arranged])
-    drawn = dict(zip(series, map(SeriesDraws.joined, zip(*chunks, strict=True)), strict=True))
-    values = formula_in_draws(metric, owner, drawn, estimation.effort)
+    counts = _arrangements(multiplicities, swaps, draws, step, options.seed)
+    drawn = resampling.draw_all(arranged, [each.table.clusters.distinct for each in arranged], counts)
+    values = formula_in_draws(metric, owner, dict(zip(series, drawn, strict=True)), estimation.effort)
     if np.isnan(values[0]):
         return Estimate(reason="it could not be recomputed under swaps")
     is_spread = fold_in(estimation.protocol.scoring, metric, estimation.domains) is not None
@@ -82,11 +79,12 @@ def _arrangements(multiplicities: Ints, swaps: int, draws: int, step: int, seed:
 
 def _p_value(values: Floats, inference: Inference, is_spread: bool) -> float:
     """The first value is the real one, and counts as a draw. So does any draw in which the formula is null."""
-    if is_spread and inference.alternative == "two-sided":
-        values = np.abs(values)  # any difference makes a spread larger, so it has only one tail
+    has_one_tail = is_spread and inference.alternative == "two-sided"  # any difference makes a spread larger
+    if has_one_tail:
+        values = np.abs(values)
     noise = 1e-9 * float(np.nanmax(np.abs(values)))
     greater = float(np.mean(~(values < values[0] - noise)))
     less = float(np.mean(~(values > values[0] + noise)))
-    if is_spread and inference.alternative == "two-sided":
+    if has_one_tail:
         return tidy(greater)
     return inference.p_value(greater, less)

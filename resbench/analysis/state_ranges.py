@@ -10,19 +10,11 @@ from resbench.analysis.ranges import Range, union
 from resbench.expressions import Expression
 from resbench.protocol.presentation import Assignment, Loop, Presentation, SetState, Turn
 
-StateRanges = dict[str, Range]
 RangeIn = Callable[[Expression, Mapping[str, Range]], Range]  # of an expression, in a state
 
 
-def state_ranges(
-    presentation: Presentation, range_in: RangeIn, most_rounds: Callable[[Loop], int | None]
-) -> StateRanges:
-    """The range of each variable, over every moment of every cell."""
-    return _Player(presentation, range_in, most_rounds).play()
-
-
-class _Player:
-    """Any assignment may be skipped and any loop may end early, so a range only ever widens."""
+class StatePlayer:
+    """Finds the range of each variable. Any assignment may be skipped, so a range only ever widens."""
 
     def __init__(
         self, presentation: Presentation, range_in: RangeIn, most_rounds: Callable[[Loop], int | None]
@@ -30,9 +22,10 @@ class _Player:
         self._presentation = presentation
         self._range_in = range_in
         self._most_rounds = most_rounds
-        self._state: StateRanges = {}
+        self._state: dict[str, Range] = {}
 
-    def play(self) -> StateRanges:
+    def ranges(self) -> Mapping[str, Range]:
+        """The range of each variable, over every moment of every cell."""
         self._assign(self._presentation.state)
         self._play(self._presentation.flow)
         return self._state
@@ -68,6 +61,7 @@ class _Player:
 
 
 def _unlimited(before: Range, after: Range) -> Range:
-    return Range(
-        after.low if after.low == before.low else -math.inf, after.high if after.high == before.high else math.inf
-    )
+    """The later range, with no limit on a side that moved."""
+    low = after.low if after.low == before.low else -math.inf
+    high = after.high if after.high == before.high else math.inf
+    return Range(low, high)

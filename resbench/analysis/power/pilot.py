@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from resbench.analysis.names import check_row_names
 from resbench.analysis.power.behaviours import Outcomes, any_answer, any_answer_but
 from resbench.analysis.power.population import Pool, Population, SetPlace, Subject
+from resbench.analysis.row_names import check_row_names
 from resbench.plan.conversation import Conversation
 from resbench.plan.exchange import Exchange
 from resbench.plan.plan import Plan

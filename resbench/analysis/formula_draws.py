@@ -2,33 +2,61 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from jinja2 import nodes
 
-from resbench.analysis.dependencies import reference_of
+from resbench.analysis.dependencies import reference_of, row_references
 from resbench.analysis.effort import Effort
 from resbench.analysis.evaluation import Evaluation
 from resbench.analysis.measures import Groups, Parts
-from resbench.estimators.resampling import SeriesDraws
+from resbench.analysis.scorer import RowSource
+from resbench.analysis.tabulation import GroupRows
+from resbench.estimators.resampling import Series, SeriesDraws
 from resbench.estimators.table import Floats
 from resbench.expressions import EvaluationError
 from resbench.expressions.syntax import path_of
 from resbench.expressions.values import NUMBERS
 from resbench.protocol.analysis_plan import RowMetric, ValueMetric
 
+if TYPE_CHECKING:
+    from resbench.analysis.estimation import EstimatedMetrics
+
 _SUMS_AND_PRODUCTS = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 class SeriesKey(NamedTuple):
-    """One group of one metric of one model."""
+    """Names a series: one group of one metric of one model."""
 
     model: str | None
     metric: RowMetric
     group: str | None
+
+
+def series_read(
+    metric: ValueMetric, owner: Evaluation, figures: EstimatedMetrics, is_swapped: bool
+) -> dict[SeriesKey, Series]:
+    """The groups that the formula reads, but for those with no rows."""
+    groups_read: dict[tuple[str | None, RowMetric], set[str | None]] = {}
+    for source, model, group, _ in row_references(owner.study.protocol.scoring, metric):
+        assert isinstance(source, RowMetric)
+        groups_read.setdefault((model or owner.model, source), set()).add(group)
+    series = {}
+    for model, source in sorted(groups_read, key=lambda key: (key[0] or "", key[1].name)):
+        groups: Mapping[str | None, GroupRows]
+        if is_swapped:
+            swapped = RowSource(source, metric)
+            groups = figures.estimation.tabulate(swapped, figures.sets(swapped, model)).groups
+        else:
+            groups = figures.fit(source, owner.study.of(model)).tabulation.groups
+        for name in sorted(groups, key=str):
+            if len(groups[name].table) and groups_read[model, source] & {name, None}:
+                series[SeriesKey(model, source, name)] = Series(source.measure, groups[name].table)
+    return series
 
 
 def formula_in_draws(
@@ -79,10 +107,11 @@ def _as_arrays(node: nodes.Node, owner: Evaluation, drawn: Mapping[SeriesKey, Se
 
 
 def _in_one_draw(metric: ValueMetric, owner: Evaluation, keys: Sequence[SeriesKey], numbers: Sequence[float]) -> float:
+    """The formula's value, where `numbers` has the value and then the n of each series."""
     figures: dict[tuple[str | None, str], dict[Any, Parts]] = {}
     for key, value, size in zip(keys, numbers[::2], numbers[1::2], strict=True):
         # Fifteen digits, so that two values that are equal but for rounding differ by exactly 0.
-        parts = Parts(None if value != value else float(f"{value:.15g}"), n=round(size))
+        parts = Parts(None if math.isnan(value) else float(f"{value:.15g}"), n=round(size))
         figures.setdefault((key.model, key.metric.name), {})[key.group] = parts
     try:
         value = _Drawn(owner, figures)[metric.name].unwrap()
