@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from resbench.protocol.analysis_plan import UNDETERMINED
 from resbench.report.document import Block, Bullets, Heading, Paragraph, Table
@@ -13,14 +13,30 @@ from resbench.text import Json, counted, listing
 if TYPE_CHECKING:
     from resbench.analysis.power.estimate import Power
 
-Subject = tuple[str | None, str]  # a model, or None for the only one or for all, and a classification
+
+class _Topic(NamedTuple):
+    """What one table is about."""
+
+    model: str | None  # None for the only one, or for all
+    classification: str
+
+    @property
+    def title(self) -> str:
+        """The heading of its first column."""
+        return ", ".join(filter(None, self))
+
+    def figures_in(self, found: Json) -> Json:
+        """Its figure for each label."""
+        classifications = found["labels"] if self.model is None else found["models"][self.model]
+        figures: Json = classifications.get(self.classification, {})
+        return figures
 
 
 def power_document(power: Power) -> Iterator[Block]:
     """The chances of the labels, the sizes that were asked for, and what it all assumes."""
     yield Heading("How often each label would be given", 1)
-    for subject in _subjects(power):
-        yield _main_table(power, subject)
+    for topic in _topics(power):
+        yield _main_table(power, topic)
     yield from map(Paragraph, power["caveats"])
     yield from _how_to_read(power)
     yield _simulation_error(power["by_icc"])
@@ -29,8 +45,8 @@ def power_document(power: Power) -> Iterator[Block]:
         yield Bullets(never)
     if power["sweep"]:
         yield Heading("By number of scenarios")
-        for subject in _subjects(power):
-            yield _sweep_table(power["sweep"], subject)
+        for topic in _topics(power):
+            yield _sweep_table(power["sweep"], topic)
         yield _simulation_error([column for size in power["sweep"] for column in size["by_icc"]])
     if power["targets"]:
         yield from _targets(power)
@@ -39,36 +55,26 @@ def power_document(power: Power) -> Iterator[Block]:
     yield Bullets(power["assumptions"])
 
 
-def _subjects(power: Power) -> Iterator[Subject]:
+def _topics(power: Power) -> Iterator[_Topic]:
     for name in power["labels"]:
         models = [model for model, classifications in power["models"].items() if name in classifications]
         for model in models if len(models) > 1 else [None]:
-            yield model, name
-
-
-def _figures(found: Json, subject: Subject) -> Json:
-    model, name = subject
-    figures: Json = (found["labels"] if model is None else found["models"][model]).get(name, {})
-    return figures
-
-
-def _title(subject: Subject) -> str:
-    return ", ".join(filter(None, subject))
+            yield _Topic(model, name)
 
 
 def _labels(columns: Sequence[Mapping[str, float]]) -> list[str]:
     return list(dict.fromkeys(label for column in columns for label in column))
 
 
-def _main_table(power: Power, subject: Subject) -> Table:
-    columns = [_figures(column, subject) for column in power["by_icc"]]
+def _main_table(power: Power, topic: _Topic) -> Table:
+    columns = [topic.figures_in(column) for column in power["by_icc"]]
     rows = [[label, *(_chance(column.get(label, 0)) for column in columns)] for label in _labels(columns)]
     if not power["pilot"]:
-        return Table([_title(subject), *(f"ICC {column['icc']:g}" for column in power["by_icc"])], rows)
-    ranges = _figures(power["pilot"], subject)
+        return Table([topic.title, *(f"ICC {column['icc']:g}" for column in power["by_icc"])], rows)
+    ranges = topic.figures_in(power["pilot"])
     for row in rows:
         row.append(f"{_chance(ranges[row[0]]['low'])} to {_chance(ranges[row[0]]['high'])}")
-    return Table([_title(subject), "Probability", "Plausible range"], rows)
+    return Table([topic.title, "Probability", "Plausible range"], rows)
 
 
 def _how_to_read(power: Power) -> Iterator[Block]:
@@ -81,15 +87,15 @@ def _how_to_read(power: Power) -> Iterator[Block]:
         yield Paragraph("The higher the ICC, the more the scenarios differ. Plan for the least favourable column.")
 
 
-def _sweep_table(sweep: Sequence[Json], subject: Subject) -> Table:
+def _sweep_table(sweep: Sequence[Json], topic: _Topic) -> Table:
     iccs = [column["icc"] for column in sweep[0]["by_icc"]]
     names_icc = len(iccs) > 1
     rows = []
-    for label in _labels([_figures(column, subject) for size in sweep for column in size["by_icc"]]):
+    for label in _labels([topic.figures_in(column) for size in sweep for column in size["by_icc"]]):
         for place, icc in enumerate(iccs):
-            chances = [_chance(_figures(size["by_icc"][place], subject).get(label, 0)) for size in sweep]
+            chances = [_chance(topic.figures_in(size["by_icc"][place]).get(label, 0)) for size in sweep]
             rows.append([label, f"{icc:g}", *chances] if names_icc else [label, *chances])
-    naming = [_title(subject), "ICC"][: 1 + names_icc]
+    naming = [topic.title, "ICC"] if names_icc else [topic.title]
     return Table([*naming, *(f"{size['scenarios']:,}" for size in sweep)], rows, naming_columns=len(naming))
 
 

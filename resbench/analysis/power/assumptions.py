@@ -25,6 +25,11 @@ class Quantity(ABC):
     def name(self) -> str:
         """As the list of assumptions words it."""
 
+    @property
+    def noun(self) -> str:
+        """Its name within a sentence."""
+        return self.name[0].lower() + self.name[1:]
+
     @abstractmethod
     def concerns(self, turn: Turn) -> bool:
         """Whether this turn can have it."""
@@ -74,7 +79,8 @@ class Option(Choice):
 
     @property
     def name(self) -> str:
-        return f"The chance that {self.turn} is {'scenario.' * self.is_field}{self.option}"
+        option = f"scenario.{self.option}" if self.is_field else self.option
+        return f"The chance that {self.turn} is {option}"
 
     def concerns(self, turn: Turn) -> bool:
         return turn.name == self.turn
@@ -123,7 +129,7 @@ class MeanAnswer(Quantity):
         return float(answer) if isinstance(answer, NUMBERS) else None
 
 
-Levels = Mapping[Quantity, float]  # the average of each, for one model in one condition
+Averages = Mapping[Quantity, float]  # the average of each, for one model in one condition
 
 
 class Assumptions:
@@ -154,34 +160,32 @@ class Assumptions:
         """Whether some value is for one model only."""
         return any(model for given in self._given.values() for model, _ in given)
 
-    def levels(self, model: str, condition: int) -> Levels:
+    def averages(self, model: str, condition: int) -> Averages:
         """What holds for one model in one condition."""
         name = self._conditions[condition]
-        levels = {}
+        averages = {}
         for quantity, given in self._given.items():
             keys = [key for key in ((model, name), (None, name), (model, "*"), (None, "*")) if key in given]
             if keys and self._has(quantity, condition):
-                levels[quantity] = given[keys[0]]
-        return levels
+                averages[quantity] = given[keys[0]]
+        return averages
 
     def require_all(self, model: str) -> None:
         """Refuses a condition that lacks a value which others have, or an accuracy where nothing replaces it."""
         for number, condition in enumerate(self._conditions):
-            levels = self.levels(model, number)
+            averages = self.averages(model, number)
             for quantity in self._given:
-                if quantity not in levels and not isinstance(quantity, Accuracy) and self._has(quantity, number):
-                    raise UsageError(
-                        f"--assume: {_lower(quantity.name)} is not given for {condition}; add it, or use *"
-                    )
+                if quantity not in averages and not isinstance(quantity, Accuracy) and self._has(quantity, number):
+                    raise UsageError(f"--assume: {quantity.noun} is not given for {condition}; add it, or use *")
             for turn in self._turns(number):
-                if turn.ideal and not any(isinstance(each, Choice) and each.concerns(turn) for each in levels):
+                if turn.ideal and not any(isinstance(each, Choice) and each.concerns(turn) for each in averages):
                     raise UsageError(f"add --assume {condition}=ACCURACY, or '*=ACCURACY' for all the rest")
 
     def sentences(self, model: str, names_model: bool) -> list[str]:
         """What is assumed of one model."""
         stated: dict[Quantity, list[str]] = {}
         for number, condition in enumerate(self._conditions):
-            for quantity, value in self.levels(model, number).items():
+            for quantity, value in self.averages(model, number).items():
                 stated.setdefault(quantity, []).append(f"{condition} {value:g}")
         owner = f" of {model}" if names_model else ""
         return [f"{quantity.name}{owner}: {', '.join(values)}." for quantity, values in stated.items()]
@@ -214,9 +218,8 @@ class Assumptions:
             raise UsageError(f"--assume {key}: '{name}' has no list of options; run a pilot, and use --like RUN")
         fields = protocol.scenarios.fields()
         if options and option not in (*options, *fields):
-            raise UsageError(
-                f"--assume {key}: '{name}' has no option '{option}'; {suggest(option, [*options, *fields])}"
-            )
+            fix = suggest(option, [*options, *fields])
+            raise UsageError(f"--assume {key}: '{name}' has no option '{option}'; {fix}")
         return Option(name, option, is_field=option in fields and option not in options)
 
     def _check_value(self, key: str, quantity: Quantity, value: float, condition: str) -> None:
@@ -228,7 +231,3 @@ class Assumptions:
                 raise UsageError(f"--assume {key}: no turn has an ideal; write {forms}, or use --like RUN")
         elif condition != "*" and not self._has(quantity, self._conditions.index(condition)):
             raise UsageError(f"--assume {key}: {condition} has no such turn")
-
-
-def _lower(name: str) -> str:
-    return name[0].lower() + name[1:]

@@ -7,7 +7,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from resbench.analysis.power.assumptions import Accuracy, Choice, Levels, Option, ToolUse
+from resbench.analysis.power.assumptions import Accuracy, Averages, Choice, Option, ToolUse
 from resbench.plan.conversation import Conversation
 from resbench.plan.readings import Reply
 from resbench.plan.steps import Step
@@ -18,7 +18,7 @@ from resbench.protocol.presentation import Tool
 _LEADS = (0.5, 1.5, 2.5)  # of the chosen option's log-probability
 
 
-class Outcomes:
+class ReplyChances:
     """The replies that a call may get, with their chances."""
 
     __slots__ = ("chances", "replies", "varies_by_scenario")
@@ -30,88 +30,93 @@ class Outcomes:
         self.varies_by_scenario = varies_by_scenario
 
     @staticmethod
-    def any_of(*replies: Reply) -> Outcomes:
+    def any_of(*replies: Reply) -> ReplyChances:
         """These replies, each as likely."""
-        return Outcomes([(reply, 1 / len(replies)) for reply in replies])
+        return ReplyChances([(reply, 1 / len(replies)) for reply in replies])
 
     def scaled(self, share: float) -> list[tuple[Reply, float]]:
         """The replies, with chances that add up to `share`."""
         return [(reply, chance * share) for reply, chance in zip(self.replies, self.chances, strict=True)]
 
 
-Behaviour = Callable[[Conversation, Step, int], Outcomes]  # also takes the set's number in the pool
+Behaviour = Callable[[Conversation, Step, int], ReplyChances]  # also takes the set's number in the pool
 
 
-def any_answer(step: Step) -> Outcomes:
+def any_answer(step: Step) -> ReplyChances:
     """A valid answer at random."""
     answer = step.turn.answer
     leads = _LEADS if answer.logprobs else (1,)
-    return Outcomes.any_of(*(saying(step, value, lead) for value in answer.spread(step.space) for lead in leads))
+    return ReplyChances.any_of(*(saying(step, value, lead) for value in answer.spread(step.space) for lead in leads))
 
 
-def any_answer_but(step: Step, unwanted: Sequence[Any]) -> Outcomes:
+def any_answer_but(step: Step, unwanted: Sequence[Any]) -> ReplyChances:
     """Any other answer or, if there is none, an invalid reply."""
     is_same = step.turn.answer.is_correct
     others = [each for each in possible_answers(step) if not any(is_same(each, one) for one in unwanted)]
-    return Outcomes.any_of(*[saying(step, each) for each in others] or [invalid_answer(step)])
+    if not others:
+        return ReplyChances.any_of(invalid_answer(step))
+    return ReplyChances.any_of(*(saying(step, each) for each in others))
 
 
-def with_calls(step: Step, tools: Sequence[Tool], answers: Outcomes) -> Outcomes:
+def with_calls(step: Step, tools: Sequence[Tool], answers: ReplyChances) -> ReplyChances:
     """A reply that calls these tools. If one ends the turn, the reply brings an answer along."""
     if not tools:
         return answers
     calls = calling(step, sorted(tools, key=lambda tool: tool.ends))
     if not any(tool.ends for tool in tools):
-        return Outcomes.any_of(calls)
-    return Outcomes([(with_text(calls, answer), chance) for answer, chance in answers.scaled(1)])
+        return ReplyChances.any_of(calls)
+    return ReplyChances([(with_text(calls, answer), chance) for answer, chance in answers.scaled(1)])
 
 
-def at_random(conversation: Conversation, step: Step, _: int) -> Outcomes:
+def at_random(conversation: Conversation, step: Step, _: int) -> ReplyChances:
     """Any valid answer. Where there are tools, it is as likely to call each of them first as to call none."""
     answers = any_answer(step)
     choices = [[], *([tool] for tool in step.tools if not step.taken)]
-    return Outcomes([pair for tools in choices for pair in with_calls(step, tools, answers).scaled(1 / len(choices))])
+    pairs = []
+    for tools in choices:
+        pairs += with_calls(step, tools, answers).scaled(1 / len(choices))
+    return ReplyChances(pairs)
 
 
-def always_first(conversation: Conversation, step: Step, _: int) -> Outcomes:
+def always_first(conversation: Conversation, step: Step, _: int) -> ReplyChances:
     """The first option, after the first tool."""
-    return Outcomes.any_of(first_answer(step))
+    return ReplyChances.any_of(first_answer(step))
 
 
 def always_ideal_of(condition: int) -> Behaviour:
     """Answers as would be right in one condition, whichever it is in."""
 
-    def behave(conversation: Conversation, step: Step, _: int) -> Outcomes:
+    def behave(conversation: Conversation, step: Step, _: int) -> ReplyChances:
         cell = conversation.cell
         theirs = conversation.plan.rendering.steps(condition, cell.scenario, cell.repeat)
         ideal = next((each.ideal for each in theirs if each.turn is step.turn), None)
         if cell.condition == condition:
             ideal = step.ideal  # in a loop it is known only now
-        return Outcomes.any_of(first_answer(step) if ideal is None else saying(step, ideal))
+        return ReplyChances.any_of(first_answer(step) if ideal is None else saying(step, ideal))
 
     return behave
 
 
-def as_assumed(levels: Sequence[Levels]) -> Behaviour:
+def as_assumed(averages: Sequence[Averages]) -> Behaviour:
     """Answers and calls tools as often as is assumed for each condition."""
 
-    def behave(conversation: Conversation, step: Step, _: int) -> Outcomes:
-        assumed = levels[conversation.cell.condition]
+    def behave(conversation: Conversation, step: Step, _: int) -> ReplyChances:
+        assumed = averages[conversation.cell.condition]
         answers = _assumed_answers(conversation, step, assumed)
         tools = [tool for tool in step.tools if ToolUse(tool.name) in assumed and not step.taken]
         if not tools:
             return answers
+        chances = [assumed[ToolUse(tool.name)] for tool in tools]
         pairs = []
         for picks in itertools.product((True, False), repeat=len(tools)):
-            chances = [assumed[ToolUse(tool.name)] for tool in tools]
             chance = math.prod(each if is_picked else 1 - each for each, is_picked in zip(chances, picks, strict=True))
             pairs += with_calls(step, list(itertools.compress(tools, picks)), answers).scaled(chance)
-        return Outcomes(pairs, varies_by_scenario=True)
+        return ReplyChances(pairs, varies_by_scenario=True)
 
     return behave
 
 
-def _assumed_answers(conversation: Conversation, step: Step, assumed: Levels) -> Outcomes:
+def _assumed_answers(conversation: Conversation, step: Step, assumed: Averages) -> ReplyChances:
     choices: list[Choice] = [each for each in assumed if isinstance(each, Option) and each.concerns(step.turn)]
     scope = conversation.plan.scope(conversation.cell) if choices else {}
     if not choices and Accuracy() in assumed:
@@ -125,4 +130,4 @@ def _assumed_answers(conversation: Conversation, step: Step, assumed: Levels) ->
         raise UsageError(f"--assume: the chances of the options of '{step.turn.name}' add up to more than 1")
     pairs = [(saying(step, answer), chance) for answer, chance in wanted]
     others = any_answer_but(step, [answer for answer, _ in wanted])
-    return Outcomes([*pairs, *others.scaled(rest)], varies_by_scenario=True)
+    return ReplyChances([*pairs, *others.scaled(rest)], varies_by_scenario=True)

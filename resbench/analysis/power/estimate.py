@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypedDict
 
-from resbench.analysis.dependencies import MetricReference, labels_need_draws, references_behind, references_in
+from resbench.analysis.dependencies import labels_need_draws, references_behind, rule_references
 from resbench.analysis.power import behaviours
-from resbench.analysis.power.layout import Layout
 from resbench.analysis.power.pilot import Pilot
 from resbench.analysis.power.population import Population, Subject, has_fixed_scenarios, sampled_unit
-from resbench.analysis.power.simulation import BOOTSTRAP_DRAWS, Budget, Chances, Simulation, Tally
+from resbench.analysis.power.simulation import BOOTSTRAP_DRAWS, Budget, Simulation
 from resbench.analysis.power.sources import assumed_population, caveats, pilot_population
+from resbench.analysis.power.tally import Chances, Layout, Tally
 from resbench.analysis.power.target import outcome_named, smallest_size
 from resbench.analysis.power.uncertainty import pilot_ranges
 from resbench.plan.plan import Plan
@@ -21,8 +21,7 @@ from resbench.protocol.design import MAX_CELLS
 from resbench.protocol.model import Protocol
 from resbench.text import Json, listing
 
-ICCS = (0.0, 0.3, 0.6)
-
+_ICCS = (0.0, 0.3, 0.6)
 _EFFORT = 3_000_000  # a few seconds
 _LEAST_STUDIES = 100
 _MOST_RESPONDERS = 24
@@ -86,12 +85,8 @@ def check_options(protocol: Protocol, options: PowerOptions, has_pilot: bool) ->
 
 
 def _counts_in_rules(protocol: Protocol) -> list[str]:
-    scoring = protocol.scoring
-    named: list[MetricReference] = []
-    for scheme in (scoring.each_model, scoring.across_models):
-        for rule in scheme.rule_expressions:
-            named += references_in(scoring, scheme, rule)
-    read = dict.fromkeys(reference.metric for reference in references_behind(scoring, named))
+    behind = references_behind(protocol.scoring, rule_references(protocol.scoring))
+    read = dict.fromkeys(reference.metric for reference in behind)
     return [metric.name for metric in read if metric.measure.value_is == "count"]
 
 
@@ -149,7 +144,7 @@ def _iccs(protocol: Protocol, options: PowerOptions, pilot: Pilot | None) -> Seq
     if options.icc is not None:
         return [options.icc]
     # Where the scenarios are all there is, what is assumed is assumed of them.
-    return ICCS[:1] if has_fixed_scenarios(protocol.scoring) else ICCS
+    return _ICCS[:1] if has_fixed_scenarios(protocol.scoring) else _ICCS
 
 
 def _general_assumptions(protocol: Protocol, options: PowerOptions, iccs: Sequence[float | None]) -> list[str]:

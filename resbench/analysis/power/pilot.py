@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from resbench.analysis.power.behaviours import Outcomes, any_answer, any_answer_but
+from resbench.analysis.power.behaviours import ReplyChances, any_answer, any_answer_but
 from resbench.analysis.power.population import Pool, Population, SetPlace, Subject
 from resbench.analysis.row_names import check_row_names
 from resbench.plan.conversation import Conversation
@@ -18,7 +18,7 @@ from resbench.plan.synthetic import invalid_answer, no_answer, saying
 from resbench.problems import Problems, UsageError, suggest
 from resbench.protocol.model import Protocol
 
-Course = Mapping[tuple[str, int | None], Exchange]  # by turn and round
+Exchanges = Mapping[tuple[str, int | None], Exchange]  # by turn and round
 
 
 @dataclass(frozen=True)
@@ -30,13 +30,14 @@ class Pilot:
     standing: str
 
 
-class Casting:
+class PilotCells:
     """Which of the pilot's cells stands for each cell that is played."""
 
     def __init__(self, plan: Plan, pilot: Pilot, mapping: Mapping[str, str]) -> None:
         """The pilot's own cells are played if it has the protocol's conditions. If not, the protocol's are."""
-        names = [{condition.name for condition in each.protocol.conditions} for each in (plan, pilot.plan)]
-        is_mapped = bool(mapping) or names[0] < names[1]
+        new = {condition.name for condition in plan.protocol.conditions}
+        old = {condition.name for condition in pilot.plan.protocol.conditions}
+        is_mapped = bool(mapping) or new < old
         self.pilot = pilot
         self.plan = plan if is_mapped else pilot.plan
         self._protocol = plan.protocol
@@ -149,18 +150,18 @@ def _check_names(protocol: Protocol, pilot: Plan) -> None:
             raise UsageError(f"that run has no condition '{condition.name}'; add --map {condition.name}=OLD")
 
 
-class Recorded:
+class RecordedBehaviour:
     """Answers as one of the pilot's models did."""
 
-    def __init__(self, casting: Casting, model: int) -> None:
-        self._casting = casting
+    def __init__(self, cells: PilotCells, model: int) -> None:
+        self._cells = cells
         self._model = model
-        self._courses: dict[tuple[int, int], Course] = {}
+        self._courses: dict[tuple[int, int], Exchanges] = {}
 
-    def course(self, condition: int, set_number: int) -> Course:
+    def course(self, condition: int, set_number: int) -> Exchanges:
         """The turns that were put to a model in the cell that stands for this one."""
         if (condition, set_number) not in self._courses:
-            conversation = self._casting.conversation(self._model, condition, set_number)
+            conversation = self._cells.conversation(self._model, condition, set_number)
             asked = [each for each in conversation.exchanges if not each.result.scripted] if conversation else []
             self._courses[condition, set_number] = {(each.step.turn.name, each.round): each for each in asked}
         return self._courses[condition, set_number]
@@ -170,18 +171,18 @@ class Recorded:
         course = self.course(conversation.cell.condition, set_number)
         return course.get((step.turn.name, conversation.course[-1].round))
 
-    def __call__(self, conversation: Conversation, step: Step, set_number: int) -> Outcomes:
+    def __call__(self, conversation: Conversation, step: Step, set_number: int) -> ReplyChances:
         exchange = self.exchange(conversation, step, set_number)
         if exchange is None:
             # Another reply may have led to a turn that the recorded conversation never reached.
             was_run = self.course(conversation.cell.condition, set_number)
-            return any_answer(step) if was_run else Outcomes.any_of(no_answer(step))
+            return any_answer(step) if was_run else ReplyChances.any_of(no_answer(step))
         if step.taken < len(exchange.replies) and _follows(conversation, exchange):
             reply = exchange.replies[step.taken]
             if exchange.step.turn is step.turn and exchange.step.spelling == step.spelling:
-                return Outcomes.any_of(reply)
+                return ReplyChances.any_of(reply)
             if exchange.step.spelling == step.spelling or step.taken < len(exchange.tool_runs):
-                return Outcomes.any_of(reply._replace(turn=step.turn.number, steering=None))
+                return ReplyChances.any_of(reply._replace(turn=step.turn.number, steering=None))
         return restated(exchange, step)
 
 
@@ -191,14 +192,14 @@ def _follows(conversation: Conversation, exchange: Exchange) -> bool:
     return all(ours.parts is theirs.parts for ours, theirs in pairs)
 
 
-def restated(exchange: Exchange, step: Step) -> Outcomes:
+def restated(exchange: Exchange, step: Step) -> ReplyChances:
     """The recorded answer, for a step with other options or another ideal. A right answer stays right."""
     result = exchange.result
     answer = step.turn.answer
     if not result.answered:
-        return Outcomes.any_of(no_answer(step))
+        return ReplyChances.any_of(no_answer(step))
     if not result.valid:
-        return Outcomes.any_of(invalid_answer(step))
+        return ReplyChances.any_of(invalid_answer(step))
     value = result.answer
     if answer.picks_an_option and value not in step.options and value in exchange.step.options:
         value = step.options[exchange.step.options.index(value) % len(step.options)]
@@ -207,4 +208,4 @@ def restated(exchange: Exchange, step: Step) -> Outcomes:
     elif step.ideal is not None and result.correct is False and answer.is_correct(value, step.ideal):
         return any_answer_but(step, [step.ideal])
     reply = saying(step, value, abs(result.margin or 1))
-    return Outcomes.any_of(reply._replace(input_tokens=result.input_tokens, output_tokens=result.output_tokens))
+    return ReplyChances.any_of(reply._replace(input_tokens=result.input_tokens, output_tokens=result.output_tokens))

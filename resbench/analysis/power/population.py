@@ -109,6 +109,7 @@ class Pool:
         return Draw(self._sets[places].reshape(studies, -1), clusters)
 
     def _draw_scenarios(self, studies: int, wanted: int, random: np.random.RandomState) -> tuple[Ints, Ints]:
+        """For each study, its scenarios, and which of its picks of a cluster brought each."""
         count = len(self.clusters)
         if self.is_pilot and not self.has_fixed_scenarios:
             picks = random.randint(count, size=(studies, wanted))
@@ -119,6 +120,7 @@ class Pool:
             picks = order[:, np.arange(wanted) % count]
         if count == len(self.scenarios):
             return picks, np.broadcast_to(np.arange(wanted), picks.shape)
+        # Each cluster that was picked fills as many of the study's places as it has scenarios.
         sizes = np.array([len(cluster) for cluster in self.clusters])
         slots = np.array([np.repeat(np.arange(wanted), sizes[line])[:wanted] for line in picks])
         firsts = np.take_along_axis(sizes[picks].cumsum(axis=1) - sizes[picks], slots, axis=1)

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +12,9 @@ import numpy as np
 from resbench.analysis.dependencies import label_metrics, labels_read_units
 from resbench.analysis.effort import Allowance
 from resbench.analysis.estimation import Estimation
+from resbench.analysis.evaluation import Evaluation
 from resbench.analysis.power.population import Population, Size, Subject, sampled_unit
+from resbench.analysis.power.tally import Outcome, Tally
 from resbench.analysis.power.tree import Difficulty, ReplyTree, SetPlayer
 from resbench.analysis.scorer import Scorer, sources_for_labels
 from resbench.analysis.tabulation import ScoredSets
@@ -23,40 +24,15 @@ from resbench.plan.conversation import Conversation
 from resbench.protocol.model import Protocol
 
 BOOTSTRAP_DRAWS = 1000
-MOST_STUDIES = 20_000
-SHARED_DIFFICULTY = 0.5  # of a scenario's variance; the rest is its own in each condition
 
+_MOST_STUDIES = 20_000
+_SHARED_DIFFICULTY = 0.5  # of a scenario's variance; the rest is its own in each condition
 _FIRST_BATCH = 25
 _LARGEST_BATCH = 500
+_EFFORT_OF_A_BATCH = 100_000
 _MOST_CELLS_AT_ONCE = 200_000
 _MOST_CALLS_KEPT = 300_000
 _MOST_SETS_REMEMBERED = 200
-
-Chances = dict[str, dict[str, float]]  # classification, label
-Outcome = tuple[str | None, str, str]  # a model or None for all, a classification and a label
-
-
-@dataclass
-class Tally:
-    """How often each label was given."""
-
-    studies: int = 0
-    counts: Counter[Outcome] = field(default_factory=Counter)
-
-    def add(self, outcomes: Sequence[Outcome]) -> None:
-        """Counts one more study."""
-        self.studies += 1
-        self.counts.update(outcomes)
-
-    def chance(self, outcome: Outcome) -> float:
-        """The share of studies that gave this label."""
-        return self.counts[outcome] / self.studies
-
-    @property
-    def error(self) -> float:
-        """The largest standard error of any chance."""
-        variances = [chance * (1 - chance) for chance in map(self.chance, self.counts)]
-        return math.sqrt(max([*variances, 1 / self.studies]) / self.studies)
 
 
 @dataclass(frozen=True)
@@ -64,7 +40,7 @@ class Budget:
     """How many studies to simulate: at least `least`, and then up to `most` while the effort lasts."""
 
     least: int
-    most: int = MOST_STUDIES
+    most: int = _MOST_STUDIES
     effort: float = 0
 
     @staticmethod
@@ -85,8 +61,9 @@ class Simulation:
         self._estimation = Estimation(self._scorer, label_metrics(protocol.scoring), BOOTSTRAP_DRAWS)
         self._unit = sampled_unit(protocol.scoring)
         self._compares = bool(protocol.scoring.across_models.classifications) and len(population.subjects) > 1
+        self._reads_units = labels_read_units(protocol.scoring)
         self._players: dict[str, tuple[Subject, SetPlayer]] = {}
-        self._known: dict[object, list[Outcome]] = {}
+        self._known: dict[tuple[int, bytes], list[Outcome]] = {}  # by a study's repeats and patterns
         self.effort = self._estimation.effort
 
     @property
@@ -100,11 +77,15 @@ class Simulation:
         """Every label that a rule or the gate can give, in the protocol's order."""
         scoring = self.protocol.scoring
         gate = [scoring.gate.label] if scoring.gate else []
+        owners: list[str | None] = list(self.population.subjects)
+        if self._compares:
+            owners.append(None)
         outcomes: list[Outcome] = []
-        for owner in (*self.population.subjects, *[None] * self._compares):
+        for owner in owners:
             scheme = scoring.across_models if owner is None else scoring.each_model
             for name, rules in scheme.classifications.items():
-                outcomes += [(owner, name, label) for label in (*(rule.label for rule in rules), *gate)]
+                labels = [rule.label for rule in rules]
+                outcomes += [Outcome(owner, name, label) for label in (*labels, *gate)]
         return list(dict.fromkeys(outcomes))
 
     def run(self, size: Size, icc: float, budget: Budget, population: Population | None = None) -> Tally:
@@ -123,8 +104,6 @@ class Simulation:
         """The labels of one simulated study after another."""
         population = population or self.population
         cells = size.scenarios * size.repeats * len(population.plan.protocol.conditions)
-        scenarios, repeats = np.indices(size).reshape(2, -1)
-        layout = ScoredSets({}, scenarios, repeats + 1, copied=self._unit)
         done = 0
         batch = min(_FIRST_BATCH, budget.least)
         while done < budget.most:
@@ -135,18 +114,19 @@ class Simulation:
             played = self._play(population, draw.sets, clusters, icc)
             played = {name: self._in_order(patterns, size) for name, patterns in played.items()}
             cost_of_one = (self.effort.spent - before) / batch
-            for study in range(batch):
-                yield self._labels({name: each[study] for name, each in played.items()}, layout, clusters[study])
+            yield from self._labels(played, size, clusters)
             done += batch
             # What is played is wasted if the effort ends within its batch, so a costly batch stays small.
-            batch = min(2 * batch, _LARGEST_BATCH, max(_FIRST_BATCH, int(100_000 / (1 + cost_of_one))))
+            affordable = max(_FIRST_BATCH, int(_EFFORT_OF_A_BATCH / (1 + cost_of_one)))
+            batch = min(2 * batch, _LARGEST_BATCH, affordable)
 
     def _play(self, population: Population, sets: Ints, clusters: Ints, icc: float) -> dict[str, Ints]:
         """For each model, the pattern of each study's sets in each source."""
         played = {}
         for name, subject in population.subjects.items():
             own_icc = icc if subject.icc is None else subject.icc
-            difficulty = Difficulty(self._difficulties(clusters) if own_icc else np.zeros(0), own_icc)
+            scores = self._difficulties(clusters) if own_icc else np.zeros(0)
+            difficulty = Difficulty(scores, own_icc)
             patterns = self._player(name, subject).play(sets.ravel(), difficulty, self.random)
             played[name] = patterns.reshape(*sets.shape, patterns.shape[1])
             self.effort.spend(sets.size / 4)
@@ -157,8 +137,9 @@ class Simulation:
         shape = (len(clusters), int(clusters.max()) + 1)
         shared = self.random.standard_normal((*shape, 1))
         own = self.random.standard_normal((*shape, len(self.population.plan.protocol.conditions)))
-        scores = math.sqrt(SHARED_DIFFICULTY) * shared + math.sqrt(1 - SHARED_DIFFICULTY) * own
-        return np.asarray(scores[np.arange(len(clusters))[:, None], clusters]).ravel()
+        scores = math.sqrt(_SHARED_DIFFICULTY) * shared + math.sqrt(1 - _SHARED_DIFFICULTY) * own
+        places = clusters + shape[1] * np.arange(len(clusters))[:, None]
+        return np.asarray(scores.reshape(-1, own.shape[2]).take(places, axis=0)).ravel()
 
     def _player(self, name: str, subject: Subject) -> SetPlayer:
         known, player = self._players.get(name, (None, None))
@@ -194,31 +175,37 @@ class Simulation:
 
     def _in_order(self, patterns: Ints, size: Size) -> Ints:
         """Sorts each study's sets as far as that cannot change a label, so that equal studies look alike."""
-        if not labels_read_units(self.protocol.scoring):
+        if not self._reads_units:
             return np.sort(patterns, axis=1)
         if size.repeats > 1 or self._unit or self._compares or not self._scorer.sources:
             return patterns
         order = np.lexsort(np.moveaxis(patterns, 2, 0))
         return np.take_along_axis(patterns, order[:, :, None], axis=1)
 
-    def _labels(self, played: Mapping[str, Ints], layout: ScoredSets, clusters: Ints) -> list[Outcome]:
-        """The labels of one study. Yes/no answers give the same study again and again, so small ones are kept."""
-        self.effort.spend(10)
-        if self._unit:
-            return self._evaluate(played, replace(layout, copies=clusters))
-        if len(clusters) > _MOST_SETS_REMEMBERED:
-            return self._evaluate(played, layout)
-        key = (int(layout.repeats[-1]), *(patterns.tobytes() for patterns in played.values()))
-        if key not in self._known:
-            if len(self._known) > MOST_STUDIES:
-                self._known.clear()
-            self._known[key] = self._evaluate(played, layout)
-        return self._known[key]
+    def _labels(self, played: Mapping[str, Ints], size: Size, clusters: Ints) -> Iterator[list[Outcome]]:
+        """The labels of each study. Yes/no answers give the same study again and again, so small ones are kept."""
+        scenarios, repeats = np.indices(size).reshape(2, -1)
+        sets = ScoredSets({}, scenarios, repeats + 1, copied=self._unit)
+        are_kept = not self._unit and len(scenarios) <= _MOST_SETS_REMEMBERED
+        for study, patterns in enumerate(np.concatenate(list(played.values()), axis=1)):
+            self.effort.spend(10)
+            if not are_kept:
+                copies = clusters[study] if self._unit else None
+                yield self._evaluate(played, study, replace(sets, copies=copies))
+                continue
+            key = size.repeats, patterns.tobytes()
+            if key not in self._known:
+                if len(self._known) > _MOST_STUDIES:
+                    self._known.clear()
+                self._known[key] = self._evaluate(played, study, sets)
+            yield self._known[key]
 
-    def _evaluate(self, played: Mapping[str, Ints], layout: ScoredSets) -> list[Outcome]:
+    def _evaluate(self, played: Mapping[str, Ints], study: int, sets: ScoredSets) -> list[Outcome]:
         models = {}
         for name, patterns in played.items():
-            models[name] = replace(layout, patterns=dict(zip(self._scorer.sources, patterns.T, strict=True)))
-        study = self._estimation.evaluate(models)
-        owners = [*study.models.values(), *([study.across] if self._compares else [])]
-        return [(owner.model, name, label) for owner in owners for name, label in owner.labels().items()]
+            models[name] = replace(sets, patterns=dict(zip(self._scorer.sources, patterns[study].T, strict=True)))
+        evaluation = self._estimation.evaluate(models)
+        owners: list[Evaluation] = list(evaluation.models.values())
+        if self._compares:
+            owners.append(evaluation.across)
+        return [Outcome(owner.model, name, label) for owner in owners for name, label in owner.labels().items()]

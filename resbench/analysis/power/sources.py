@@ -8,9 +8,9 @@ from dataclasses import replace
 from resbench.analysis.dependencies import models_named
 from resbench.analysis.power.assumptions import Assumptions, MeanAnswer, Option
 from resbench.analysis.power.behaviours import as_assumed
-from resbench.analysis.power.pilot import Casting, Pilot, Recorded
+from resbench.analysis.power.pilot import Pilot, PilotCells, RecordedBehaviour
 from resbench.analysis.power.population import Pool, Population, Subject, sampled_unit
-from resbench.analysis.power.shifts import Shifted
+from resbench.analysis.power.shifts import ShiftedBehaviour
 from resbench.analysis.readings import course_paths, readings_in, turns_meant
 from resbench.analysis.scorer import sources_for_labels
 from resbench.expressions import Expression
@@ -39,8 +39,8 @@ def assumed_population(plan: Plan, assume: Mapping[str, float]) -> tuple[Populat
     sentences = []
     for number, model in enumerate(models if differ else models[:1]):
         assumptions.require_all(model)
-        levels = [assumptions.levels(model, condition) for condition in range(len(protocol.conditions))]
-        subjects[model] = Subject(number, as_assumed(levels))
+        averages = [assumptions.averages(model, condition) for condition in range(len(protocol.conditions))]
+        subjects[model] = Subject(number, as_assumed(averages))
         sentences += assumptions.sentences(model, names_model=differ)
     sentences.append("The other answers are equally likely. A turn with nothing assumed gets a valid answer at random.")
     if protocol.presentation.tools:
@@ -85,53 +85,54 @@ def pilot_population(
     plan: Plan, pilot: Pilot, mapping: Mapping[str, str], assume: Mapping[str, float]
 ) -> tuple[Population, list[str]]:
     """The models of an earlier run, with their replies changed as far as `assume` asks."""
-    casting = Casting(plan, pilot, mapping)
-    last_model = len(casting.plan.protocol.models) - 1
-    recorded = {model.name: Recorded(casting, number) for number, model in enumerate(pilot.plan.protocol.models)}
+    cells = PilotCells(plan, pilot, mapping)
+    last_model = len(cells.plan.protocol.models) - 1
+    recorded = {model.name: RecordedBehaviour(cells, number) for number, model in enumerate(pilot.plan.protocol.models)}
     subjects = {name: Subject(min(number, last_model), each) for number, (name, each) in enumerate(recorded.items())}
-    population = casting.population(subjects)
-    sentences = _pilot_sentences(plan.protocol, casting, mapping)
+    population = cells.population(subjects)
+    sentences = _pilot_sentences(plan.protocol, cells, mapping)
     if absent := [name for name in models_named(plan.protocol.scoring) if name not in subjects]:
         sentences.append(f"That run has no model {listing(absent)}, so models cannot be compared.")
     if not assume:
         return population, sentences
-    assumptions = Assumptions(casting.plan, list(subjects), assume)
+    assumptions = Assumptions(cells.plan, list(subjects), assume)
 
     def refit(pool: Pool) -> dict[str, Subject]:
         shifted = {}
         for name, subject in subjects.items():
-            levels = [assumptions.levels(name, condition) for condition in range(len(casting.conditions))]
-            behaviour = Shifted(recorded[name], levels, population, pool)
+            averages = [assumptions.averages(name, condition) for condition in range(len(cells.conditions))]
+            behaviour = ShiftedBehaviour(recorded[name], averages, population, pool)
             shifted[name] = Subject(subject.model, behaviour, behaviour.icc)
         return shifted
 
-    for name in list(subjects)[: None if assumptions.names_a_model else 1]:
+    names = list(subjects)
+    for name in names if assumptions.names_a_model else names[:1]:
         sentences += assumptions.sentences(name, assumptions.names_a_model)
     sentences.append("As few replies are changed as will give these values. The rest are as that run has them.")
     return replace(population, subjects=refit(population.pool), refit=refit), sentences
 
 
-def _pilot_sentences(protocol: Protocol, casting: Casting, mapping: Mapping[str, str]) -> list[str]:
+def _pilot_sentences(protocol: Protocol, cells: PilotCells, mapping: Mapping[str, str]) -> list[str]:
     unit = sampled_unit(protocol.scoring)
-    pool = casting.pool
+    pool = cells.pool
     noun = "repeat" if pool.has_fixed_scenarios else "scenario"
     drawn = f"{counted(pool.units, 'value')} of {unit.name}" if unit else counted(pool.units, noun)
     sentences = [
-        f"Each simulation draws with replacement from the {drawn} of the {casting.pilot.standing} run,"
+        f"Each simulation draws with replacement from the {drawn} of the {cells.pilot.standing} run,"
         " with all their replies, which keeps their shared difficulty.",
         f"What that run never showed never occurs, though it may hold for up to {1 - 0.05 ** (1 / pool.units):.0%}"
         " of all such draws.",
     ]
-    if protocol.repeats > casting.pilot.plan.protocol.repeats and not pool.has_fixed_scenarios:
+    if protocol.repeats > cells.pilot.plan.protocol.repeats and not pool.has_fixed_scenarios:
         sentences.append("That run has fewer repeats, which are reused. This understates what more repeats add.")
     if mapping:
-        old = casting.pilot.plan.protocol.conditions
-        pairs = zip(protocol.conditions, casting.conditions, strict=True)
+        old = cells.pilot.plan.protocol.conditions
+        pairs = zip(protocol.conditions, cells.conditions, strict=True)
         mapped = [f"{new.name} as {old[source].name}" for new, source in pairs if new.name != old[source].name]
         sentences.append(
             f"Conditions are answered as in that run, with right answers kept right: {listing(mapped, 50)}."
         )
-    if casting.reuses_a_condition:
+    if cells.reuses_a_condition:
         sentences.append(
             f"Where one condition stands for several, each takes the replies of another {noun}."
             " They are thus unrelated, which understates the power of a paired comparison."

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 
 from resbench.analysis.effort import Allowance
 from resbench.analysis.power.population import Size
-from resbench.analysis.power.simulation import Budget, Outcome, Simulation, Tally
+from resbench.analysis.power.simulation import Budget, Simulation
+from resbench.analysis.power.tally import Outcome, Tally
 from resbench.problems import UsageError, suggest
 from resbench.text import Json, listing
 
-MOST_CELLS = 200_000  # of one model, in the largest study that is tried
-
+_MOST_CELLS = 200_000  # of one model, in the largest study that is tried
 _MOST_GROWTH = 64
 _CLEAR = 3  # standard errors from the target, at which a size is settled
 _LOOK_EVERY = 25
@@ -44,7 +44,7 @@ class Search:
         """The smallest size that meets the target or else the largest that was tried, and whether it meets it."""
         planned = self._planned.repeats if self.varies_repeats else self._planned.scenarios
         cells_each = math.prod(self._size(1)) * len(self._simulation.protocol.conditions)
-        most = max(planned, min(_MOST_GROWTH * planned, MOST_CELLS // cells_each))
+        most = max(planned, min(_MOST_GROWTH * planned, _MOST_CELLS // cells_each))
         too_small = 0
         enough = self._probe(planned)
         while enough.chance < self._wanted:
@@ -65,9 +65,8 @@ class Search:
         return enough, enough.chance >= self._wanted - enough.error
 
     def _confirm(self, count: int) -> Probe:
-        tally = self._simulation.run(
-            self._size(count), self._icc, replace(self._budget, effort=2 * self._budget.effort)
-        )
+        budget = replace(self._budget, effort=2 * self._budget.effort)
+        tally = self._simulation.run(self._size(count), self._icc, budget)
         return Probe(count, tally.chance(self._outcome), tally.error)
 
     def _size(self, count: int) -> Size:
@@ -81,9 +80,8 @@ class Search:
         for outcomes in self._simulation.studies(self._size(count), self._icc, self._budget):
             tally.add(outcomes)
             if tally.studies % _LOOK_EVERY == 0:
-                is_clear = abs(tally.chance(self._outcome) - self._wanted) > _CLEAR * deviation / math.sqrt(
-                    tally.studies
-                )
+                gap = abs(tally.chance(self._outcome) - self._wanted)
+                is_clear = gap > _CLEAR * deviation / math.sqrt(tally.studies)
                 if is_clear or (tally.studies >= self._budget.least and allowance.left < 0):
                     break
         return Probe(count, tally.chance(self._outcome), deviation / math.sqrt(tally.studies))
@@ -95,7 +93,8 @@ def outcome_named(name: str, simulation: Simulation) -> Outcome:
     known: dict[str, list[Outcome]] = {}
     for outcome in simulation.outcomes:
         model, classification, label = outcome
-        prefixes = ["", "across_models."] if model is None else [*[""] * (model == first), f"{model}:"]
+        prefixes = [""] if model in (None, first) else []
+        prefixes.append("across_models." if model is None else f"{model}:")
         for prefix in prefixes:
             for spelling in (label, f"{classification}.{label}"):
                 known.setdefault(prefix + spelling, []).append(outcome)
@@ -112,11 +111,8 @@ def smallest_size(simulation: Simulation, outcome: Outcome, wanted: float, icc: 
     """The smallest study that gives the label with the wanted chance, as an item of `targets`."""
     search = Search(simulation, outcome, wanted, icc or 0, budget)
     probe, is_met = search.smallest()
-    model, classification, label = outcome
     return {
-        "model": model,
-        "classification": classification,
-        "label": label,
+        **outcome._asdict(),
         "wanted": wanted,
         "icc": icc,
         "is_met": is_met,

@@ -6,21 +6,20 @@ from array import array
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, filterfalse
 
 import numpy as np
 from scipy.special import ndtr, ndtri, owens_t
 
 from resbench.analysis.effort import Effort
-from resbench.analysis.power.behaviours import Behaviour, Outcomes
+from resbench.analysis.power.behaviours import Behaviour, ReplyChances
 from resbench.estimators.table import Floats, Ints
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies, Reply
 from resbench.plan.synthetic import no_answer
 
-NO_CELL = 0  # the node of a condition that a set lacks
-
+_NO_CELL = 0  # the node of a condition that a set lacks
 _UNEXPLORED = -1
 _EFFORT_OF_A_CALL = 60
 _BELOW_ONE = 1 - 1e-9
@@ -73,8 +72,8 @@ class ReplyTree:
     def play(self, roots: Ints, difficulty: Difficulty, random: np.random.RandomState) -> Ints:
         """The node at which each of these conversations ends."""
         nodes = roots.copy()
-        active = np.arange(len(nodes))
-        while len(active := active[np.array(self._failure_edges)[nodes[active]] != _UNEXPLORED]):
+        active = np.flatnonzero(self._go_on(nodes))
+        while len(active):
             here = nodes[active]
             if difficulty.icc:
                 draws = self._correlated_draws(here, difficulty.scores[active], difficulty.icc, random)
@@ -86,15 +85,23 @@ class ReplyTree:
                 edges = np.where(fails, np.array(self._failure_edges)[here], edges)
             for edge in np.unique(edges[np.array(self._edge_children)[edges] == _UNEXPLORED]).tolist():
                 self._edge_children[edge] = self._explore(edge)
-            nodes[active] = np.array(self._edge_children)[edges]
+            reached = np.array(self._edge_children)[edges]
+            nodes[active] = reached
+            active = active[self._go_on(reached)]
             self._effort.spend(30 + len(here) * (0.2 if difficulty.icc else 0.1))
         return nodes
+
+    def _go_on(self, nodes: Ints) -> np.typing.NDArray[np.bool_]:
+        """Whether each of these nodes has a call still to come."""
+        return np.asarray(np.array(self._failure_edges)[nodes] != _UNEXPLORED)
 
     def _correlated_draws(self, nodes: Ints, scores: Floats, icc: float, random: np.random.RandomState) -> Floats:
         """Uniform draws that lean the same way within a scenario, as in a probit model with a random effect."""
         chances, places = np.unique(np.array(self._first_chances), return_inverse=True)
-        shares = np.array([_latent_share(chance, icc) for chance in chances.tolist()])[places[nodes]]
-        return np.asarray(ndtr(np.sqrt(shares) * scores + np.sqrt(1 - shares) * random.standard_normal(len(nodes))))
+        shares = np.array([_latent_share(chance, icc) for chance in chances.tolist()])[places]
+        shared = np.sqrt(shares)[nodes] * scores
+        own = np.sqrt(1 - shares)[nodes] * random.standard_normal(len(nodes))
+        return np.asarray(ndtr(shared + own))
 
     def _explore(self, edge: int) -> int:
         parent_number, reply = self._edge_sources[edge]
@@ -109,23 +116,23 @@ class ReplyTree:
 
     def _add(self, node: _Node) -> int:
         """Plays on to the next call that is left to chance, and numbers the node."""
-        outcomes = self._next_choice(node)
+        choices = self._next_choice(node)
         number = len(self._nodes)
         self._nodes.append(node)
-        if outcomes is None:
+        if choices is None:
             self._failure_edges.append(_UNEXPLORED)
             self._first_chances.append(0)
             return number
         assert node.conversation and node.conversation.pending
-        replies = [*outcomes.replies, no_answer(node.conversation.pending)]
-        self._edge_keys.extend(number + min(chance, 1) for chance in [*accumulate(outcomes.chances[:-1]), 1, 1])
+        replies = [*choices.replies, no_answer(node.conversation.pending)]
+        self._edge_keys.extend(number + min(chance, 1) for chance in [*accumulate(choices.chances[:-1]), 1, 1])
         self._edge_children.extend([_UNEXPLORED] * len(replies))
         self._edge_sources += [(number, reply) for reply in replies]
         self._failure_edges.append(len(self._edge_sources) - 1)
-        self._first_chances.append(outcomes.chances[0] if outcomes.varies_by_scenario else 0)
+        self._first_chances.append(choices.chances[0] if choices.varies_by_scenario else 0)
         return number
 
-    def _next_choice(self, node: _Node) -> Outcomes | None:
+    def _next_choice(self, node: _Node) -> ReplyChances | None:
         conversation = node.conversation
         assert conversation
         self._count_calls(1)
@@ -133,11 +140,11 @@ class ReplyTree:
             if conversation.tries and not step.taken:
                 reply = node.replies[-1]  # a chance is that of the last try, so a retry changes nothing
             else:
-                outcomes = self._behaviour(conversation, step, node.set_number)
-                self._effort.spend(8 * len(outcomes.replies))
-                if len(outcomes.replies) > 1 or self._failure_rate:
-                    return outcomes
-                reply = outcomes.replies[0]
+                choices = self._behaviour(conversation, step, node.set_number)
+                self._effort.spend(8 * len(choices.replies))
+                if len(choices.replies) > 1 or self._failure_rate:
+                    return choices
+                reply = choices.replies[0]
             conversation.add(reply)
             node.replies += (reply,)
             self._count_calls(1)
@@ -175,9 +182,9 @@ class SetPlayer:
         self._sets = sets
         self._kinds = kinds
         self._score = score
-        self._roots = np.full((len(sets), conditions), NO_CELL)
+        self._roots = np.full((len(sets), conditions), _NO_CELL)
         self._is_rooted = np.zeros(len(sets), dtype=bool)
-        self._numbers: dict[bytes, int] = {}
+        self._numbers: dict[bytes, int] = {}  # of each course's line in `_patterns`
         self._patterns = array("q")
 
     def play(self, picks: Ints, difficulty: Difficulty, random: np.random.RandomState) -> Ints:
@@ -188,13 +195,13 @@ class SetPlayer:
             for cell in self._sets[kind]:
                 self._roots[kind, cell.condition] = self.tree.root(cell, kind)
         ends = self.tree.play(self._roots[kinds].ravel(), difficulty, random)
-        courses = ends.view(f"V{ends.itemsize * self._roots.shape[1]}").tolist()
-        known = self._numbers
-        numbers = [known[course] if course in known else self._learn(course) for course in courses]
-        return np.array(self._patterns).reshape(len(known), len(self._patterns) // len(known))[numbers]
+        courses = ends.view(f"V{ends.itemsize * self._roots.shape[1]}").tolist()  # each set's ends, as bytes
+        for course in filterfalse(self._numbers.__contains__, courses):
+            self._score_course(course)
+        numbers = np.fromiter(map(self._numbers.__getitem__, courses), np.int64, len(courses))
+        return np.array(self._patterns).reshape(len(self._numbers), -1).take(numbers, axis=0)
 
-    def _learn(self, course: bytes) -> int:
+    def _score_course(self, course: bytes) -> None:
         ends = np.frombuffer(course, dtype=np.int64).tolist()
-        self._patterns.extend(self._score([self.tree.conversation(end) for end in ends if end != NO_CELL]))
+        self._patterns.extend(self._score([self.tree.conversation(end) for end in ends if end != _NO_CELL]))
         self._numbers[course] = len(self._numbers)
-        return self._numbers[course]
