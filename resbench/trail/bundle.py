@@ -19,8 +19,10 @@ from resbench.store.folder import JOURNAL, PROTOCOL_COPY, RECORDS
 from resbench.store.manifest import MANIFEST
 from resbench.trail.verify.findings import Verification
 
-_FILES = (MANIFEST, RECORDS, JOURNAL, "results.json", "results-*.json", "report.md", "report.html")
-_FOLDERS = (PROTOCOL_COPY, "reanalysis-*", DATA_FOLDER)
+_PATTERNS = (
+    *(MANIFEST, RECORDS, JOURNAL, "results.json", "results-*.json", "report.md", "report.html"),
+    *(f"{PROTOCOL_COPY}/**/*", "reanalysis-*/**/*", f"{DATA_FOLDER}/**/*"),
+)
 _README = "README.md"
 _DATE = (1980, 1, 1, 0, 0, 0)  # of every file, so that one run always gives the same bytes
 _AGAIN = "download it again, or make it with `resbench bundle`"
@@ -46,7 +48,7 @@ these hashes, to compare with those that the authors published:
 
 
 def write_bundle(run: Path, to: Path, verification: Verification) -> None:
-    """Only the run's own files go in, so a stray note or key in its folder is never published."""
+    """Writes the archive. Only the run's own files go in, so a stray note or key in its folder is never published."""
     draft = to.with_name(f".{to.name}.{os.getpid()}.tmp")
     hashes = "".join(f"- {key.replace('_', ' ')}: `{value}`\n" for key, value in verification.hashes.items())
     try:
@@ -78,11 +80,13 @@ def unpacked(archive: Path) -> Iterator[Path]:
 
 
 def _files_of(run: Path) -> list[Path]:
-    paths = [path for pattern in _FILES for path in run.glob(pattern)]
-    for pattern in _FOLDERS:
-        paths.extend(run.glob(f"{pattern}/**/*"))
-    shown = (path for path in paths if not any(part.startswith(".") for part in path.relative_to(run).parts))
-    return sorted(path for path in shown if path.is_file())
+    files = []
+    for pattern in _PATTERNS:
+        for path in run.glob(pattern):
+            is_hidden = any(part.startswith(".") for part in path.relative_to(run).parts)
+            if path.is_file() and not is_hidden:
+                files.append(path)
+    return sorted(files)
 
 
 def _entry(name: str) -> zipfile.ZipInfo:

@@ -61,7 +61,7 @@ def amended_lock(plan: Plan, protocol: Path, reason: str) -> Lock:
         before=lock.hashes,
         prompts_changed=meaning_of(plan).fingerprint != meaning_of(frozen).fingerprint,
         replies_existed=bool(History(protocol, frozen).earlier_runs(frozen, lock).runs),
-        changes=[str(change) for change in diff_plans(frozen, plan) if not change.is_echo],
+        changes=_listed_changes(frozen, plan),
     )
     changed = {
         "id": plan.protocol.id,
@@ -84,6 +84,10 @@ def _as_amended(plan: Plan, lock: Lock) -> Plan:
     return stored_plan(plan.protocol.files, replace(conventions, hash_format=HASH_FORMAT))
 
 
+def _listed_changes(before: Plan, after: Plan) -> list[str]:
+    return [str(change) for change in diff_plans(before, after) if not change.is_echo]
+
+
 def _amendment(
     number: int, reason: str, before: Json, prompts_changed: bool, replies_existed: bool, changes: list[str]
 ) -> Json:
@@ -104,7 +108,7 @@ def _unrecorded_amendment(plan: Plan, run: EarlierRun) -> Json:
     before = {key: run.entry[key] for key in ("fingerprint", "analysis_hash")}
     changes = []
     if ran := run.open_plan():
-        changes = [str(change) for change in diff_plans(ran, plan) if not change.is_echo]
+        changes = _listed_changes(ran, plan)
     else:
         for key, was in before.items():
             if was != getattr(plan, key):

@@ -55,7 +55,8 @@ class Lock:
             raise Place(file).refuse("this is not a lock that resbench wrote", "rename it, or restore it from git")
         if number not in range(1, FORMAT + 1):
             raise Place(file).refuse(f"format {number} is not a lock that this resbench reads", "upgrade resbench")
-        if stored.pop("seal", None) != _seal(stored):
+        seal = stored.pop("seal", None)
+        if seal != _seal(stored):
             raise Place(file).refuse("this lock was edited by hand", _RESTORE)
         entry = stored.pop("entry")
         files = stored.pop("files")
@@ -73,7 +74,7 @@ class Lock:
 
     @property
     def amendments(self) -> list[Json]:
-        """Oldest first."""
+        """Its amendments, oldest first."""
         return list(self.record["amendments"])
 
     @property
@@ -83,7 +84,7 @@ class Lock:
 
     @property
     def conventions(self) -> Conventions:
-        """Those that the protocol beside it is read under."""
+        """The conventions under which the protocol beside it is read."""
         return Conventions.from_stored(self.record.get("conventions"))
 
     def matches(self, plan: Plan) -> bool:

@@ -17,7 +17,7 @@ from resbench.problems import Problems
 from resbench.protocol.wording import wording_of
 from resbench.source.files import place_of
 from resbench.store.events import Amended, Merged, Reanalysed, Stamped
-from resbench.store.folder import RunFolder, holding, refuse_foreign_files
+from resbench.store.folder import JOURNAL, PROTOCOL_COPY, RECORDS, RunFolder, holding, refuse_foreign_files
 from resbench.store.manifest import FORMAT, MANIFEST, Manifest, current_versions
 from resbench.store.opening import add_reanalysis, open_folder, read_logs, reanalyses
 from resbench.text import Json, counted, listing
@@ -86,10 +86,10 @@ def _check_whole(merged: RunFolder, shards: Sequence[RunFolder]) -> None:
 
 def _clear(out: Path) -> None:
     """Removes what a merge that was killed left behind."""
-    for pattern in ("protocol", "reanalysis-*", _DRAFT):
+    for pattern in (PROTOCOL_COPY, "reanalysis-*", _DRAFT):
         for folder in out.glob(pattern):
             shutil.rmtree(folder)
-    for name in ("records.jsonl", "journal.jsonl"):
+    for name in (RECORDS, JOURNAL):
         (out / name).unlink(missing_ok=True)
 
 
@@ -106,7 +106,11 @@ def _finished_merge(out: Path, shards: dict[Path, Manifest]) -> RunFolder | None
 
 def _merged_manifest(weakest: Manifest, shards: Sequence[Manifest]) -> Manifest:
     own = {shard.run for shard in shards}
-    earlier = {run["run"]: run for shard in shards for run in shard.earlier_runs if run["run"] not in own}
+    earlier = {}
+    endpoints = {}
+    for shard in shards:
+        earlier.update({run["run"]: run for run in shard.earlier_runs if run["run"] not in own})
+        endpoints.update(shard.endpoints)
     return weakest.with_keys(
         format=FORMAT,
         run=uuid.uuid4().hex,
@@ -114,7 +118,7 @@ def _merged_manifest(weakest: Manifest, shards: Sequence[Manifest]) -> Manifest:
         started=min(shard.started for shard in shards),
         earlier_runs=list(earlier.values()),
         versions=current_versions(),
-        endpoints={name: endpoint for shard in shards for name, endpoint in shard.endpoints.items()},
+        endpoints=endpoints,
         max_cost=None,
         heads={},
     )
@@ -147,12 +151,21 @@ def _check_shards(paths: Sequence[Path], manifests: dict[Path, Manifest]) -> Non
 
 def _first_difference(first: Path, other: Path, manifests: dict[Path, Manifest]) -> str | None:
     """The name of a hash in which two shards differ."""
-    sides = [{key: getattr(manifests[path], key) for key in HASHES} for path in (first, other)]
+    expected = _stored_hashes(manifests[first])
+    found = _stored_hashes(manifests[other])
     is_old = any(manifests[path].pinned.hash_format == 1 for path in (first, other))
     has_same_files = manifests[first].files == manifests[other].files
-    if is_old and not (has_same_files and sides[0] == sides[1]):  # only today's hashes can be compared
-        sides = [_todays_hashes(path) for path in (first, other)]
-    return next((key.replace("_", " ") for key in HASHES if sides[0][key] != sides[1][key]), None)
+    if is_old and not (has_same_files and expected == found):  # only today's hashes can be compared
+        expected = _todays_hashes(first)
+        found = _todays_hashes(other)
+    for key in HASHES:
+        if found[key] != expected[key]:
+            return key.replace("_", " ")
+    return None
+
+
+def _stored_hashes(manifest: Manifest) -> Json:
+    return {key: getattr(manifest, key) for key in HASHES}
 
 
 def _todays_hashes(path: Path) -> Json:
@@ -177,14 +190,16 @@ def _absorb(merged: RunFolder, shard: RunFolder) -> Json:
     for line in shard.records.lines():
         merged.records.append(line)
     _absorb_journal(merged, shard)
-    return {
+    summary = {
         "shard": str(shard.manifest.own_shard),
         "run": shard.manifest.run,
         "records": shard.records.count,
         "hash": shard.records.head,
         "version": shard.manifest.version,
-        **({"ended_in_format_1": True} if ended_in_format_1 else {}),
     }
+    if ended_in_format_1:
+        summary["ended_in_format_1"] = True
+    return summary
 
 
 def _absorb_journal(merged: RunFolder, shard: RunFolder) -> None:

@@ -34,7 +34,7 @@ class OverrideOptions:
     request: Sequence[str] = ()
 
     def overrides_of(self, protocol: Protocol) -> Overrides:
-        """What they come to for this protocol."""
+        """The overrides that these options make in a protocol."""
         return choose_overrides(protocol, self.models, self.judges, self.limit, self.participants, self.request)
 
 
@@ -123,5 +123,6 @@ def edited_wording(lock: Lock, plan: Plan) -> dict[str, str]:
 
 
 def _named(overrides: Overrides) -> list[object]:
+    """The limit and the models, without their settings."""
     models = (*(overrides.models or ()), *(overrides.judges or ()), *(overrides.partners or ()))
     return [overrides.limit, *((model.name, model.provider, model.model) for model in models)]

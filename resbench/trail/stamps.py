@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import base64
 import hashlib
-import http.client
-import urllib.request
 from collections.abc import Mapping
 from datetime import UTC
 from pathlib import Path
@@ -53,6 +51,9 @@ def check_url(url: str) -> None:
 
 def get_stamp(url: str, message: str, place: Place, fix: str) -> Json:
     """Sends the service the message's SHA-256, and nothing else. Returns what a lock or journal stores."""
+    import http.client
+    import urllib.request
+
     from rfc3161_client import HashAlgorithm, TimestampRequestBuilder, decode_timestamp_response
 
     builder = TimestampRequestBuilder().data(message.encode()).hash_algorithm(HashAlgorithm.SHA256)

@@ -10,7 +10,7 @@ MOSTLY = 0.5  # a larger share of a study's prompts is most of them
 
 
 def standing_of(manifest: Manifest, plan: Plan) -> str:
-    """What a run's manifest earns it, so that `verify` can work it out again. Imported replies earn none."""
+    """The standing of a run that was not imported. It follows from the manifest, so `verify` can work it out again."""
     if any(participant.model.provider == "simulated" for participant in plan.participants):
         return "simulated"
     if manifest.overrides.notes:
@@ -20,7 +20,8 @@ def standing_of(manifest: Manifest, plan: Plan) -> str:
     drawn = [run for run in manifest.earlier_runs if run["standing"] != "imported"]
     variants = [run for run in drawn if is_variant(run, manifest.protocol) and not _ran_under(manifest.lock, run)]
     for run in drawn:
-        if run.get("same_plan", run["fingerprint"] == manifest.fingerprint) and run not in variants:
+        is_same_plan = run.get("same_plan", run["fingerprint"] == manifest.fingerprint)
+        if is_same_plan and run not in variants:
             return "replication"
     if manifest.lock["amendments"] or variants:
         return "amended"

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -78,6 +79,15 @@ def test_no_move_makes_a_second_run_the_first(move, was_frozen):
     assert second["standing"] == "replication" and second["provenance"]["earlier_runs"][0]["cells_seen"] == 1
     assert not second["preregistration"]["is_preregistered"] and "had been run" in second["preregistration"]["why"]
     cli("verify", "second")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_run_is_found_below_a_folder_whose_name_is_not_utf8():
+    move_to(os.fsdecode(b"caf\xe9"))
+    write_protocol(small_protocol(4))
+    run("first")
+    freeze()
+    assert run("second").standing == "replication"
 
 
 @pytest.mark.parametrize(

@@ -173,7 +173,11 @@ def test_a_start_that_sends_nothing_does_not_use_up_the_first_run(frozen, server
     assert standing(frozen, "run") == "preregistered"
 
 
-@pytest.mark.parametrize("line", ["=======", "[]", '{"run": "a"}', '{"withdrawn": true}'])
+ENTRY = dict.fromkeys(["run", "started", "standing", "fingerprint", "analysis_hash", "folder"], "a")
+MISTYPED = [json.dumps(ENTRY | change) for change in ({"shard": "1/2"}, {"prompts_seen": "all"}, {"cells_seen": None})]
+
+
+@pytest.mark.parametrize("line", ["=======", "[]", "1", '{"run": "a"}', '{"withdrawn": true}', *MISTYPED])
 def test_a_damaged_log_stops_a_run(frozen, server, line):
     LOG.write_text(f"\n{line}\n")
     assert "study.runs.jsonl:2: this line of the run log is damaged" in cli("execute", frozen, code=1).err

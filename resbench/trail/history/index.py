@@ -11,8 +11,10 @@ import msgspec
 
 from resbench.plan.identity import Meaning
 from resbench.store.disk import write_text
-from resbench.text import compact_json
-from resbench.trail.history.asked import Asked
+from resbench.store.encoding import LineDecoder
+from resbench.store.manifest import Manifest
+from resbench.text import Json, compact_json
+from resbench.trail.history.summary import PlanSummary
 
 
 class RunNote(msgspec.Struct, kw_only=True):
@@ -29,10 +31,46 @@ class RunNote(msgspec.Struct, kw_only=True):
     folder: str
     meaning: Meaning | None = None  # its hashes in format 2
     study: str = ""  # the fingerprint, in format 2, of the protocol without the command's overrides
-    asked: Asked | None = None
+    asked: PlanSummary | None = None
     records: int = 0  # how many it had when it last stopped
     finished: float = 1  # the share of the plan's cells that it had finished then
     is_withdrawn: bool = False  # it observed nothing
+
+    @staticmethod
+    def of(manifest: Manifest, folder: Path, file: str) -> RunNote:
+        """What a run's manifest alone says of it."""
+        return RunNote(
+            run=manifest.run,
+            started=manifest.started,
+            standing=manifest.standing,
+            fingerprint=manifest.fingerprint,
+            analysis_hash=manifest.analysis_hash,
+            shard=manifest.shard,
+            protocol=manifest.protocol,
+            file=file,
+            folder=str(folder.resolve()),
+            finished=1 / manifest.shard[1] if manifest.shard else 1,
+        )
+
+    def entry(self, root: Path) -> Json:
+        """The run as a lock or a run log lists it. Those are published, so no folder outside the study is named."""
+        path = Path(self.folder)
+        folder = f"…/{path.name}"
+        if path.is_relative_to(root):
+            folder = path.relative_to(root).as_posix()
+        return {
+            "run": self.run,
+            "started": self.started,
+            "standing": self.standing,
+            "protocol": self.protocol,
+            "fingerprint": self.fingerprint,
+            "analysis_hash": self.analysis_hash,
+            "shard": list(self.shard) if self.shard else None,
+            "folder": folder,
+        }
+
+
+_NOTES = LineDecoder[RunNote](RunNote)
 
 
 def state_folder() -> Path:
@@ -70,11 +108,12 @@ def format1_folders() -> Iterator[tuple[str, Path]]:
 
 
 def _path_of(run: str) -> Path:
-    return state_folder() / "runs" / f"{''.join(filter(str.isalnum, run))}.json"
+    name = "".join(filter(str.isalnum, run))
+    return state_folder() / "runs" / f"{name}.json"
 
 
 def _read(path: Path) -> RunNote | None:
     try:
-        return msgspec.json.decode(path.read_bytes(), type=RunNote)
+        return _NOTES.decode(path.read_bytes())
     except (OSError, ValueError):
         return None

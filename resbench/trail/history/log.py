@@ -7,10 +7,31 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+import msgspec
+
 from resbench.source.files import place_of
 from resbench.text import Json, compact_json
 
-_TEXTS = ("run", "started", "standing", "fingerprint", "analysis_hash", "folder")
+
+class _Entry(msgspec.Struct):
+    """The form of a line that makes a run count."""
+
+    run: str
+    started: str
+    standing: str
+    fingerprint: str
+    analysis_hash: str
+    folder: str
+    shard: tuple[int, int] | None = None
+    prompts_seen: float = 0
+    cells_seen: float = 0
+
+
+class _Withdrawal(msgspec.Struct):
+    """The form of a line that takes a run back."""
+
+    run: str
+    withdrawn: str
 
 
 class RunLog:
@@ -64,12 +85,8 @@ class RunLog:
 
 def _parse(text: bytes) -> Json | None:
     try:
-        line = json.loads(text)
-    except ValueError:
-        return None
-    if not isinstance(line, dict):
-        return None
-    needed = ("run", "withdrawn") if "withdrawn" in line else _TEXTS
-    if not all(isinstance(line.get(key), str) for key in needed):
+        line: Json = json.loads(text)
+        msgspec.convert(line, _Withdrawal if "withdrawn" in line else _Entry)
+    except (ValueError, TypeError):
         return None
     return {"shard": None} | line
