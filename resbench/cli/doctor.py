@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ import resbench
 from resbench.cli.commands import PAUSED, json_option, judge_option, model_option, print_json, protocol_argument, show
 from resbench.cli.running import participant_option, request_option
 from resbench.cli.verbose import verbose_option
+from resbench.text import counted, dollars
 
 if TYPE_CHECKING:
     from resbench.report.document import Block
@@ -35,8 +37,6 @@ def doctor(protocol: Path, as_json: bool, **options: Any) -> None:
       resbench doctor protocols/starter.yaml
       resbench doctor protocols/starter.yaml --model ollama/llama3.2
     """
-    from dataclasses import asdict
-
     diagnosis = resbench.doctor(protocol, **options)
     if as_json:
         print_json({"ready": diagnosis.is_ready, **asdict(diagnosis)})
@@ -48,7 +48,6 @@ def doctor(protocol: Path, as_json: bool, **options: Any) -> None:
 
 def _document(diagnosis: resbench.Diagnosis) -> Iterator[Block]:
     from resbench.report.document import Bullets, Heading, Paragraph
-    from resbench.text import counted, dollars
 
     changes = []
     for checkup in diagnosis.checkups:

@@ -91,6 +91,39 @@ def test_every_refused_setting_is_found_although_the_server_names_none(server):
     findings(*(word for fix in fixes for word in ("--request", fix)), code=0)
 
 
+def test_a_refused_setting_is_found_beside_geminis_output_limit(server, monkeypatch):
+    for name, value in server.env("google").items():
+        monkeypatch.setenv(name, value)
+    config = {"maxOutputTokens": 16, "temperature": 0, "topK": 5}
+    study(models=["google/gemini-3-flash"], request={"generationConfig": config})
+
+    def rejects_top_k(call, proceed):
+        if "topK" in call.settings["generationConfig"]:
+            return faults.Error(400, "Bad request.")(call, proceed)
+        return proceed(call)
+
+    server.inject(rejects_top_k)
+    assert [each["fix"].split()[-1] for each in findings(code=3)] == ["generationConfig.topK=null"]
+
+
+def test_the_settings_of_single_calls_are_tried_at_their_extremes(server):
+    study(
+        repeats=2, turns=with_first_turn(settings={"temperature": "repeat / 2", "top_p": "(scenario.id | length) / 4"})
+    )
+    assert {each["verdict"] for each in findings(code=0)} == {"works"}
+    tried = [call.settings["temperature"] for call in server.calls if "temperature" in call.settings]
+    assert set(tried) == {0.5, 1} and len(tried) <= 4
+    server.inject(quirks.rejects("top_p", error=lambda _: faults.Error(400, "Bad request.")))
+    [fix] = [each["fix"] for each in findings(code=3) if each["fix"]]
+    assert fix.startswith("change `top_p` in the `settings` that apply to turn")
+
+
+def test_a_single_calls_limit_that_reasoning_uses_up_is_found(server):
+    study(request={"max_output_tokens": 500}, turns=with_first_turn(settings={"max_output_tokens": 20}))
+    server.responder = lambda seen: Reply(able(seen), reasoning=40)
+    assert to_change() == [("reply", "fails")]
+
+
 def test_reasoning_that_uses_up_the_limit_is_found(server):
     study(request={"max_output_tokens": 16, "reasoning": {"effort": "none"}})
     server.responder = lambda seen: Reply("OK", reasoning=40)

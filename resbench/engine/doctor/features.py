@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
+import io
 import json
-import struct
-import zlib
 from collections.abc import Awaitable, Callable
 
 from resbench.adapters.exchange import Feature
@@ -58,9 +57,8 @@ async def check_image(client: ModelClient) -> Finding:
     if shown.usage and plain.usage and shown.usage.input > plain.usage.input:
         return Finding("images", "works", f"the server counts one, though it called red {shorten(shown.text)!r}")
     fix = "use a model and a server that can read images"
-    return Finding(
-        "images", "ignored", f"it called red {shorten(shown.text)!r}, and no tokens were counted for it", fix
-    )
+    detail = f"it called red {shorten(shown.text)!r}, and no tokens were counted for it"
+    return Finding("images", "ignored", detail, fix)
 
 
 async def check_prefill(client: ModelClient) -> Finding:
@@ -97,11 +95,10 @@ FEATURE_CHECKS: dict[Feature, tuple[str, Callable[[ModelClient], Awaitable[Findi
 }
 
 
-def _red_square(side: int = 64) -> Image:
-    def chunk(kind: bytes, data: bytes) -> bytes:
-        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+def _red_square() -> Image:
+    import PIL.Image
 
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", side, side, 8, 2, 0, 0, 0))
-    pixels = chunk(b"IDAT", zlib.compress((b"\0" + b"\xff\0\0" * side) * side))
-    png = b"\x89PNG\r\n\x1a\n" + header + pixels + chunk(b"IEND", b"")
+    file = io.BytesIO()
+    PIL.Image.new("RGB", (64, 64), "red").save(file, "PNG")
+    png = file.getvalue()
     return Image(sha256(png), "image/png", png)

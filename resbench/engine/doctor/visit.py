@@ -1,4 +1,4 @@
-"""Examines every participant of a plan. Nothing is written, and no run is touched."""
+"""Checks every participant of a plan. Nothing is written, and no run is touched."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import replace
 from resbench.adapters.services import IN_PROCESS
 from resbench.engine.client import SessionContext
 from resbench.engine.connections import connect
-from resbench.engine.doctor.examiner import Examiner
+from resbench.engine.doctor.checks import ModelChecks
 from resbench.engine.doctor.findings import Checkup, Diagnosis, Finding
 from resbench.engine.driver import drive
 from resbench.engine.options import RunOptions
@@ -48,16 +48,22 @@ async def _diagnose(plan: Plan, tasks: Tasks) -> Diagnosis | None:
     spend = Spend()
     options = RunOptions()
     options = replace(options, patience=min(options.patience, _PATIENCE))
-    policy = FailurePolicy([(each.role, each.name) for each in reachable], 0, 0, options.patience)
+    keys = [(each.role, each.name) for each in reachable]
     context = SessionContext(
-        tasks, policy, options, None, spend.add_event, lambda text: None, len(plan.participants) == 1
+        tasks,
+        FailurePolicy(keys, models=0, cells_per_model=0, patience=options.patience),
+        options,
+        budget=None,
+        log=spend.add_event,
+        notify=lambda text: None,
+        has_one_participant=len(plan.participants) == 1,
     )
     async with connect(reachable, endpoints, context, samples=plan.protocol.repeats > 1) as clients:
-        examining = {each.participant: tasks.spawn(Examiner(plan, each).examine()) for each in clients.values()}
+        running = {each.participant: tasks.spawn(ModelChecks(plan, each).run()) for each in clients.values()}
         await tasks.join()
     if tasks.pause:
         return None
-    for participant, task in examining.items():
+    for participant, task in running.items():
         findings[participant] = task.result()
     checkups = []
     for participant in plan.participants:
