@@ -8,12 +8,12 @@ from typing import NamedTuple
 from resbench.adapters.exchange import ModelRequest
 from resbench.adapters.settings import leaves
 
-_AT_MOST = re.compile(
-    r"(?i)(?:less than or equal to|<=|at most|max(?:imum)?(?: allowed)?(?: is|:)|(?:0 (?:and|to)|\[\d,)) ?(\d+)"
-)
-_AT_LEAST = re.compile(r"(?i)(?:greater than or equal to|>=|at least) ?(\d+)")
-_LOGPROBS = re.compile(r"(?i)log[_ ]?prob")
-_THINKING = re.compile(r"(?i)thinking|reasoning")
+_AT_MOST = r"(?i)(?:less than or equal to|<=|at most|max(?:imum)?(?: allowed)?(?: is|:)|(?:0 (?:and|to)|\[\d,)) ?(\d+)"
+_AT_LEAST = r"(?i)(?:greater than or equal to|>=|at least) ?(\d+)"
+_LOGPROBS = r"(?i)log[_ ]?prob"
+_THINKING = r"(?i)thinking|reasoning"
+# In a message, these name a setting only in quotes or as part of a dotted path.
+_EVERYDAY_WORDS = ("type", "text", "format", "user", "tools", "include", "stop", "store")
 
 
 class RefusedSetting(NamedTuple):
@@ -25,8 +25,8 @@ class RefusedSetting(NamedTuple):
 
 def refused_setting(request: ModelRequest, param: str, message: str) -> RefusedSetting | None:
     """The setting that an error names, in its `param` or in its message."""
-    if request.wants_logprobs and _LOGPROBS.search(f"{param} {message}"):
-        if most := _AT_MOST.search(message):
+    if request.wants_logprobs and re.search(_LOGPROBS, f"{param} {message}"):
+        if most := re.search(_AT_MOST, message):
             return _advice("top_logprobs", most[1])
         return RefusedSetting("logprobs", "use a model and settings that give log-probabilities, or remove `logprobs`")
     paths = [path for path, _ in leaves(request.settings)]
@@ -35,7 +35,7 @@ def refused_setting(request: ModelRequest, param: str, message: str) -> RefusedS
         return None
     if re.search(r"(?i)use '\w+' instead", message):
         return RefusedSetting(path, f"rename `{path}` under `request`, as the server says")
-    bound = _AT_LEAST.search(message) or _AT_MOST.search(message)
+    bound = re.search(_AT_LEAST, message) or re.search(_AT_MOST, message)
     return _advice(path, bound[1] if bound else None)
 
 
@@ -60,12 +60,14 @@ def _named_in_message(paths: list[str], message: str) -> str | None:
     for path in paths:
         words = re.findall(r"[A-Z]?[a-z0-9]+", path.rpartition(".")[2])
         name = "[_ ]?".join(words)
-        if name in ("type", "text", "format", "user", "tools", "include", "stop", "store"):  # everyday words in errors
-            name = f"(?:{re.escape(path)})" if "." in path else f"(?<=['\"`]){name}(?=['\"`])"
+        if name in _EVERYDAY_WORDS and "." in path:
+            name = re.escape(path)
+        elif name in _EVERYDAY_WORDS:
+            name = f"(?<=['\"`]){name}(?=['\"`])"
         if words and (match := re.search(rf"(?i)(?<![a-z]){name}(?![a-z])", message)):
             found.append((match.start(), path))
     if found:
         return min(found)[1]
-    if _THINKING.search(message) and not message.startswith(("messages.", "Item ")):
-        return next(filter(_THINKING.search, paths), None)
+    if re.search(_THINKING, message) and not message.startswith(("messages.", "Item ")):
+        return next((path for path in paths if re.search(_THINKING, path)), None)
     return None

@@ -1,1 +1,1 @@
-"""One request in, one classified attempt out. The only code that knows a wire format."""
+"""Makes one call once, to a server or to a model in this process."""

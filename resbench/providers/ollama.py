@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -60,10 +61,11 @@ class OllamaProvider(RemoteProvider):
 def _listed_context(body: Any, model: str) -> int:
     """0 where the server does not say, as for a model in its cloud."""
     names = (model.lower(), f"{model.lower()}:latest")
-    try:
-        return next((int(each["context_length"]) for each in body["models"] if each["name"].lower() in names), 0)
-    except MALFORMED:
-        return 0
+    with suppress(*MALFORMED):
+        for listed in body["models"]:
+            if listed["name"].lower() in names:
+                return int(listed["context_length"])
+    return 0
 
 
 def _may_have_overflowed(messages: Sequence[Message], usage: Usage, context: int) -> bool:

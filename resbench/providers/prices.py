@@ -22,7 +22,7 @@ _SAMPLE = 1000  # tokens from which a rate is worked out
 
 @dataclass(frozen=True)
 class Price:
-    """USD per million tokens. `listed` gives the cost of any call, and is too slow to ask for each."""
+    """A model's rates in USD per million tokens. `listed` asks genai-prices, which is too slow to ask for each call."""
 
     input: float
     output: float
@@ -70,24 +70,29 @@ def price_of(model: ModelSpec, batch: bool = False) -> Price | None:
         return stated
     if model.service.price_id is None:
         return None
-    context = _price_context(model, batch)
-    cost_in = partial(_listed_cost, model.model, model.service.price_id)
-    listed = partial(cost_in, context)
-    per_million = 1e6 / _SAMPLE
     try:
-        price = Price(
-            input=listed(Usage(_SAMPLE, 0)) * per_million,
-            output=listed(Usage(0, _SAMPLE)) * per_million,
-            cached=listed(Usage(_SAMPLE, 0, cached=_SAMPLE)) * per_million,
-            cache_write=listed(_cache_write(model)) * per_million,
-            listed=listed,
-        )
-        sample = Usage(_SAMPLE, _SAMPLE)
-        if _DEARER_TIERS.intersection(context.values()) and listed(sample) <= cost_in({}, sample):
-            return None  # the package lists only this model's standard rate
+        return _listed_price(model, _price_context(model, batch))
     except LookupError:
         return None
-    return price if price.input or price.output or model.model.endswith(":free") else None
+
+
+def _listed_price(model: ModelSpec, context: dict[str, str]) -> Price | None:
+    """The rates that follow from what genai-prices charges for sample calls."""
+    listed = partial(_listed_cost, model, context)
+    sample = Usage(_SAMPLE, _SAMPLE)
+    if _DEARER_TIERS.intersection(context.values()) and listed(sample) <= _listed_cost(model, {}, sample):
+        return None  # the package lists only this model's standard rate
+    per_million = 1e6 / _SAMPLE
+    price = Price(
+        input=listed(Usage(_SAMPLE, 0)) * per_million,
+        output=listed(Usage(0, _SAMPLE)) * per_million,
+        cached=listed(Usage(_SAMPLE, 0, cached=_SAMPLE)) * per_million,
+        cache_write=listed(_cache_write(model)) * per_million,
+        listed=listed,
+    )
+    if price.input or price.output or model.model.endswith(":free"):
+        return price
+    return None
 
 
 def _price_context(model: ModelSpec, batch: bool) -> dict[str, str]:
@@ -122,7 +127,7 @@ def _stated_price(provider: str, batch: bool) -> Price | None:
     return Price(input=read, output=rates[1] * share, cached=read, cache_write=read)
 
 
-def _listed_cost(model: str, provider: str, context: dict[str, str], usage: Usage) -> float:
+def _listed_cost(model: ModelSpec, context: dict[str, str], usage: Usage) -> float:
     import genai_prices
 
     tokens = genai_prices.Usage(
@@ -133,4 +138,5 @@ def _listed_cost(model: str, provider: str, context: dict[str, str], usage: Usag
         cache_write_1h_tokens=usage.cache_write_1h,
         web_searches=usage.searches,
     )
-    return float(genai_prices.calc_price(tokens, model, provider_id=provider, price_context=context).total_price)
+    cost = genai_prices.calc_price(tokens, model.model, provider_id=model.service.price_id, price_context=context)
+    return float(cost.total_price)

@@ -34,11 +34,18 @@ def read_body(content: bytes, key: str) -> Any:
     text = content.decode(errors="replace")
     try:
         body = _decode(text)
-        if len(key) >= _SHORTEST_SECRET and (json.dumps(key)[1:-1] in text or _ESCAPED_ASCII.search(text)):
+        if len(key) >= _SHORTEST_SECRET and _may_hold(text, key):
             return _each_text(body, lambda each: without_key(each, key))
     except (ValueError, RecursionError):
         return redact(text, key)
     return body
+
+
+def _may_hold(json_text: str, key: str) -> bool:
+    """Whether the key stands in some JSON, or could be hidden there by escapes."""
+    if "\\" not in json_text:
+        return key in json_text
+    return json.dumps(key)[1:-1] in json_text or bool(_ESCAPED_ASCII.search(json_text))
 
 
 def redact_body(body: Any, key: str) -> Any:

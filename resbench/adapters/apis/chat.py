@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 from resbench.adapters import bodies
 from resbench.adapters.base import Adapter, UnknownEnding
 from resbench.adapters.exchange import Feature, ModelRequest, ModelResponse, Status, Usage
 from resbench.adapters.service import Service
 from resbench.adapters.settings import Spellings, spelt_plainly, value_at
+from resbench.logprobs import Logprobs
 from resbench.text import Json
 from resbench.transcript import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult, ToolSpec
 
@@ -49,7 +49,7 @@ _SETTING_OF_FEATURE = {"logprobs": "logprobs", "response_schema": "response_form
 
 
 class ChatAdapter(Adapter):
-    """Stateless: every call holds the whole conversation."""
+    """The adapter of Chat Completions, in which every call holds the whole conversation."""
 
     title = "Chat Completions"
     path = "/chat/completions"
@@ -102,20 +102,31 @@ class ChatAdapter(Adapter):
             raise ValueError("no message")
         if message.get("refusal"):
             status = "refused"
-        return ModelResponse(
-            status,
-            tuple(_reply_parts(message)),
-            usage=self.read_usage(body),
-            response_id=bodies.text_or_none(body.get("id")),
-            resolved_model=bodies.text_or_none(body.get("model")),
-            system_fingerprint=bodies.text_or_none(body.get("system_fingerprint")),
-            host=bodies.text_or_none(body.get("provider")),
-            logprobs=bodies.openai_logprobs((choice.get("logprobs") or {}).get("content")),
-            body=body,
-        )
+        logprobs = bodies.openai_logprobs((choice.get("logprobs") or {}).get("content"))
+        return response_in(body, status, tuple(_reply_parts(message)), logprobs)
 
     def read_usage(self, body: Json) -> Usage | None:
-        return bodies.openai_usage(body.get("usage"), "prompt_tokens", "completion_tokens")
+        return usage_in(body)
+
+
+def response_in(body: Json, status: Status, parts: tuple[Part, ...], logprobs: Logprobs | None) -> ModelResponse:
+    """A reply, with the fields around it that the Completions API has too."""
+    return ModelResponse(
+        status,
+        parts,
+        usage=usage_in(body),
+        response_id=bodies.text_or_none(body.get("id")),
+        resolved_model=bodies.text_or_none(body.get("model")),
+        system_fingerprint=bodies.text_or_none(body.get("system_fingerprint")),
+        host=bodies.text_or_none(body.get("provider")),
+        logprobs=logprobs,
+        body=body,
+    )
+
+
+def usage_in(body: Json) -> Usage | None:
+    """The tokens that a body of this API, or of the Completions API, says were billed."""
+    return bodies.openai_usage(body.get("usage"), "prompt_tokens", "completion_tokens")
 
 
 def ending_of(choice: Json) -> Status:
@@ -220,8 +231,8 @@ def _read_reasoning(message: Json, is_needed_again: bool) -> Reasoning | None:
         return None
     text = next((value for value in fields.values() if isinstance(value, str)), None)
     if text is None:
-        details: Any = fields.get("reasoning_details", ())
-        text = "\n\n".join(filter(None, (each.get("text") or each.get("summary") for each in details)))
+        pieces = [each.get("text") or each.get("summary") for each in fields.get("reasoning_details", ())]
+        text = "\n\n".join(filter(None, pieces))
     return Reasoning(text, bodies.seal(_API, fields) if is_needed_again else None)
 
 

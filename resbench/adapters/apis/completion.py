@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from resbench.adapters import bodies
-from resbench.adapters.apis.chat import ending_of
+from resbench.adapters.apis.chat import ending_of, response_in, usage_in
 from resbench.adapters.base import Adapter
 from resbench.adapters.exchange import Feature, ModelRequest, ModelResponse, Usage
 from resbench.adapters.service import Service
@@ -19,13 +17,11 @@ _COMMON: Spellings = {
     "top_logprobs": ("logprobs",),
     **spelt_plainly("temperature", "top_p", "top_k", "seed", "stop", "frequency_penalty", "presence_penalty"),
 }
-
-
 _OPENERS = ("(", "[", "{", '"', "*", "`")
 
 
 class CompletionAdapter(Adapter):
-    """No roles and no chat template: the conversation is one text."""
+    """The adapter of Completions, which has no roles and no chat template: the conversation is one text."""
 
     title = "Completions"
     path = "/completions"
@@ -58,22 +54,16 @@ class CompletionAdapter(Adapter):
 
     def read_reply(self, request: ModelRequest, body: Json) -> ModelResponse:
         choice = body["choices"][0]
-        response = ModelResponse(
-            ending_of(choice),
-            (Text(bodies.required_text(choice["text"])),),
-            usage=self.read_usage(body),
-            response_id=bodies.text_or_none(body.get("id")),
-            resolved_model=bodies.text_or_none(body.get("model")),
-            system_fingerprint=bodies.text_or_none(body.get("system_fingerprint")),
-            host=bodies.text_or_none(body.get("provider")),
-            body=body,
-        )
+        status = ending_of(choice)
+        text = Text(bodies.required_text(choice["text"]))
         if _scores_whole_options(request):
-            return replace(response, logprobs=_option_scores(request, body["choices"]))
-        return replace(response, logprobs=_read_logprobs(choice.get("logprobs") or {}))
+            logprobs = _option_scores(request, body["choices"])
+        else:
+            logprobs = _read_logprobs(choice.get("logprobs") or {})
+        return response_in(body, status, (text,), logprobs)
 
     def read_usage(self, body: Json) -> Usage | None:
-        return bodies.openai_usage(body.get("usage"), "prompt_tokens", "completion_tokens")
+        return usage_in(body)
 
 
 def plain_text(request: ModelRequest) -> str:
@@ -106,16 +96,15 @@ def _option_scores(request: ModelRequest, choices: list[Json]) -> Logprobs | Non
     choices = sorted(choices, key=lambda choice: int(choice["index"]))
     if len(choices) != len(request.options) + bool(text):
         return None
-    echoed = [choice.get("logprobs") or {} for choice in choices]
-    if not all(listed.get("tokens") for listed in echoed):
+    if not all((choice.get("logprobs") or {}).get("tokens") for choice in choices):
         return None
-    text_tokens = echoed.pop(0)["tokens"] if text else []
+    text_tokens = choices.pop(0)["logprobs"]["tokens"] if text else []
     # If one option's first token takes in the end of the text, every score includes it, so that they stay comparable.
-    pairs = list(zip(request.options, echoed, strict=True))
-    start = min(_first_own_token(listed["tokens"], text_tokens, option) for option, listed in pairs)
+    pairs = list(zip(request.options, choices, strict=True))
+    start = min(_first_own_token(choice["logprobs"]["tokens"], text_tokens, option) for option, choice in pairs)
     scores = []
-    for (option, listed), choice in zip(pairs, choices[bool(text) :], strict=True):
-        values = listed["token_logprobs"][start:]
+    for option, choice in pairs:
+        values = choice["logprobs"]["token_logprobs"][start:]
         if not values or None in values or not choice["text"].endswith(continued(text, option)):
             return None
         scores.append((option, float(sum(values))))
@@ -140,8 +129,10 @@ def _read_logprobs(listed: Json) -> Logprobs | None:
     tokens = []
     alternatives = listed.get("top_logprobs") or ()
     for position, token in enumerate(listed.get("tokens") or ()):
-        others = alternatives[position] if position < len(alternatives) else None
-        tokens.append(bodies.token_of(token, [(token, listed["token_logprobs"][position]), *(others or {}).items()]))
+        candidates = [(token, listed["token_logprobs"][position])]
+        if position < len(alternatives) and alternatives[position]:
+            candidates += alternatives[position].items()
+        tokens.append(bodies.token_of(token, candidates))
     return Logprobs(tuple(tokens)) if tokens else None
 
 

@@ -63,7 +63,7 @@ _SERVICES = {
 
 
 class GeminiAdapter(Adapter):
-    """Stateless. The model is named in the address, and most settings are under `generationConfig`."""
+    """The adapter of Gemini, which names the model in the address and has most settings in `generationConfig`."""
 
     title = "Gemini"
     path = ":generateContent"
@@ -83,9 +83,11 @@ class GeminiAdapter(Adapter):
     def with_effort(self, settings: Json, path: str, effort: str | None) -> Json:
         budget = f"{_CONFIG}.thinkingConfig.thinkingBudget"  # which cannot stand beside a level
         if effort == "none":
-            return with_value(with_value(settings, path, None), budget, 0)
+            settings = with_value(settings, path, None)
+            return with_value(settings, budget, 0)
+        settings = with_value(settings, budget, None)
         level = "high" if effort in ("xhigh", "max") else effort
-        return with_value(with_value(settings, budget, None), path, level)
+        return with_value(settings, path, level)
 
     def setting_problems(self, settings: Json) -> Iterator[SettingProblem]:
         # Google takes snake_case too, but a setting under two spellings would escape every check.
@@ -96,8 +98,10 @@ class GeminiAdapter(Adapter):
         if not isinstance(config, dict):
             yield SettingProblem(_CONFIG, f"{_CONFIG} is not a mapping", "write it as {maxOutputTokens: 1024}")
             return
-        thinking = config.get("thinkingConfig")
-        for key in [*config, *(thinking if isinstance(thinking, dict) else ())]:
+        keys = list(config)
+        if isinstance(config.get("thinkingConfig"), dict):
+            keys += config["thinkingConfig"]
+        for key in keys:
             if "_" in key:
                 yield SettingProblem(_CONFIG, f"{_CONFIG} has no setting '{key}'", f"write {_camel_case(key)}")
         if config.get("candidateCount", 1) != 1:

@@ -73,7 +73,7 @@ _SERVICES = {
 
 
 class MessagesAdapter(Adapter):
-    """Stateless. The system message stands apart, and every other message is a list of blocks."""
+    """The adapter of Messages, in which the system message stands apart and every other is a list of blocks."""
 
     title = "Messages"
     path = "/messages"
@@ -99,8 +99,8 @@ class MessagesAdapter(Adapter):
 
     def with_effort(self, settings: Json, path: str, effort: str | None) -> Json:
         if effort in (None, "none"):
-            thinking = effort and {"type": "disabled"}
-            return with_value(with_value(settings, path, None), "thinking", thinking)
+            settings = with_value(settings, path, None)
+            return with_value(settings, "thinking", {"type": "disabled"} if effort else None)
         if value_at(settings, "thinking.type") != "enabled":
             settings = with_value(settings, "thinking.type", "adaptive")
         return with_value(settings, path, "low" if effort == "minimal" else effort)
@@ -178,12 +178,12 @@ def _total(usages: list[Json], path: str) -> int:
 
 def _encode_messages(messages: Sequence[Message]) -> Iterator[Json]:
     """Thinking goes back only within its own turn. It is signed together with the tools, which a turn may change."""
-    last_prompt = max((number for number, message in enumerate(messages) if message.role == "user"), default=0)
+    last_prompt = len(messages) - 1
+    while last_prompt > 0 and messages[last_prompt].role != "user":
+        last_prompt -= 1
     for number, message in enumerate(messages):
         role = "user" if message.role == "tool" else message.role
-        blocks = list(_encode_blocks(message.parts))
-        if number < last_prompt:
-            blocks = [block for block in blocks if block["type"] not in _THINKING]
+        blocks = _encode_blocks(message.parts, with_thinking=number >= last_prompt)
         if not blocks and role == "assistant":
             continue  # the API refuses an empty reply, and any text in its place would be ours
         if len(blocks) == 1 and blocks[0]["type"] == "text":
@@ -192,21 +192,25 @@ def _encode_messages(messages: Sequence[Message]) -> Iterator[Json]:
             yield {"role": role, "content": blocks}
 
 
-def _encode_blocks(parts: tuple[Part, ...]) -> Iterator[Json]:
+def _encode_blocks(parts: tuple[Part, ...], with_thinking: bool) -> list[Json]:
+    blocks: list[Json] = []
     for part in parts:
         if isinstance(part, Text):
             if part.text.strip() and part.phase != "commentary":
-                yield {"type": "text", "text": part.text}
+                blocks.append({"type": "text", "text": part.text})
         elif isinstance(part, Image):
             source = {"type": "base64", "media_type": part.media_type, "data": bodies.base64_of(part)}
-            yield {"type": "image", "source": source}
+            blocks.append({"type": "image", "source": source})
         elif isinstance(part, ToolCall):
             arguments = bodies.arguments_object(part.arguments)
-            yield {"type": "tool_use", "id": part.id, "name": part.name, "input": arguments}
+            blocks.append({"type": "tool_use", "id": part.id, "name": part.name, "input": arguments})
         elif isinstance(part, ToolResult):
-            yield {"type": "tool_result", "tool_use_id": part.call_id, "content": part.text, "is_error": part.is_error}
-        elif block := bodies.unseal(_API, part.opaque):
-            yield block
+            blocks.append(
+                {"type": "tool_result", "tool_use_id": part.call_id, "content": part.text, "is_error": part.is_error}
+            )
+        elif (block := bodies.unseal(_API, part.opaque)) and (with_thinking or block["type"] not in _THINKING):
+            blocks.append(block)
+    return blocks
 
 
 def _encode_tool(tool: ToolSpec) -> Json:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from resbench.adapters import bodies
 from resbench.adapters.base import Adapter, UnknownEnding
@@ -33,7 +32,7 @@ _OTHER = frozenset(
 
 
 class ResponsesAdapter(Adapter):
-    """A conversation is a list of items, which the server may also keep between calls."""
+    """The adapter of Responses, in which a conversation is a list of items that the server may keep between calls."""
 
     title = "Responses"
     path = "/responses"
@@ -50,7 +49,7 @@ class ResponsesAdapter(Adapter):
         if request.parent:
             body["previous_response_id"] = request.parent
             messages = _after_last_reply(messages)
-        body["input"] = [item for message in messages for item in _encode_message(message)]
+        body["input"] = _encode_messages(messages)
         if request.tools:
             body["tools"] = [*(body.get("tools") or ()), *map(_encode_tool, request.tools)]
             if body.get("store") is False:  # the server keeps no reasoning, so it has to travel with the calls
@@ -78,8 +77,7 @@ class ResponsesAdapter(Adapter):
 
     def read_reply(self, request: ModelRequest, body: Json) -> ModelResponse:
         usage = self.read_usage(body)
-        limit = request.settings.get("max_output_tokens")
-        status = _ending_of(body, used_limit=bool(usage and limit and usage.output >= limit))
+        status = _ending_of(body, usage, request.settings.get("max_output_tokens"))
         output = body["output"] or ()
         has_calls = any(item.get("type") == "function_call" for item in output)
         parts: list[Part] = []
@@ -107,18 +105,20 @@ class ResponsesAdapter(Adapter):
 
     def read_usage(self, body: Json) -> Usage | None:
         usage = bodies.openai_usage(body.get("usage"), "input_tokens", "output_tokens")
-        searches = sum(item.get("type") == "web_search_call" for item in body.get("output") or ())
-        return replace(usage, searches=searches) if usage and searches else usage
+        for item in body.get("output") or ():
+            if item.get("type") == "web_search_call" and usage:
+                usage.searches += 1
+        return usage
 
 
-def _ending_of(body: Json, used_limit: bool) -> Status:
+def _ending_of(body: Json, usage: Usage | None, limit: int | None) -> Status:
     status = body.get("status")
     if status == "completed":
         return "replied"
     if status != "incomplete":
         raise UnknownEnding(f"status {status or 'null'}")
     reason = (body.get("incomplete_details") or {}).get("reason")
-    if not reason and used_limit:
+    if not reason and usage and limit and usage.output >= limit:
         return "truncated"
     if reason not in _INCOMPLETE:
         raise UnknownEnding(f"the reason {reason or 'null'}")
@@ -138,15 +138,22 @@ def _after_last_reply(messages: Sequence[Message]) -> Sequence[Message]:
     return messages[start:]
 
 
-def _encode_message(message: Message) -> list[Json]:
-    parts = message.parts
-    if message.role == "assistant":
-        return list(_encode_reply(parts)) or [_encode_reply_text(Text(""))]
-    if message.role == "tool":
-        return [_encode_result(part) for part in parts if isinstance(part, ToolResult)]
-    if len(parts) == 1 and type(parts[0]) is Text:
-        return [{"role": message.role, "content": parts[0].text}]
-    return [{"role": message.role, "content": list(_encode_content(parts))}]
+def _encode_messages(messages: Sequence[Message]) -> list[Json]:
+    items: list[Json] = []
+    for message in messages:
+        role = message.role
+        parts = message.parts
+        if role == "assistant":
+            items += _encode_reply(parts)
+        elif role == "tool":
+            for part in parts:
+                if type(part) is ToolResult:
+                    items.append({"type": "function_call_output", "call_id": part.call_id, "output": part.text})
+        elif len(parts) == 1 and type(parts[0]) is Text:
+            items.append({"role": role, "content": parts[0].text})
+        else:
+            items.append({"role": role, "content": list(_encode_content(parts))})
+    return items
 
 
 def _encode_content(parts: tuple[Part, ...]) -> Iterator[Json]:
@@ -157,29 +164,29 @@ def _encode_content(parts: tuple[Part, ...]) -> Iterator[Json]:
             yield {"type": "input_image", "image_url": bodies.data_url(part), "detail": "auto"}
 
 
-def _encode_reply(parts: tuple[Part, ...]) -> Iterator[Json]:
+def _encode_reply(parts: tuple[Part, ...]) -> list[Json]:
+    items = []
     for part in parts:
-        if isinstance(part, Text):
-            yield _encode_reply_text(part)
-        elif isinstance(part, ToolCall):
+        if type(part) is Text:
+            items.append(_encode_reply_text(part))
+        elif type(part) is ToolCall:
             call = {"type": "function_call", "call_id": part.id, "name": part.name, "arguments": part.arguments}
-            yield call | bodies.unseal(_API, part.opaque)
-        elif isinstance(part, Reasoning) and (item := bodies.unseal(_API, part.opaque)):
-            yield item
+            call.update(bodies.unseal(_API, part.opaque))
+            items.append(call)
+        elif type(part) is Reasoning and (item := bodies.unseal(_API, part.opaque)):
+            items.append(item)
+    return items or [_encode_reply_text(Text(""))]
 
 
 def _encode_reply_text(text: Text) -> Json:
     # llama.cpp cannot tell what an assistant item is without its type.
     item: Json = {"type": "message", "role": "assistant", "content": text.text}
-    if own_id := bodies.unseal(_API, text.opaque):  # with its id, an item must have the form in which it came
+    if text.opaque and (own_id := bodies.unseal(_API, text.opaque)):
+        # With its id, an item must have the form in which it came.
         item.update(own_id, status="completed", content=[{"type": "output_text", "text": text.text, "annotations": []}])
     if text.phase:
         item["phase"] = text.phase
     return item
-
-
-def _encode_result(result: ToolResult) -> Json:
-    return {"type": "function_call_output", "call_id": result.call_id, "output": result.text}
 
 
 def _encode_tool(tool: ToolSpec) -> Json:

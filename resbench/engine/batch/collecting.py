@@ -17,12 +17,16 @@ from resbench.providers.batch.base import Batch, BatchApi
 from resbench.providers.prices import cost_of, price_of
 from resbench.providers.requests import next_call
 from resbench.store.events import BatchIntent
-from resbench.text import Json, utc_now
+from resbench.text import utc_now
 
 
 def line_name(active: ActiveCell) -> str:
     """The name of the request for a cell's pending call. No other call of the run has it."""
     return f"{active.cell.number}-{active.conversation.call_key.replace('/', '-')}"
+
+
+def _cell_number(name: str) -> int:
+    return int(name.partition("-")[0])
 
 
 class BatchCollector:
@@ -51,7 +55,7 @@ class BatchCollector:
         replies = 0
         unspent = 0.0
         for name, reserved in intent.lines.items():
-            active = self._cells.get(int(name.partition("-")[0]))
+            active = self._cells.get(_cell_number(name))
             pending = active and active.pending_call()
             if not active or not pending or line_name(active) != name:
                 replies += 1  # recorded before a restart
@@ -70,7 +74,7 @@ class BatchCollector:
         self._jobs.close(intent, batch.status, unspent)
         await self._review(batch, len(intent.lines), replies, failed)
 
-    def _read(self, active: ActiveCell, line: Json, batch: Batch, sent: float, ended: float) -> Outcome:
+    def _read(self, active: ActiveCell, line: bytes, batch: Batch, sent: float, ended: float) -> Outcome:
         call = next_call(active.conversation)
         body = call.body()
         attempt = self._api.read(call, line)
@@ -89,7 +93,7 @@ class BatchCollector:
         )
 
     def _record(self, active: ActiveCell, pending: PendingCall, outcome: Outcome, reserved: float) -> bool:
-        """Returns whether the line has a reply."""
+        """Records a line, and returns whether it has a reply."""
         self._runner.inspect(pending, outcome, active.conversation.earlier_replies())
         # A failed line may be recorded again after a restart, so closing the batch frees its reservation, once.
         if reserved and outcome.failure is None:
@@ -103,9 +107,9 @@ class BatchCollector:
         return True
 
     async def _review(self, batch: Batch, size: int, replies: int, failed: list[tuple[PendingCall, Outcome]]) -> None:
+        """Tells the failure policy of the batch and then of each failed line, and does what it decides."""
         failures = tuple((pending, outcome.failure) for pending, outcome in failed if outcome.failure)
-        error = batch.errors[0] if batch.errors else None
-        event = BatchEnded(self._client.key, batch.id, batch.status, size, replies, failures, error)
+        event = BatchEnded(self._client.key, batch.id, batch.status, size, replies, failures, batch.error)
         match self._runner.context.policy.handle(event):
             case Stop() as stop:
                 raise self._runner.pause_for(stop)

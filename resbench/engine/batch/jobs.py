@@ -16,7 +16,7 @@ from resbench.engine.policy.events import BatchRequestFailed
 from resbench.engine.recorder import Recorder
 from resbench.providers.batch.base import Batch, BatchApi, BatchError, BatchUndecided
 from resbench.store.events import BatchDone, BatchIntent, BatchSubmitted
-from resbench.text import Json, counted
+from resbench.text import counted
 
 logger = logging.getLogger(__name__)
 
@@ -42,37 +42,41 @@ class BatchJobs:
         self._recorder = recorder
         self._journal = recorder.ledger.journal
 
-    def open(self) -> list[BatchIntent]:
+    def uncollected(self) -> list[BatchIntent]:
         """The batches that are not yet collected."""
         return [intent for intent in self._journal.open_batches() if intent.participant_key == self._client.key]
 
     async def submit(self, contents: Mapping[str, bytes], reserved: dict[str, float]) -> None:
         """Starts a batch of these requests, for each of which so many USD are held."""
-        ticket = await self._patiently(partial(self._api.prepare, contents))
+        ticket = await self._with_retries(partial(self._api.prepare, contents))
         intent = BatchIntent(file=ticket, owner=self._client.key, lines=reserved, reserve=sum(reserved.values()))
         self._recorder.log(intent)
         self._recorder.folder.journal.sync()
-        await self._batch_id(intent, may_exist=False)
+        await self._find_or_create(intent, may_exist=False)
         requests = counted(len(contents), "request")
         self._client.context.notify(f"Submitted a batch of {requests} for {self._client.participant.name}.")
 
-    async def results(self, intent: BatchIntent) -> tuple[Batch, dict[str, Json]] | None:
+    async def results(self, intent: BatchIntent) -> tuple[Batch, dict[str, bytes]] | None:
         """Waits for a batch to end, and returns it with its lines by name. None if it was never started."""
-        batch_id = await self._batch_id(intent, may_exist=True)
+        batch_id = await self._find_or_create(intent, may_exist=True)
         if batch_id is None:
             return None
         delays = _poll_delays()
-        while (batch := await self._patiently(partial(self._api.retrieve, batch_id))).is_open:
+        while True:
+            batch = await self._with_retries(partial(self._api.retrieve, batch_id))
+            if not batch.is_open:
+                break
             logger.debug("batch %s is %s", batch_id, batch.status)
             await asyncio.sleep(next(delays))
-        return batch, await self._patiently(partial(self._api.results, batch, intent.file, list(intent.lines)))
+        lines = await self._with_retries(partial(self._api.results, batch, intent.file, list(intent.lines)))
+        return batch, lines
 
     def close(self, intent: BatchIntent, status: str, unspent: float) -> None:
         """Notes that a batch is dealt with, and frees what was held for requests that cost nothing."""
         self._recorder.log(BatchDone(file=intent.file, status=status, reserve=-unspent))
 
-    async def _batch_id(self, intent: BatchIntent, may_exist: bool) -> str | None:
-        """Finds or starts the batch of an intent."""
+    async def _find_or_create(self, intent: BatchIntent, may_exist: bool) -> str | None:
+        """The id of an intent's batch. None if it has none, and its requests went with an earlier process."""
         for event in self._journal.of(BatchSubmitted):
             if event.file == intent.file:
                 return event.batch
@@ -95,7 +99,7 @@ class BatchJobs:
         delays = _poll_delays()
         while True:
             try:
-                batch = await self._patiently(create_once)
+                batch = await self._with_retries(create_once)
                 break
             except BatchUndecided:
                 await asyncio.sleep(next(delays))
@@ -104,7 +108,7 @@ class BatchJobs:
         self._recorder.log(BatchSubmitted(file=intent.file, batch=batch.id))
         return batch.id
 
-    async def _patiently(self, request: Callable[[], Awaitable[T]]) -> T:
+    async def _with_retries(self, request: Callable[[], Awaitable[T]]) -> T:
         first_sent = time.monotonic()
         count = 0
         while True:
@@ -113,8 +117,6 @@ class BatchJobs:
                     return await request()
             except TimeoutError:
                 failure = Failure("transient", f"no answer within {_LONGEST_TRANSFER} seconds")
-            except BatchUndecided:
-                raise
             except BatchError as error:
                 failure = error.failure
             count += 1

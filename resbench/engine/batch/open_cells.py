@@ -11,14 +11,14 @@ _LONG = 4  # replies
 
 
 class OpenCells:
-    """All of a run's cells wait at once, so only long conversations stay in memory. A short one is replayed."""
+    """The open cells by number. All wait at once, so only long conversations stay in memory; others are replayed."""
 
     def __init__(self, recorder: Recorder, numbers: Iterable[int]) -> None:
         self._recorder = recorder
         self._cells: dict[int, ActiveCell | None] = dict.fromkeys(numbers)
 
     def numbers(self) -> list[int]:
-        """Those that are open now."""
+        """The numbers of the cells that are open now."""
         return list(self._cells)
 
     def get(self, number: int) -> ActiveCell | None:

@@ -36,7 +36,7 @@ class Waves:
         }
 
     async def run(self) -> None:
-        """Returns when no cell has a call to make."""
+        """Runs waves until no cell has a call to make."""
         runner = self._runner
         runner.context.notify(f"This can take {counted(self._most_waves(), 'wave')} of batches, each of up to a day.")
         while True:
@@ -54,7 +54,7 @@ class Waves:
                 self._cells.reopen(runner.released.popleft().number)
 
     def _most_waves(self) -> int:
-        """Retries aside, and as far as a sample of the cells shows."""
+        """The most waves that the run may take, apart from retries, as far as a sample of the cells shows."""
         most = 0
         ledger = self._runner.recorder.ledger
         for cell in map(ledger.plan.cell, self._cells.numbers()[:_SAMPLED_CELLS]):
@@ -95,11 +95,11 @@ class _Batcher:
         self._collector = BatchCollector(client, api, self._jobs, runner, cells)
 
     async def run_wave(self, numbers: Sequence[int]) -> bool:
-        """Returns whether there was anything to do."""
-        if not self._jobs.open():
+        """Collects the open batches, after submitting these cells' calls if none is open. False if there were none."""
+        if not self._jobs.uncollected():
             async with self._submitting:
                 await self._submit(numbers)
-        intents = self._jobs.open()
+        intents = self._jobs.uncollected()
         for intent in intents:
             await self._collector.collect(intent)
         return bool(intents)

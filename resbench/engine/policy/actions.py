@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from resbench.adapters import Failure
 from resbench.engine.policy.events import PendingCall
@@ -10,13 +10,11 @@ from resbench.plan.plan import Cell
 from resbench.store.records import ParticipantKey
 
 
-@dataclass(frozen=True, slots=True)
-class Proceed:
+class Proceed(Struct, frozen=True):
     """Go on with what there is."""
 
 
-@dataclass(frozen=True, slots=True)
-class Retry:
+class Retry(Struct, frozen=True):
     """Send the same call again after `delay` seconds."""
 
     delay: float
@@ -24,26 +22,22 @@ class Retry:
     announce: bool = False  # tell the operator of the wait
 
 
-@dataclass(frozen=True, slots=True)
-class CheckHealth:
+class CheckHealth(Struct, frozen=True):
     """Make test calls until one gets a reply, and then report `HealthConfirmed`."""
 
 
-@dataclass(frozen=True, slots=True)
-class GiveUp:
+class GiveUp(Struct, frozen=True):
     """Record the turn as an error: the failure is the cell's own."""
 
     call: PendingCall
     failure: Failure
 
 
-@dataclass(frozen=True, slots=True)
-class Defer:
+class Defer(Struct, frozen=True):
     """Leave the cell until other cells show whose fault its failure or truncation is."""
 
 
-@dataclass(frozen=True, slots=True)
-class Release:
+class Release(Struct, frozen=True):
     """Run deferred cells again, after recording the errors, and letting the truncated replies of `kept` count."""
 
     cells: tuple[Cell, ...]
@@ -51,8 +45,7 @@ class Release:
     kept: tuple[PendingCall, ...] = ()
 
 
-@dataclass(frozen=True, slots=True)
-class Stop:
+class Stop(Struct, frozen=True):
     """Pause the run."""
 
     participant: ParticipantKey
@@ -62,16 +55,14 @@ class Stop:
     failing: tuple[int, ...] = ()  # cells to note in the journal, so that a later session knows them
 
 
-@dataclass(frozen=True, slots=True)
-class Suspend:
+class Suspend(Struct, frozen=True):
     """Run no more cells of one model, and pause once the other models have finished."""
 
     stop: Stop
     voided: tuple[PendingCall, ...] = ()  # truncated replies to withdraw
 
 
-@dataclass(frozen=True, slots=True)
-class ShrinkBatches:
+class ShrinkBatches(Struct, frozen=True):
     """Submit batches of at most this many requests, one at a time."""
 
     size: int

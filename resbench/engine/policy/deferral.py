@@ -6,7 +6,8 @@ An error cell is missing data, so a cell becomes one only on evidence. Until the
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from resbench.adapters import Failure
 from resbench.engine.policy.actions import PROCEED, Action, Defer, GiveUp, Release, Stop, Suspend
@@ -17,12 +18,10 @@ from resbench.text import counted
 _STREAK = 5  # this many cells failing with no reply between them looks like an outage that test calls get past
 _MOST_TRUNCATED = 20  # these are paid for
 _MOST_FAILED = 200
+_CLOSE = "end the run with `resbench report RUN --close`"
 
-CLOSE = "end the run with `resbench report RUN --close`"
 
-
-@dataclass(slots=True)
-class FailedCall:
+class FailedCall(Struct):
     """A call whose attempts have failed, and when they were made."""
 
     call: PendingCall
@@ -76,9 +75,8 @@ class DeferredCells:
 
     def exhausted(self, failed: FailedCall) -> Action:
         """Gives up a call that has had its attempts, if others got replies meanwhile. Otherwise defers its cell."""
-        is_own = failed.failure.is_about_content or failed.server.answered_between(
-            failed.first_failed, failed.last_failed
-        )
+        others_were_answered = failed.server.answered_between(failed.first_failed, failed.last_failed)
+        is_own = failed.failure.is_about_content or others_were_answered
         if is_own and self._is_explained(failed) and not self._deserves_rerun(failed):
             return self._give_up(failed)
         self._failed.append(failed)
@@ -101,7 +99,7 @@ class DeferredCells:
         return self._release(explained, counting)
 
     def drained(self) -> Action:
-        """With no reply to come, a few cells failed on their own. More than a few would mean every cell."""
+        """Settles the deferred cells when no reply is to come: a few failed on their own, but more mean all would."""
         if not self._failed and not self._truncated:
             return PROCEED
         action = self._suspend_for_truncation() or self._suspend_for_failures()
@@ -126,11 +124,11 @@ class DeferredCells:
         are_blocked = all(each.failure.kind == "blocked" for each in unproven)
         most_unproven = _MOST_FAILED if are_blocked else _STREAK
         if len(unproven) >= min(most_unproven, self._cells):
-            return self._suspend(unproven[-1], f"mend the cause, or {CLOSE}")
+            return self._suspend(unproven[-1], f"mend the cause, or {_CLOSE}")
         if self._count_suspects() < _STREAK:
             return None
         if not self._are_few():
-            return self._suspend(self._failed[-1], f"try again later, or {CLOSE}")
+            return self._suspend(self._failed[-1], f"try again later, or {_CLOSE}")
         return self._suspend(self._failed[-1], "try again later; cells that fail again are then recorded as errors")
 
     def _suspend(self, last: FailedCall, fix: str) -> Action:
@@ -186,7 +184,7 @@ class DeferredCells:
     def _release(
         self, failed: list[FailedCall], truncated: list[PendingCall], kept: Iterable[PendingCall] = ()
     ) -> Action:
-        """A cell may go on even after an error: with `retries.invalid`, its earlier reply then counts."""
+        """Releases cells, even those with an error: with `retries.invalid`, an earlier reply then counts."""
         errors = []
         for each in failed:
             if self._deserves_rerun(each):

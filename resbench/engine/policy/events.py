@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from resbench.adapters import Failure
 from resbench.plan.plan import Cell
@@ -10,8 +10,7 @@ from resbench.store.records import ParticipantKey
 from resbench.store.replies import ModelTurn
 
 
-@dataclass(slots=True)
-class PendingCall:
+class PendingCall(Struct, frozen=True):
     """The call that a cell is waiting for."""
 
     cell: Cell
@@ -25,24 +24,21 @@ class PendingCall:
         return ModelTurn(self.cell.model, self.turn)
 
 
-@dataclass(slots=True)
-class CallAnswered:
+class CallAnswered(Struct, frozen=True):
     """A call of the study got a reply that counts."""
 
     call: PendingCall
     sent: float
 
 
-@dataclass(frozen=True, slots=True)
-class ReplyHeld:
+class ReplyHeld(Struct, frozen=True):
     """A reply was truncated, and its turn has not yet given this model a whole one."""
 
     call: PendingCall
     sent: float | None = None  # None: in an earlier session
 
 
-@dataclass(frozen=True, slots=True)
-class CallFailed:
+class CallFailed(Struct, frozen=True):
     """A call of the study got no reply that can count."""
 
     call: PendingCall
@@ -55,22 +51,19 @@ class CallFailed:
     in_batch: bool = False
 
 
-@dataclass(frozen=True, slots=True)
-class HealthConfirmed:
+class HealthConfirmed(Struct, frozen=True):
     """The test call that `CheckHealth` asked for got a reply."""
 
     call: PendingCall
 
 
-@dataclass(frozen=True, slots=True)
-class ProbeAnswered:
+class ProbeAnswered(Struct, frozen=True):
     """A test call got a reply."""
 
     participant: ParticipantKey
 
 
-@dataclass(frozen=True, slots=True)
-class ProbeFailed:
+class ProbeFailed(Struct, frozen=True):
     """A test call failed, for the `count`th time since it was first sent."""
 
     participant: ParticipantKey
@@ -83,8 +76,7 @@ class ProbeFailed:
     oldest_open: float | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class BatchEnded:
+class BatchEnded(Struct, frozen=True):
     """A batch's lines are recorded. Its failed lines follow as `CallFailed`."""
 
     participant: ParticipantKey
@@ -96,8 +88,7 @@ class BatchEnded:
     error: Failure | None  # why it failed as a whole
 
 
-@dataclass(frozen=True, slots=True)
-class BatchRequestFailed:
+class BatchRequestFailed(Struct, frozen=True):
     """A request to submit or fetch a batch failed, for the `count`th time since it was first sent."""
 
     participant: ParticipantKey
@@ -107,8 +98,7 @@ class BatchRequestFailed:
     count: int
 
 
-@dataclass(frozen=True, slots=True)
-class CellsDrained:
+class CellsDrained(Struct, frozen=True):
     """None of a model's cells is running or can start, so no further reply will explain those that are deferred."""
 
     model: int

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
+
+from msgspec import Struct, structs
 
 from resbench.adapters import Failure
 from resbench.engine.policy.actions import PROCEED, Action, CheckHealth, Retry, Stop
@@ -29,8 +31,7 @@ _PARENT_WAITS = (0.2, 1.0)  # Azure may take a moment to find a response that it
 _BATCH_OUTAGE = 10  # more lines than this failing, with no reply in their batch
 
 
-@dataclass(slots=True)
-class _Attempts:
+class _Attempts(Struct):
     """The failures of a cell's pending call."""
 
     outages: int  # the server's count when these attempts began
@@ -103,7 +104,7 @@ class FailurePolicy:
 
     def _call_failed(self, event: CallFailed) -> Action:
         failure = _in_the_study(event.failure)
-        event = replace(event, failure=failure)
+        event = structs.replace(event, failure=failure)
         server = self._servers[event.call.participant]
         if event.in_batch and not failure.was_tried:
             return Retry(0)
@@ -151,7 +152,8 @@ class FailurePolicy:
         if attempts.failed and attempts.used >= attempts.allowed:
             del self._attempts[call.cell.number]
             return self.deferred[call.cell.model].exhausted(attempts.failed)
-        return Retry(attempts.retry_after or 0.1 * 3 ** min(attempts.used, 4))
+        backoff = 0.1 * 3 ** min(attempts.used, 4)
+        return Retry(attempts.retry_after or backoff)
 
     def _stop_for_lines(self, event: BatchEnded) -> Stop | None:
         """The pause for a line that would fail every cell, or for many that failed with no reply beside them."""

@@ -19,7 +19,7 @@ _ANNOUNCED_FAILURE = 5
 _MOST_IDLE_BATCHES = 3
 
 
-def backoff(count: int, longest: float) -> float:
+def _backoff(count: int, longest: float) -> float:
     """The wait after the `count`th failure in a row."""
     return min(0.05 * 2.0 ** min(count, 20), longest)
 
@@ -69,7 +69,7 @@ class ServerState:
         return None
 
     def rate_limited(self, event: CallFailed | ProbeFailed, count: int) -> Action:
-        """A rate limit is waited out for as long as the server answers, or works on, other calls."""
+        """Waits out a rate limit for as long as the server answers, or works on, other calls."""
         if self._limited_since is None or self._is_working(event):
             self._limited_since = event.now
             self._refusals = 0
@@ -80,7 +80,7 @@ class ServerState:
             return Stop(self._participant, "rate_limit", message, "try again later")
         if event.failure.retry_after:
             return Retry(0)  # the pacer holds every call for that long
-        return Retry(backoff(count - 1, 10))
+        return Retry(_backoff(count - 1, 10))
 
     def _is_working(self, event: CallFailed | ProbeFailed) -> bool:
         """Whether another call has been open far longer than a refusal takes."""
@@ -89,14 +89,14 @@ class ServerState:
         return event.now - event.oldest_open > max(self._patience / 10, 3 * (event.now - event.sent))
 
     def probe_failed(self, event: ProbeFailed) -> Action:
-        """A test call holds nothing of the study, so its failure is never a cell's fault."""
+        """What follows a failed test call. It holds nothing of the study, so it is never a cell's fault."""
         failure = event.failure
         if stop := self.stop_for(failure):
             return stop
         if failure.kind == "rate_limit":
             return self.rate_limited(event, event.count)
         if failure.kind == "parent_missing":
-            return Retry(backoff(event.count, 5)) if event.count < _PARENT_TRIES else PROCEED
+            return Retry(_backoff(event.count, 5)) if event.count < _PARENT_TRIES else PROCEED
         if not failure.may_pass:
             message = f"even a test call is refused: {failure}"
             if event.is_chained:
@@ -111,11 +111,11 @@ class ServerState:
         if waited > patience and event.count > 1:
             message = f"no call has succeeded for {waited:.0f} seconds: {failure}"
             return Stop(self._participant, "outage", message, "check the address and that the server is up")
-        delay = max(backoff(event.count, 5), failure.retry_after or 0)
+        delay = max(_backoff(event.count, 5), failure.retry_after or 0)
         return Retry(delay, announce=event.count == _ANNOUNCED_FAILURE)
 
     def batch_request_failed(self, event: BatchRequestFailed) -> Action:
-        """Such a request costs nothing, so it is repeated for as long as it may succeed."""
+        """Repeats a request about a batch for as long as it may succeed, since it costs nothing."""
         failure = event.failure
         if failure.cause in ("key", "quota", "daily_limit"):
             return Stop(self._participant, failure.cause, str(failure), failure.fix)
@@ -124,7 +124,7 @@ class ServerState:
             return Stop(self._participant, "batch", str(failure), fix)
         if event.now - event.first_sent > self._patience:
             return Stop(self._participant, "outage", str(failure), "check that the server is up")
-        return Retry(backoff(event.count, 10))
+        return Retry(_backoff(event.count, 10))
 
     def batch_ended(self, event: BatchEnded) -> Action:
         """What follows from the way that a batch as a whole ended."""

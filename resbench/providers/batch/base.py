@@ -8,7 +8,6 @@ from dataclasses import dataclass
 
 from resbench.adapters import Failure
 from resbench.providers.base import Attempt, Call
-from resbench.text import Json
 
 
 class BatchError(Exception):
@@ -19,7 +18,7 @@ class BatchError(Exception):
         self.failure = failure
 
 
-class BatchUndecided(BatchError):
+class BatchUndecided(Exception):
     """`find` cannot tell yet whether a batch was made. Ask again later, as for an open batch, and create none."""
 
 
@@ -31,7 +30,7 @@ class Batch:
     status: str  # once it has ended: completed, expired, cancelled or failed
     is_open: bool
     files: tuple[str, ...] = ()  # where its results are
-    errors: tuple[Failure, ...] = ()  # why it failed as a whole
+    error: Failure | None = None  # why it failed as a whole
 
 
 class BatchApi(ABC):
@@ -65,9 +64,9 @@ class BatchApi(ABC):
         """A batch's present state."""
 
     @abstractmethod
-    async def results(self, batch: Batch, ticket: str, names: Iterable[str]) -> dict[str, Json]:
-        """The line of each request that has one, by name, once the batch has ended."""
+    async def results(self, batch: Batch, ticket: str, names: Iterable[str]) -> dict[str, bytes]:
+        """The line of each request that has one, by name, once the batch has ended. Parsed, they would fill memory."""
 
     @abstractmethod
-    def read(self, call: Call, line: Json) -> Attempt:
+    def read(self, call: Call, content: bytes) -> Attempt:
         """What one line means for its call."""

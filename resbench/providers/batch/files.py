@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 
 from resbench.adapters import Failure, RawResponse
+from resbench.adapters.settings import value_at
 from resbench.providers.base import Attempt, Call, content_of
 from resbench.providers.batch.base import Batch
 from resbench.providers.batch.remote import NOT_RUN, RemoteBatches
@@ -49,14 +50,14 @@ class FileBatches(RemoteBatches):
     async def retrieve(self, batch_id: str) -> Batch:
         return self._batch(self._json(await self._get(f"/batches/{batch_id}"), "id"))
 
-    async def results(self, batch: Batch, ticket: str, names: Iterable[str]) -> dict[str, Json]:
+    async def results(self, batch: Batch, ticket: str, names: Iterable[str]) -> dict[str, bytes]:
         lines = {}
         for file in batch.files:
-            for line in self._lines(await self._get(f"/files/{file}/content")):
-                lines[line.get("custom_id", "")] = line
+            lines.update(await self._lines_by_id(f"/files/{file}/content"))
         return lines
 
-    def read(self, call: Call, line: Json) -> Attempt:
+    def read(self, call: Call, content: bytes) -> Attempt:
+        line = self._parse(content)
         if response := line.get("response"):
             headers = {"x-request-id": response.get("request_id") or ""}
             raw = RawResponse(response.get("status_code") or 500, response.get("body"), headers)
@@ -67,8 +68,9 @@ class FileBatches(RemoteBatches):
         return self._provider.read(call, RawResponse(500, line))
 
     def _batch(self, body: Json) -> Batch:
-        listed = (body.get("errors") or {}).get("data") or ()
-        errors = tuple(self._failure(RawResponse(400, each)) for each in listed)
+        error = None
+        if listed := value_at(body, "errors.data"):
+            error = self._failure(RawResponse(400, listed[0]))
         files = tuple(body[key] for key in ("output_file_id", "error_file_id") if body.get(key))
         status = body.get("status", "validating")
-        return Batch(body["id"], status, status in _OPEN, files, errors)
+        return Batch(body["id"], status, status in _OPEN, files, error)

@@ -38,11 +38,12 @@ class _Ticket(NamedTuple):
 
     @staticmethod
     def read(text: str) -> _Ticket:
+        """The ticket that this text was written from."""
         mark, size, newest_before = text.split("/", 2)
         return _Ticket(mark, int(size), newest_before)
 
     def request_id(self, name: str) -> str:
-        """The service takes 64 letters, digits and dashes at most."""
+        """The id of a request at the service, which takes 64 letters, digits and dashes at most."""
         return f"{self.mark}-{sha256(name.encode(errors='replace'))[:32]}"
 
 
@@ -58,6 +59,7 @@ class MessageBatches(RemoteBatches):
 
     @cached_property
     def _prepared(self) -> dict[str, bytes]:
+        """The body of each batch that is not yet created, by its ticket."""
         return {}
 
     async def prepare(self, contents: Mapping[str, bytes]) -> str:
@@ -80,7 +82,7 @@ class MessageBatches(RemoteBatches):
 
     async def find(self, ticket: str) -> Batch | None:
         wanted = _Ticket.read(ticket)
-        undecided = None
+        is_undecided = False
         async for body in self._listed(_PATH, cursor="after_id"):
             if body["id"] == wanted.newest_before:
                 break
@@ -88,17 +90,17 @@ class MessageBatches(RemoteBatches):
                 continue
             batch = _batch(body)
             if batch.is_open:
-                undecided = batch
+                is_undecided = True
             elif any(name.startswith(wanted.mark) for name in await self._results_by_id(batch)):
                 return batch
-        if undecided:
-            raise BatchUndecided(Failure("transient", f"batch {undecided.id} may be this run's, and has not ended"))
+        if is_undecided:
+            raise BatchUndecided
         return None
 
     async def retrieve(self, batch_id: str) -> Batch:
         return _batch(self._json(await self._get(f"{_PATH}/{batch_id}"), "id"))
 
-    async def results(self, batch: Batch, ticket: str, names: Iterable[str]) -> dict[str, Json]:
+    async def results(self, batch: Batch, ticket: str, names: Iterable[str]) -> dict[str, bytes]:
         submitted = _Ticket.read(ticket)
         by_id = await self._results_by_id(batch)
         lines = {}
@@ -107,7 +109,8 @@ class MessageBatches(RemoteBatches):
                 lines[name] = line
         return lines
 
-    def read(self, call: Call, line: Json) -> Attempt:
+    def read(self, call: Call, content: bytes) -> Attempt:
+        line = self._parse(content)
         kind = value_at(line, "result.type")
         if kind == "succeeded":
             return self._provider.read(call, RawResponse(200, value_at(line, "result.message")))
@@ -116,10 +119,9 @@ class MessageBatches(RemoteBatches):
         status = _STATUS_OF_ERROR.get(str(value_at(line, "result.error.error.type")), 500)
         return self._provider.read(call, RawResponse(status, value_at(line, "result.error")))
 
-    async def _results_by_id(self, batch: Batch) -> dict[str, Json]:
+    async def _results_by_id(self, batch: Batch) -> dict[str, bytes]:
         # Not from the batch's `results_url`: the key goes to the provider's own address only.
-        response = await self._get(f"{_PATH}/{batch.id}/results")
-        return {str(line.get("custom_id")): line for line in self._lines(response)}
+        return await self._lines_by_id(f"{_PATH}/{batch.id}/results")
 
 
 def _batch(body: Json) -> Batch:

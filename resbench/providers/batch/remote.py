@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
 from resbench.adapters import Failure, RawResponse
@@ -59,12 +59,19 @@ class RemoteBatches(BatchApi):
             raise BatchError(Failure("transient", "the answer is not from a Batch API"))
         return body
 
-    def _lines(self, response: Answer | Failure) -> Iterator[Json]:
-        for content in filter(bytes.strip, self._checked(response).content.split(b"\n")):
-            line = redaction.read_body(content, self._provider.endpoint.key)
-            if not isinstance(line, dict):
-                raise BatchError(Failure("transient", "a batch's output is not JSON lines"))
-            yield line
+    async def _lines_by_id(self, path: str) -> dict[str, bytes]:
+        """The lines of a file of results."""
+        answer = self._checked(await self._get(path))
+        lines = {}
+        for content in filter(bytes.strip, answer.content.split(b"\n")):
+            lines[str(self._parse(content).get("custom_id"))] = content
+        return lines
+
+    def _parse(self, content: bytes) -> Json:
+        line = redaction.read_body(content, self._provider.endpoint.key)
+        if not isinstance(line, dict):
+            raise BatchError(Failure("transient", "a batch's output is not JSON lines"))
+        return line
 
     def _failure(self, raw: RawResponse) -> Failure:
         return self._provider.explained(classify(None, raw), raw)
