@@ -76,9 +76,11 @@ class ProtocolReference:
         kinds = []
         for kind in [schema["type"]] if isinstance(schema["type"], str) else schema["type"]:
             inner = schema.get({"array": "items", "object": "additionalProperties"}.get(kind, ""))
-            kinds.append(
-                TYPES.get(kind, kind) + (f" of ({self._takes(name, inner)})" if isinstance(inner, dict) else "")
-            )
+            wording = TYPES.get(kind, kind)
+            if isinstance(inner, dict):
+                items = self._takes(name, inner)
+                wording += f" of ({items})" if " or " in items else f" of {items}"
+            kinds.append(wording)
         return " or ".join(kinds)
 
 
