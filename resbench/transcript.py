@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Literal
+
+from msgspec import Struct
 
 from resbench.text import Json
 
 Role = Literal["system", "user", "assistant", "tool"]
 
 
-@dataclass(frozen=True, slots=True)
-class Opaque:
+class Opaque(Struct, frozen=True, gc=False):
     """What a service needs to have back unchanged, such as a signature. Only the adapter of `api` reads it."""
 
     api: str
     json: str
 
 
-@dataclass(frozen=True, slots=True)
-class Text:
+class Text(Struct, frozen=True, gc=False):
     """Plain text. `phase` is the service's own mark on it, such as commentary."""
 
     text: str
@@ -27,8 +26,7 @@ class Text:
     opaque: Opaque | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class Image:
+class Image(Struct, frozen=True, gc=False):
     """A picture. A run stores its bytes once, under their hash."""
 
     sha256: str
@@ -36,16 +34,14 @@ class Image:
     data: bytes
 
 
-@dataclass(frozen=True, slots=True)
-class Reasoning:
+class Reasoning(Struct, frozen=True, gc=False):
     """A model's reasoning or its summary. The text is empty where the service keeps it secret."""
 
     text: str
     opaque: Opaque | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ToolCall:
+class ToolCall(Struct, frozen=True, gc=False):
     """A model's request to run a tool. `arguments` is the JSON that it wrote, which may be malformed."""
 
     id: str
@@ -54,8 +50,7 @@ class ToolCall:
     opaque: Opaque | None = None
 
 
-@dataclass(frozen=True, slots=True)
-class ToolResult:
+class ToolResult(Struct, frozen=True, gc=False):
     """What a tool gave back for one call."""
 
     call_id: str
@@ -67,8 +62,7 @@ class ToolResult:
 Part = Text | Image | Reasoning | ToolCall | ToolResult
 
 
-@dataclass(frozen=True, slots=True)
-class Message:
+class Message(Struct, frozen=True, gc=False):
     """One message in the conversation of one participant, who is the author if the role is assistant."""
 
     role: Role
@@ -86,8 +80,7 @@ class Message:
         return "\n".join([part.text for part in self.parts if type(part) is Text and part.phase != "commentary"])
 
 
-@dataclass(frozen=True, slots=True)
-class ToolSpec:
+class ToolSpec(Struct, frozen=True, gc=False):
     """A tool as it is offered to a model. `parameters` is a JSON Schema."""
 
     name: str

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, ClassVar, Literal
 
+from msgspec import structs
+
 from resbench.adapters.errors import classify, reply_in_error
 from resbench.adapters.exchange import Failure, Feature, ModelRequest, ModelResponse, RawResponse, Usage
 from resbench.adapters.service import Service
@@ -137,6 +139,6 @@ def _without_prefill(response: ModelResponse, prefill: str) -> ModelResponse:
     parts = list(response.parts)
     for index, part in enumerate(parts):
         if isinstance(part, Text):
-            parts[index] = replace(part, text=part.text.removeprefix(prefill))
+            parts[index] = structs.replace(part, text=part.text.removeprefix(prefill))
             break
     return replace(response, parts=tuple(parts))

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import NamedTuple
 
 from resbench.plan.conversation import Conversation
 from resbench.plan.exchange import Exchange
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies, TurnResult
+from resbench.plan.steps import Steps
 from resbench.plan.synthetic import no_answer
 
 UNREADABLE = ("invalid", "refused", "truncated")
+
+_LONGEST_SHARED = 200  # characters of a reply; a longer one is hardly ever given twice
 
 
 class TurnSummary(NamedTuple):
@@ -41,6 +45,16 @@ def conversation_of(plan: Plan, cell: Cell, replies: Replies, ended: bool, with_
     while ended and conversation.pending:
         conversation.add(no_answer(conversation.pending))
     return conversation
+
+
+def wording_key(steps: Steps, replies: Replies) -> Hashable:
+    """Equal for two cells with the same steps and the same words in reply. None if those are unlikely to recur."""
+    key: list[object] = [id(steps)]  # the plan holds each `steps` once
+    for reply in replies:
+        if reply.parts or reply.logprobs or len(reply.text) > _LONGEST_SHARED:
+            return None
+        key += reply.turn, reply.status, reply.text
+    return tuple(key)
 
 
 def _turns_of(conversation: Conversation) -> list[Exchange]:

@@ -66,6 +66,8 @@ class AnswerHabits:
             result = exchange.result
             if result.answer in (None, "") or result.scripted:
                 continue
+            if step.turn.answer.is_open and exchange.speaker.model.provider == "simulated":
+                continue  # its answers are a few stock examples
             if step.turn.answer.is_open or len(step.turn.answer.examples(step.space)) > 1:
                 self._habits[step.turn].add(step, result.answer, count)
 

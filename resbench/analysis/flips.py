@@ -92,7 +92,7 @@ class _Search:
         self._found: dict[str, _Flip] = {}
         self._conversations = cache(what_if.dataset.conversations)
         self._changed = cache(self._change)
-        self._is_large = len(what_if.plan.order) > _LARGE_RUN
+        self._is_large = what_if.plan.count > _LARGE_RUN
         self._evaluated = self._evaluate if self._is_large else cache(self._evaluate)
         self._labels = cache(self._label)
 

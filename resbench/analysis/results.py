@@ -35,6 +35,7 @@ class MetricResult(GroupResult, total=False):
     level: float
     note: str
     model_labelled: bool
+    descriptive: bool  # nothing asks for its p, which reports leave out
 
 
 class Accuracy(TypedDict):

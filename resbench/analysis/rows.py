@@ -48,7 +48,8 @@ class TidyRows(Iterator[Json]):
         self._variable_names = [f"condition.{name}" for name in self._variables]
         self._field_names = [f"scenario.{name}" for name in self._fields]
         self.columns = [*_CELL, *self._outcome_names, *self._variable_names, *self._field_names]
-        self._remaining = self.spans(lambda names, values: dict(zip(names, values, strict=True)))
+        self.positions = range(plan.count)
+        self._remaining = self.in_form(lambda names, values: dict(zip(names, values, strict=True)))(self.positions)
 
     def __next__(self) -> Json:
         position, spans = next(self._remaining)
@@ -57,27 +58,34 @@ class TidyRows(Iterator[Json]):
             row.update(span)
         return row
 
-    def spans(self, form: Form[Span]) -> Iterator[tuple[int, tuple[Span, ...]]]:
-        """Each row as its position and its other columns. A span that many rows share is made only once."""
+    def in_form(self, form: Form[Span]) -> Callable[[range], Iterator[tuple[int, tuple[Span, ...]]]]:
+        """A function from some `positions` to their rows, each as its position from 1 and its other columns.
+
+        A span that many rows share is made only once.
+        """
         plan = self._plan
         protocol = plan.protocol
+        order = plan.order
         models = [form(["model"], [model.name]) for model in protocol.models]
         repeats = [form(["repeat"], [repeat]) for repeat in range(protocol.repeats + 1)]
         conditions = [self._condition(condition, form) for condition in protocol.conditions]
         scenarios: list[tuple[Span, Span] | None] = [None] * len(protocol.scenarios.ids)
         outcomes: dict[object, list[Span]] = {}
-        for position, cell in enumerate(plan.cells(), 1):
-            if self._shard and not plan.in_shard(cell, self._shard):
-                continue
-            scenario = scenarios[cell.scenario] or self._scenario(cell.scenario, form)
-            if cell.scenario < _MOST_KEPT:
-                scenarios[cell.scenario] = scenario
-            name, variables = conditions[cell.condition]
-            for outcome in self._outcome(cell, form, outcomes):
-                yield (
-                    position,
-                    (models[cell.model], name, scenario[0], repeats[cell.repeat], outcome, variables, scenario[1]),
-                )
+
+        def rows(positions: range) -> Iterator[tuple[int, tuple[Span, ...]]]:
+            for position in positions:
+                cell = plan.cell(order[position])
+                if self._shard and not plan.in_shard(cell, self._shard):
+                    continue
+                scenario = scenarios[cell.scenario] or self._scenario(cell.scenario, form)
+                if cell.scenario < _MOST_KEPT:
+                    scenarios[cell.scenario] = scenario
+                name, variables = conditions[cell.condition]
+                for outcome in self._outcome(cell, form, outcomes):
+                    spans = models[cell.model], name, scenario[0], repeats[cell.repeat], outcome, variables, scenario[1]
+                    yield position + 1, spans
+
+        return rows
 
     def _condition(self, condition: Condition, form: Form[Span]) -> tuple[Span, Span]:
         values = [condition.variables.get(name) for name in self._variables]
@@ -110,7 +118,7 @@ class TidyRows(Iterator[Json]):
         key = self._likeness(cell, excluded)
         if spans := kept.get(key):
             return spans
-        conversation = self._conversation(cell, with_prompts=False)
+        conversation = self._conversation(cell)
         spans = [form(self._outcome_names, values) for values in self._values_of(conversation, excluded)]
         if key and len(kept) < _MOST_KEPT:
             kept[key] = spans
@@ -126,14 +134,14 @@ class TidyRows(Iterator[Json]):
                 return None
         return id(self._plan.steps(cell)), replies, excluded  # the plan holds each `steps` once
 
-    def _conversation(self, cell: Cell, with_prompts: bool) -> Conversation:
-        return conversation_of(self._plan, cell, self._replies[cell.number], self._ended, with_prompts)
+    def _conversation(self, cell: Cell) -> Conversation:
+        return conversation_of(self._plan, cell, self._replies[cell.number], self._ended, with_prompts=False)
 
     def _excluded(self, cell: Cell) -> str | None:
         key = (cell.model, cell.scenario, cell.repeat)
         if key not in self._exclusions:
             cells = self._plan.set_of(*key)
-            conversations = [self._conversation(each, with_prompts=True) for each in cells]
+            conversations = [self._conversation(each) for each in cells]
             verdicts = self._scorer.score(conversations).exclusions
             self._exclusions[key] = " ".join(str(name) for name, verdict in verdicts if verdict is True) or None
         return self._exclusions[key]

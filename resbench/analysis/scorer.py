@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from typing import Generic, NamedTuple, TypeVar
 
 from resbench.analysis.dependencies import label_metrics, sources_of
-from resbench.analysis.domains import model_variables
 from resbench.analysis.likeness import Likeness
 from resbench.analysis.observations import Observation, Observer, RowPlace
+from resbench.analysis.planned_values import model_variables
 from resbench.analysis.readings import ReadingsNeeded
 from resbench.analysis.swaps import Swap, source_of, swaps_for
 from resbench.expressions import EvaluationError, Expression

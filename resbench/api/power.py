@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from resbench.analysis.power.estimate import Power, PowerOptions, check_options, estimate_power
 from resbench.analysis.power.pilot import Pilot
 from resbench.api.gc_tuning import bulk_work
-from resbench.api.run import Run, as_run
 from resbench.api.study import PathLike, Study, as_study
+
+if TYPE_CHECKING:
+    from resbench.api.run import Run
 
 
 @bulk_work()
@@ -44,6 +47,8 @@ def power(
     check_options(plan.protocol, options, has_pilot=like is not None)
     pilot = None
     if like is not None:
+        from resbench.api.run import as_run
+
         run = as_run(like)
         run._require_ended("finish it first")
         folder = run._folder

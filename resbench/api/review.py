@@ -14,11 +14,10 @@ from resbench.problems import Place, UsageError
 from resbench.source.files import place_of
 from resbench.store.manifest import Manifest
 from resbench.trail import freezing, stamps
-from resbench.trail.diff.plans import Diff, diff_plans
-from resbench.trail.diff.sources import plan_from
 from resbench.trail.lock import Lock, lock_path
 
 if TYPE_CHECKING:
+    from resbench.trail.diff.plans import Diff
     from resbench.trail.verify.findings import Verification
 
 
@@ -57,12 +56,16 @@ def _write(lock: Lock, study: Study, url: str | None) -> Lock:
 @bulk_work()
 def diff(old: Study | Lock | PathLike, new: Study | Lock | PathLike | None = None) -> Diff:
     """Each side is a protocol, a lock, a run or REV:PATH in git. A protocol alone is compared with its lock."""
+    from resbench.trail.diff.plans import diff_plans
+
     if new is None:
         return diff_plans(_lock_of(old).plan(), _plan_of(old))
     return diff_plans(_plan_of(old), _plan_of(new))
 
 
 def _plan_of(side: Study | Lock | PathLike) -> Plan:
+    from resbench.trail.diff.sources import plan_from
+
     if isinstance(side, Study):
         return side._plan
     if isinstance(side, Lock):

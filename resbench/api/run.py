@@ -159,7 +159,7 @@ class Run:
             return
         with self._changing() as folder:
             if self._is_interim():  # asked again, now that nobody else can write
-                planned = len(folder.plan.order)
+                planned = folder.plan.count
                 folder.log(Peeked(finished=planned - self._unfinished(), planned=planned))
 
     def _require_ended(self, fix: str) -> None:

@@ -15,7 +15,6 @@ from resbench.plan.overrides import apply_overrides, choose_overrides
 from resbench.plan.plan import Plan
 from resbench.problems import InputError, Problem, UsageError, suggest
 from resbench.protocol.conventions import TODAY
-from resbench.report.conversations import planned_cell
 from resbench.source.files import DiskFiles
 from resbench.text import Json, counted
 from resbench.trail.lock import Lock
@@ -38,10 +37,12 @@ class Preview:
         return f"<Preview of {counted(len(self), 'cell')}>"
 
     def __len__(self) -> int:
-        return len(self._plan.order)
+        return self._plan.count
 
     def cells(self) -> Iterator[Json]:
         """Every cell with its rendered conversation, in execution order."""
+        from resbench.report.conversations import planned_cell
+
         for position, cell in enumerate(self._plan.cells(), 1):
             yield {"position": position, **planned_cell(self._plan, cell)}
 

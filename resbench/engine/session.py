@@ -125,7 +125,7 @@ class Session:
         return FailurePolicy(
             participants=[(each.role, each.name) for each in self._plan.participants],
             models=models,
-            cells_per_model=len(self._plan.order) // models,
+            cells_per_model=self._plan.count // models,
             patience=self._options.patience,
             proven=ledger.replies.proven,
             failed_before=failed_before,

@@ -10,6 +10,8 @@ from collections.abc import Callable, Sequence
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from resbench.expressions.values import EvaluationError, Scope, exact, number, plain, show
 from resbench.text import as_text, canonical_json
 
@@ -21,7 +23,7 @@ ORDERINGS = "@orderings"  # a list, to which each shuffle and rotation is added 
 NO_KEY: Any = object()  # a key that is null gives null, so None cannot stand for "no key"
 
 
-class Position(NamedTuple):
+class Position(Struct, frozen=True, gc=False):
     """Where a set stands in the design. It has no condition, so the cells of a set stay matched."""
 
     seed: int
@@ -29,6 +31,10 @@ class Position(NamedTuple):
     scenario_id: str
     repeat: int
     round: int = 0  # 0 outside a loop
+
+    def in_round(self, number: int) -> Position:
+        """The same place, in a round of a loop."""
+        return Position(self.seed, self.scenario_number, self.scenario_id, self.repeat, number)
 
 
 class Draws(NamedTuple):

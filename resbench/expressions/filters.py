@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import Any
 
 from jinja2 import Environment, Undefined
+from jinja2.runtime import Context
 
 from resbench.expressions import guards, values
 
@@ -55,24 +56,33 @@ def call_text_method(method: Callable[..., Any], name: str, text: Any, arguments
     return guards.bounded(method(*arguments))
 
 
-def guarded(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    """A filter or test that stays within the limits, writes no null, and gives a list in place of an iterator."""
+def guarded(name: str, function: Callable[..., Any], keeps_null: bool = False) -> Callable[..., Any]:
+    """A filter or test that stays within the limits, writes no null, and gives a list in place of an iterator.
+
+    With `keeps_null` it gives null for null, where `null | upper` would be the text NONE.
+    """
 
     def call(value: Any, *args: Any, **kwargs: Any) -> Any:
-        arguments = [*args, *kwargs.values()]
-        if name in _WRITES_ARGUMENTS and (None in arguments or (isinstance(value, list | tuple) and None in value)):
-            raise values.null_printed()
-        guards.refuse_growth(name, value, arguments)
+        if value is None and keeps_null:
+            return None
+        if name in guards.COSTLY:
+            _check_arguments(name, value, [*args, *kwargs.values()])
         result = function(value, *args, **kwargs)
         is_selection = name in _SELECTS or (name == "map" and not args and kwargs.keys() == {"attribute"})
         if is_selection and type(value) is list:  # no larger than its input, which may be a large table
             guards.tick()
             return list(result) if isinstance(result, Iterator) else result
-        if isinstance(result, Iterator):
+        if type(result) is not str and isinstance(result, Iterator):
             return guards.collect(result)
         return guards.bounded(result)
 
     return call
+
+
+def _check_arguments(name: str, value: Any, arguments: list[Any]) -> None:
+    if name in _WRITES_ARGUMENTS and (None in arguments or (isinstance(value, list | tuple) and None in value)):
+        raise values.null_printed()
+    guards.refuse_growth(name, value, arguments)
 
 
 def install(environment: Environment) -> None:
@@ -88,23 +98,34 @@ def install(environment: Environment) -> None:
     context = environment.from_string("").new_context()
     for table, call in ((filters, original.call_filter), (tests, original.call_test)):
         for name in table:
-            table[name] = partial(_call_original, partial(call, name, context=context, eval_ctx=context.eval_ctx))
+            table[name] = _called_through(call, name, context)
     filters.update(int=values.to_int, float=values.to_float)
     for name in ("min", "max", "sort"):
         filters[name] = _refusing_numerals(name, filters[name])
+    filters["map"] = _mapping(filters["map"], filters.keys(), filters)
     tests["matching"] = _matching
     for comparison, spellings in _COMPARING_TESTS.items():
         tests.update(dict.fromkeys(spellings, partial(values.compare, comparison)))
     for table in (filters, tests):
         for name, function in table.items():
-            table[name] = guarded(name, function)
-    for name in filters.keys() - {"tojson"}:
-        filters[name] = _keeping_null(filters[name])
+            table[name] = guarded(name, function, keeps_null=table is filters and name != "tojson")
     filters.update(default=_default, d=_default)
 
 
-def _call_original(call: Callable[..., Any], value: Any, *args: Any, **kwargs: Any) -> Any:
-    return call(value, args, kwargs)
+def _called_through(call: Callable[..., Any], name: str, context: Context) -> Callable[..., Any]:
+    return lambda value, *args, **kwargs: call(name, value, args, kwargs, context, context.eval_ctx)
+
+
+def _mapping(original: Callable[..., Any], names: Iterable[str], filters: Mapping[str, Any]) -> Callable[..., Any]:
+    """`map`, which looks up one of these filters once, and not for each item."""
+    known = frozenset(names)
+
+    def call(items: Any, *args: Any, **kwargs: Any) -> Any:
+        if type(items) is list and len(args) == 1 and not kwargs and isinstance(args[0], str) and args[0] in known:
+            return map(filters[args[0]], items)
+        return original(items, *args, **kwargs)
+
+    return call
 
 
 def _refusing_numerals(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -116,11 +137,6 @@ def _refusing_numerals(name: str, function: Callable[..., Any]) -> Callable[...,
         return function(items, *args, **kwargs)
 
     return call
-
-
-def _keeping_null(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Otherwise `null | upper` is the text NONE."""
-    return lambda value, *args, **kwargs: None if value is None else function(value, *args, **kwargs)
 
 
 def _default(value: Any, default_value: Any = "", boolean: bool = False) -> Any:

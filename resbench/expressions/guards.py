@@ -34,7 +34,7 @@ _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
 _WIDE_FORMAT = re.compile(r"%(\([^%]{0,99}\))?[-+ #0]*+(\d{0,5}\.)?(\d{6}|\*)|\{[^{}:]*:[^{}]*(\d{6}|\{)")
 _QUADRATIC = frozenset({"wordwrap", "striptags", "sum"})
 _TAKES_A_SIZE = frozenset({"center", "ljust", "rjust", "zfill", "batch", "slice", "indent", "tojson", "round"})
-_COSTLY = _QUADRATIC | _TAKES_A_SIZE | {"replace", "join", "format"}
+COSTLY = _QUADRATIC | _TAKES_A_SIZE | {"replace", "join", "format"}
 
 
 class _Clock(threading.local):
@@ -75,7 +75,7 @@ def weight(value: object) -> int:
     """About how many characters the value would print as."""
     if isinstance(value, str):
         return len(value) + 1
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return 1 + sum(map(weight, value))
     if isinstance(value, dict):
         return 1 + sum(map(weight, value.values()))
@@ -104,7 +104,7 @@ def collect(items: Iterable[T]) -> list[T]:
 
 def refuse_growth(name: str, value: Any, arguments: Sequence[Any]) -> None:
     """Refuses a filter or method before it allocates far more than the limit."""
-    if name not in _COSTLY:
+    if name not in COSTLY:
         return
     if name in _QUADRATIC and weight(value) > MAX_TEXT // 10:
         raise EvaluationError(f"`{name}` is given more than its limit of 100,000 characters", "give it less")

@@ -1,12 +1,12 @@
 """Renders the commonest templates without Jinja's runtime, which takes most of the time of a large study.
 
-It knows text, fields, simple tests and a plain loop. Whatever fails here is rendered again by Jinja, which has the
-last word and words the error.
+It knows text, fields, simple tests and a plain loop. Like Jinja, it writes a Python function for a template. Whatever
+fails here is rendered again by Jinja, which has the last word and words the error.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from jinja2 import nodes
@@ -16,10 +16,9 @@ from resbench.expressions.guards import MAX_TEXT
 from resbench.expressions.syntax import path_of
 from resbench.expressions.values import Scope
 
-Writer = Callable[[Scope, list[str]], None]  # adds its pieces of text to the list
-Reader = Callable[[Scope], Any]
-
 _MOST_ITEMS = 1_000  # in a loop; Jinja's own loops watch the clock
+
+_Variables = Mapping[str, str]  # the Python name of each of a loop's own names
 
 
 class NotQuick(Exception):
@@ -28,132 +27,105 @@ class NotQuick(Exception):
 
 def quick_renderer(template: nodes.Template) -> Callable[[Scope], str] | None:
     """A function that gives the template's text, or None if the template does more than this module knows."""
+    writer = _SourceWriter()
     try:
-        write = _block(template.body, in_loop=False)
-    except NotQuick:
+        lines = ["def render(scope):", *_indented(writer.function_body(template))]
+        exec("\n".join(lines), writer.names)
+    except (NotQuick, SyntaxError, RecursionError):  # Python limits how deeply blocks may nest
         return None
-
-    def render(scope: Scope) -> str:
-        pieces: list[str] = []
-        write(scope, pieces)
-        if sum(map(len, pieces)) > MAX_TEXT:
-            raise NotQuick
-        return "".join(pieces)
-
+    render: Callable[[Scope], str] = writer.names["render"]
     return render
 
 
-def _block(body: Iterable[nodes.Node], in_loop: bool) -> Writer:
-    writers = [_statement(node, in_loop) for node in body]
-    if len(writers) == 1:
-        return writers[0]
+class _SourceWriter:
+    """Writes the function's lines. No text, key or name of the template enters them: each is passed in `names`."""
 
-    def write(scope: Scope, pieces: list[str]) -> None:
-        for writer in writers:
-            writer(scope, pieces)
+    def __init__(self) -> None:
+        self.names: dict[str, Any] = {
+            "NotQuick": NotQuick,
+            "printable": sandbox.printable,
+            "truth": sandbox.truth,
+            "compare": sandbox.compare,
+        }
 
-    return write
+    def function_body(self, template: nodes.Template) -> Iterator[str]:
+        yield "pieces = []"
+        yield from self._block(template.body, {})
+        yield f"if sum(map(len, pieces)) > {MAX_TEXT}: raise NotQuick"
+        yield "return ''.join(pieces)"
 
+    def _block(self, body: Sequence[nodes.Node], variables: _Variables) -> Iterator[str]:
+        if not body:
+            yield "pass"
+        for node in body:
+            match node:
+                case nodes.Output():
+                    pieces = [self._piece(child, variables) for child in node.nodes]
+                    yield f"pieces += ({', '.join(pieces)},)"
+                case nodes.If():
+                    yield from self._branches(node, variables)
+                case nodes.For(test=None, else_=[], recursive=False) if not variables:
+                    yield from self._loop(node)
+                case _:
+                    raise NotQuick
 
-def _statement(node: nodes.Node, in_loop: bool) -> Writer:
-    match node:
-        case nodes.Output():
-            return _output(node)
-        case nodes.If():
-            return _branches(node, in_loop)
-        case nodes.For(test=None, else_=[], recursive=False) if not in_loop:
-            return _loop(node)
-    raise NotQuick
+    def _piece(self, node: nodes.Node, variables: _Variables) -> str:
+        if isinstance(node, nodes.TemplateData):
+            return self._constant(node.data)
+        return f"value if type(value := {self._field(node, variables)}) is str else printable(value)"
 
+    def _branches(self, node: nodes.If, variables: _Variables) -> Iterator[str]:
+        for branch in (node, *node.elif_):
+            keyword = "if" if branch is node else "elif"
+            yield f"{keyword} {self._test(branch.test, variables)}:"
+            yield from _indented(self._block(branch.body, variables))
+        yield "else:"
+        yield from _indented(self._block(node.else_, variables))
 
-def _output(node: nodes.Output) -> Writer:
-    parts = [child.data if isinstance(child, nodes.TemplateData) else _path(child) for child in node.nodes]
-
-    def write(scope: Scope, pieces: list[str]) -> None:
-        for part in parts:
-            if isinstance(part, str):
-                pieces.append(part)
-                continue
-            value: Any = scope
-            for key in part:
-                value = value[key]
-            pieces.append(value if type(value) is str else sandbox.printable(value))
-
-    return write
-
-
-def _branches(node: nodes.If, in_loop: bool) -> Writer:
-    branches = [(_test(each.test), _block(each.body, in_loop)) for each in (node, *node.elif_)]
-    otherwise = _block(node.else_, in_loop)
-
-    def write(scope: Scope, pieces: list[str]) -> None:
-        for test, then in branches:
-            if test(scope):
-                return then(scope, pieces)
-        return otherwise(scope, pieces)
-
-    return write
-
-
-def _loop(node: nodes.For) -> Writer:
-    is_unpacked = isinstance(node.target, nodes.Tuple)
-    targets = node.target.items if isinstance(node.target, nodes.Tuple) else [node.target]
-    names = [target.name for target in targets if isinstance(target, nodes.Name)]
-    if len(names) < len(targets) or any(name.name == "loop" for name in node.find_all(nodes.Name)):
-        raise NotQuick
-    read = _value(node.iter)
-    body = _block(node.body, in_loop=True)
-
-    def write(scope: Scope, pieces: list[str]) -> None:
-        items = read(scope)
-        if len(items) > _MOST_ITEMS:
+    def _loop(self, node: nodes.For) -> Iterator[str]:
+        is_unpacked = isinstance(node.target, nodes.Tuple)
+        targets = node.target.items if isinstance(node.target, nodes.Tuple) else [node.target]
+        variables = {each.name: f"item{number}" for number, each in enumerate(targets) if isinstance(each, nodes.Name)}
+        if not variables or len(variables) < len(targets):
             raise NotQuick
-        inner = dict(scope)
-        for item in items:
-            if is_unpacked:
-                inner.update(zip(names, item, strict=True))
-            else:
-                inner[names[0]] = item
-            body(inner, pieces)
+        if any(name.name == "loop" for name in node.find_all(nodes.Name)):
+            raise NotQuick
+        yield f"items = {self._value(node.iter, {})}"
+        yield f"if len(items) > {_MOST_ITEMS}: raise NotQuick"
+        yield f"for {', '.join(variables.values())}{',' if is_unpacked else ''} in items:"
+        yield from _indented(self._block(node.body, variables))
 
-    return write
+    def _test(self, node: nodes.Node, variables: _Variables) -> str:
+        match node:
+            case nodes.And():
+                return f"({self._test(node.left, variables)} and {self._test(node.right, variables)})"
+            case nodes.Or():
+                return f"({self._test(node.left, variables)} or {self._test(node.right, variables)})"
+            case nodes.Not():
+                return f"(not {self._test(node.node, variables)})"
+            case nodes.Compare(ops=[comparison]):
+                left = self._value(node.expr, variables)
+                right = self._value(comparison.expr, variables)
+                return f"compare({left}, {self._constant(comparison.op)}, {right})"
+        return f"truth({self._value(node, variables)})"
 
+    def _value(self, node: nodes.Node, variables: _Variables) -> str:
+        if isinstance(node, nodes.Const):
+            return self._constant(node.value)
+        return self._field(node, variables)
 
-def _test(node: nodes.Node) -> Reader:
-    match node:
-        case nodes.And() | nodes.Or():
-            left = _test(node.left)
-            right = _test(node.right)
-            if isinstance(node, nodes.And):
-                return lambda scope: left(scope) and right(scope)
-            return lambda scope: left(scope) or right(scope)
-        case nodes.Not():
-            operand = _test(node.node)
-            return lambda scope: not operand(scope)
-        case nodes.Compare(ops=[comparison]):
-            first = _value(node.expr)
-            second = _value(comparison.expr)
-            return lambda scope: sandbox.compare(first(scope), comparison.op, second(scope))
-    read = _value(node)
-    return lambda scope: sandbox.truth(read(scope))
+    def _field(self, node: nodes.Node, variables: _Variables) -> str:
+        path = path_of(node)
+        if path is None or path[0] == "self":  # which Jinja keeps for itself
+            raise NotQuick
+        owner = variables.get(path[0]) or f"scope[{self._constant(path[0])}]"
+        return owner + "".join(f"[{self._constant(key)}]" for key in path[1:])
 
-
-def _value(node: nodes.Node) -> Reader:
-    if isinstance(node, nodes.Const):
-        return lambda scope: node.value
-    path = _path(node)
-
-    def read(scope: Scope) -> Any:
-        value: Any = scope
-        for key in path:
-            value = value[key]
-        return value
-
-    return read
+    def _constant(self, value: object) -> str:
+        name = f"constant{len(self.names)}"
+        self.names[name] = value
+        return name
 
 
-def _path(node: nodes.Node) -> tuple[Any, ...]:
-    path = path_of(node)
-    if path is None or path[0] == "self":  # which Jinja keeps for itself
-        raise NotQuick
-    return path
+def _indented(lines: Iterable[str]) -> Iterator[str]:
+    return (f"    {line}" for line in lines)

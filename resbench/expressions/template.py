@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import traceback
 import warnings
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cached_property, reduce
 from typing import Any
 
@@ -38,7 +38,6 @@ class Template:
             )
         self.reads = tuple(dict.fromkeys(syntax.paths_read(self._tree)))
         self.names = frozenset(path[0] for path in self.reads)
-        self._quick = quick_renderer(self._tree)
 
     def _parse(self) -> nodes.Template:
         try:
@@ -57,6 +56,10 @@ class Template:
             f"the template cannot be read ({error.message})",
             "close each {{ }} and {% %}, or put literal braces inside {% raw %}…{% endraw %}",
         )
+
+    @cached_property
+    def _quick(self) -> Callable[[Scope], str] | None:
+        return quick_renderer(self._tree)
 
     @cached_property
     def _compiled(self) -> jinja2.Template:
@@ -79,9 +82,9 @@ class Template:
 
     def render(self, scope: Scope) -> str:
         """Its text, with no white space at either end."""
-        if self._quick:
+        if quick := self._quick:
             try:
-                return unix_lines(self._quick(scope)).strip()
+                return unix_lines(quick(scope)).strip()
             except (NotQuick, EvaluationError, *PYTHON_ERRORS):
                 pass
         template = self._compiled

@@ -159,7 +159,7 @@ def plain(value: Any) -> Any:
     """A value as JSON can hold it."""
     if type(value) is Fraction:
         return float(value)
-    if isinstance(value, list | tuple):
+    if isinstance(value, (list, tuple)):
         return [plain(item) for item in value]
     return value
 

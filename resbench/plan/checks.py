@@ -6,8 +6,9 @@ import itertools
 import math
 import operator
 from collections import Counter
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any, TypeVar
 
 from resbench.expressions import EvaluationError, Expression, Shape
 from resbench.expressions.shapes import ANYTHING, TEXT
@@ -16,15 +17,19 @@ from resbench.plan.conversation import Conversation
 from resbench.plan.exchange import Exchange
 from resbench.plan.names import plan_names
 from resbench.plan.plan import Plan
-from resbench.plan.rendering import Slot
 from resbench.plan.slips import check_copies, check_orderings
-from resbench.plan.steps import Step, render_prompt
+from resbench.plan.slots import Slot
+from resbench.plan.steps import Step, TurnError, holds, render_prompt, value_of
 from resbench.plan.synthetic import ideal_answer, play
 from resbench.problems import Problem, Problems
 from resbench.protocol.design import MAX_CELLS, Check
 from resbench.protocol.model import Protocol
 from resbench.text import Json, as_text, counted, listing
+from resbench.workers import chunks, map_in_workers
 
+T = TypeVar("T")
+
+_CHUNK = 1000  # slots
 _BOUNDS = {"equals": operator.eq, "at_least": operator.ge, "at_most": operator.le}
 _TURN = {"prompt": TEXT, "ideal": ANYTHING, "options": ANYTHING}
 
@@ -68,8 +73,10 @@ class _Claim:
     def __init__(self, plan: Plan, check: Check) -> None:
         self._plan = plan
         self._check = check
+        self._rendering = plan.rendering
         self._over_cells = check.over_cells
-        self._slot = Slot(0, 0, 1)  # the one that is being looked at
+        self._needs = self._turns_needed()
+        self._conditions = {condition.name: number for number, condition in enumerate(plan.protocol.conditions)}
 
     def test(self) -> None:
         """Raises if it fails."""
@@ -80,45 +87,100 @@ class _Claim:
             message = f"the check `{check.kind}: {check.expression.source}`{note} fails: {failure}"
             raise check.place.refuse(message, "mend the material or the claim")
 
-    def _describe(self) -> str:
-        if self._over_cells:
-            return self._plan.rendering.describe(self._slot)
-        return self._plan.protocol.scenarios.describe(self._slot.scenario)
+    def _every(self) -> str | None:
+        failures = [number for number, held in self._for_each(self._holds) if not held]
+        if not failures:
+            return None
+        noun = "cell" if self._over_cells else "scenario"
+        return f"it is false for {counted(len(failures), noun)}, first for {self._describe(failures[0])}"
 
-    def _value(self, expression: Expression, scope: Json, as_truth: bool = False) -> Any:
-        try:
-            value = expression.holds(scope) if as_truth else plain(expression(scope))
-            if value is None:
-                raise EvaluationError("it is null", "fill in what it reads")
-        except EvaluationError as error:
-            raise expression.refuse(error, self._describe()) from None
-        return value
+    def _count(self) -> str | None:
+        check = self._check
+        counts: Counter[tuple[str, ...]] = Counter()
+        for _, (group, held) in self._for_each(lambda scope: (self._group(scope), self._holds(scope))):
+            counts[group] += held
+        # A combination that never occurs has a count of 0.
+        levels = [dict.fromkeys(values) for values in zip(*counts, strict=True)]
+        if math.prod(map(len, levels)) > MAX_CELLS:
+            raise check.place.refuse(f"`by` makes groups past the limit of {MAX_CELLS:,}", "group by fewer fields")
+        wrong = []
+        for group in itertools.product(*levels):
+            if not all(_BOUNDS[key](counts[group], bound) for key, bound in check.bounds.items()):
+                name = " × ".join(f"'{value}'" for value in group)
+                wrong.append(f"{counts[group]:,}{name and f' in {name}'}")
+        wanted = " and ".join(f"{key.replace('_', ' ')} {bound}" for key, bound in check.bounds.items())
+        return f"the count is {listing(wrong)}, but the claim is `{wanted}`" if wrong else None
 
-    def _scopes(self) -> Iterator[Json]:
-        """One for each scenario or cell of the first repeat that has what the check names, and passes `where`."""
+    def _unique(self) -> str | None:
+        seen: set[str] = set()
+        for number, items in self._for_each(self._items):
+            for item in items:
+                if item in seen:
+                    return f"{item!r} occurs again in {self._describe(number)}"
+                seen.add(item)
+        return None
+
+    def _disjoint(self) -> str | None:
+        check = self._check
+        theirs: set[str] = set()
+        for number, row in enumerate(check.others, 1):
+            try:
+                theirs.update(_texts(plain(check.expression({"scenario": row, **self._plan.protocol.tables.scope}))))
+            except EvaluationError as error:
+                raise check.expression.refuse(error, f"scenario {number} of {check.source}") from None
+        for number, items in self._for_each(self._items):
+            if shared := theirs.intersection(items):
+                return f"{self._describe(number)} shares {listing(sorted(shared))} with {check.source}"
+        return None
+
+    def _holds(self, scope: Json) -> bool:
+        return _known(self._check.expression, holds(self._check.expression, scope))
+
+    def _items(self, scope: Json) -> list[str]:
+        return _texts(_known(self._check.expression, value_of(self._check.expression, scope)))
+
+    def _group(self, scope: Json) -> tuple[str, ...]:
+        by = self._check.by
+        if by is None:
+            return ()
+        value = _known(by, value_of(by, scope))
+        values = value if self._check.is_crossed else [value]
+        return tuple(as_text(_known(by, each)) for each in values)
+
+    def _for_each(self, evaluate: Callable[[Json], T]) -> Iterator[tuple[int, T]]:
+        """The number of each slot that the check is over, and what this gives there. All are of the first repeat."""
         protocol = self._plan.protocol
-        where = self._check.where
-        rendering = self._plan.rendering
-        needs = self._turns_needed()
-        numbers = {condition.name: number for number, condition in enumerate(protocol.conditions)}
+        count = len(protocol.scenarios.ids) * (len(protocol.conditions) if self._over_cells else 1)
         is_empty = True
-        for condition in range(len(protocol.conditions) if self._over_cells else 1):
-            for scenario in range(len(protocol.scenarios.ids)):
-                self._slot = slot = Slot(condition, scenario, 1)
-                if self._over_cells and not rendering.steps(*slot):
-                    continue
-                scope = rendering.scope(*slot)
-                for name, turns in needs.items():
-                    cell = _ShownCell(self._plan, Slot(numbers[name], scenario, 1) if name in numbers else slot)
-                    if not cell.steps or not turns <= cell.steps.keys():
-                        break
-                    scope[name] = cell
-                else:
-                    if where is None or self._value(where, scope, as_truth=True):
-                        is_empty = False
-                        yield scope
+        for found in map_in_workers(partial(self._evaluate, evaluate), chunks(count, _CHUNK), count):
+            is_empty = is_empty and not found
+            yield from found
         if is_empty:
             raise self._check.place.refuse("this check is over nothing, so it cannot fail", "mend its `where`")
+
+    def _evaluate(self, evaluate: Callable[[Json], T], numbers: range) -> list[tuple[int, T]]:
+        where = self._check.where
+        found = []
+        for number, slot in zip(numbers, self._rendering.slots(numbers), strict=True):
+            try:
+                scope = self._scope(slot)
+                if scope and (where is None or _known(where, holds(where, scope))):
+                    found.append((number, evaluate(scope)))
+            except TurnError as error:
+                raise error.refuse(self._describe(number)) from None
+        return found
+
+    def _scope(self, slot: Slot) -> Json | None:
+        """None where the design lacks a cell or a turn that the check names."""
+        if self._over_cells and not self._rendering.steps(*slot):
+            return None
+        scope = self._rendering.scope(*slot)
+        for name, turns in self._needs.items():
+            cell = _ShownCell(self._plan, slot if name == "cell" else slot._replace(condition=self._conditions[name]))
+            if not cell.steps or not turns <= cell.steps.keys():
+                return None
+            scope[name] = cell
+        return scope
 
     def _turns_needed(self) -> dict[str, set[str]]:
         """For `cell` and each condition that the check names, the turns that it reads."""
@@ -132,65 +194,16 @@ class _Claim:
                     needs.setdefault(owner, set()).update(turns.intersection(keys[:1]))
         return needs
 
-    def _every(self) -> str | None:
-        failures = 0
-        first = ""
-        for scope in self._scopes():
-            if not self._value(self._check.expression, scope, as_truth=True):
-                failures += 1
-                first = first or self._describe()
-        noun = "cell" if self._over_cells else "scenario"
-        return f"it is false for {counted(failures, noun)}, first for {first}" if failures else None
+    def _describe(self, number: int) -> str:
+        if self._over_cells:
+            return self._rendering.describe(self._rendering.slot(number))
+        return self._plan.protocol.scenarios.describe(number)
 
-    def _count(self) -> str | None:
-        check = self._check
-        counts: Counter[tuple[str, ...]] = Counter()
-        for scope in self._scopes():
-            counts[self._group(scope)] += self._value(check.expression, scope, as_truth=True)
-        # A combination that never occurs has a count of 0.
-        levels = [dict.fromkeys(values) for values in zip(*counts, strict=True)]
-        if math.prod(map(len, levels)) > MAX_CELLS:
-            raise check.place.refuse(f"`by` makes groups past the limit of {MAX_CELLS:,}", "group by fewer fields")
-        wrong = []
-        for group in itertools.product(*levels):
-            if not all(_BOUNDS[key](counts[group], bound) for key, bound in check.bounds.items()):
-                name = " × ".join(f"'{value}'" for value in group)
-                wrong.append(f"{counts[group]:,}{name and f' in {name}'}")
-        wanted = " and ".join(f"{key.replace('_', ' ')} {bound}" for key, bound in check.bounds.items())
-        return f"the count is {listing(wrong)}, but the claim is `{wanted}`" if wrong else None
 
-    def _group(self, scope: Json) -> tuple[str, ...]:
-        by = self._check.by
-        if by is None:
-            return ()
-        value = self._value(by, scope)
-        if not self._check.is_crossed:
-            return (as_text(value),)
-        if None in value:
-            raise by.refuse(EvaluationError("it is null", "fill in what it reads"), self._describe())
-        return tuple(map(as_text, value))
-
-    def _unique(self) -> str | None:
-        seen: set[str] = set()
-        for scope in self._scopes():
-            for item in _texts(self._value(self._check.expression, scope)):
-                if item in seen:
-                    return f"{item!r} occurs again in {self._describe()}"
-                seen.add(item)
-        return None
-
-    def _disjoint(self) -> str | None:
-        check = self._check
-        theirs: set[str] = set()
-        for number, row in enumerate(check.others, 1):
-            try:
-                theirs.update(_texts(plain(check.expression({"scenario": row, **self._plan.protocol.tables.scope}))))
-            except EvaluationError as error:
-                raise check.expression.refuse(error, f"scenario {number} of {check.source}") from None
-        for scope in self._scopes():
-            if shared := theirs.intersection(_texts(self._value(check.expression, scope))):
-                return f"{self._describe()} shares {listing(sorted(shared))} with {check.source}"
-        return None
+def _known(expression: Expression, value: T | None) -> T:
+    if value is None:
+        raise TurnError(None, expression, EvaluationError("it is null", "fill in what it reads"))
+    return value
 
 
 def _texts(value: Any) -> list[str]:

@@ -8,7 +8,7 @@ from resbench.expressions import EvaluationError, Expression, Template
 from resbench.expressions.values import show
 from resbench.plan.exchange import Exchange, Extras
 from resbench.plan.images import Images
-from resbench.plan.steps import TurnError, answer_space, build_step, render_prompt, text_of, value_of, with_options
+from resbench.plan.steps import TurnError, live_step, render_prompt, text_of, value_of, with_options
 from resbench.problems import suggest
 from resbench.protocol.presentation import Settings, Tool, Turn
 from resbench.text import Json
@@ -19,7 +19,7 @@ def compose(exchange: Exchange, scope: Json, tools: Mapping[str, Tool], images: 
     """Fills in the exchange's step, prompt and extras. Returns its scripted reply, or ''. Raises `TurnError`."""
     turn = exchange.step.turn
     if turn.is_scored_late:
-        exchange.step = build_step(turn, answer_space(turn, scope), scope)
+        exchange.step = live_step(turn, scope)
     if turn.tools:
         exchange.step = exchange.step._replace(tools=offered_tools(turn.tools, scope, tools))
     scope = with_options(scope, turn, exchange.step.space)

@@ -3,27 +3,32 @@
 from __future__ import annotations
 
 import hashlib
+from json.encoder import encode_basestring_ascii
 from typing import Any
 
 from resbench.expressions.canonical import canonical
 from resbench.plan.order import latin_shifts
-from resbench.plan.steps import Step, Steps
+from resbench.plan.slots import Slot
+from resbench.plan.steps import Script, Step, Steps
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Formula
 from resbench.protocol.references import FieldReference, field_references, turn_references
 from resbench.text import Json, canonical_json
 
+_MOST_REMEMBERED = 10_000
 _UNPARSED = ("text", "answered", "input_tokens", "output_tokens", "reasoning", "calls", "called")
 _FROM_THE_IDEAL = ("correct", "ideal", "margin", "")  # the last stands for any reading
 
 
 class CellDigests:
-    """Takes the cells one by one, in the listed order."""
+    """Takes an entry for each slot, in the listed order."""
 
     def __init__(self, protocol: Protocol) -> None:
         self._steering = steering_turns(protocol)
         self._late_fields = fields_read_late(protocol)
-        self._known: dict[Steps, tuple[bytes, bytes]] = {}
+        self._conditions = protocol.conditions
+        self._scenarios = protocol.scenarios.ids
+        self._forms: dict[int, tuple[str, str]] = {}  # by the id of some steps
         self.prompts = hashlib.sha256()
         self.keys = hashlib.sha256()
         ideals = late_ideals(protocol)
@@ -37,23 +42,36 @@ class CellDigests:
         if ideals:
             self.keys.update(canonical_json({name: canonical(ideal) for name, ideal in ideals.items()}).encode())
 
-    def add(self, names: tuple[str, str], steps: Steps, script: object, scope: Json) -> int:
-        """Returns the size of the text that was hashed."""
-        if (digests := self._known.get(steps)) is None:
-            collected = canonical_json([self._collected(step) for step in steps])
-            scored = canonical_json([_scored(step) for step in steps])
-            digests = self._known[steps] = collected.encode(), scored.encode()
-        late = [value_at(scope, field) for field in self._late_fields]
-        text = canonical_json([*names, script, late])
-        self.prompts.update(text.encode() + digests[0])
-        self.keys.update(digests[1])
-        if self._ideal_fields:
-            self.keys.update(canonical_json([value_at(scope, field) for field in self._ideal_fields]).encode())
-        return len(text)
+    def update(self, sent: bytes, scored: bytes) -> None:
+        """Takes what `sent` and `scored` gave for the next slots."""
+        self.prompts.update(sent)
+        self.keys.update(scored)
 
-    def add_images(self, hashes: list[str]) -> None:
-        """Takes the images of the next cell."""
-        self.prompts.update(canonical_json(hashes).encode())
+    def sent(self, slot: Slot, steps: Steps, script: Script | None, images: list[str] | None, scope: Json) -> str:
+        """A slot's entry in the digest of prompts."""
+        # This is the JSON of one list. Encoding its texts one by one takes half the time.
+        condition = _quoted(self._conditions[slot.condition].name)
+        scenario = _quoted(self._scenarios[slot.scenario])
+        texts = f"[{_quoted(script.system)},[{','.join(map(_quoted, script.prompts))}]]" if script else "null"
+        late = canonical_json([value_at(scope, field) for field in self._late_fields]) if self._late_fields else "[]"
+        entry = f"[{condition},{scenario},{texts},{late}]{self._forms_of(steps)[0]}"
+        return entry if images is None else canonical_json(images) + entry
+
+    def scored(self, steps: Steps, scope: Json) -> str:
+        """A slot's entry in the digest of options and ideals."""
+        entry = self._forms_of(steps)[1]
+        if self._ideal_fields:
+            entry += canonical_json([value_at(scope, field) for field in self._ideal_fields])
+        return entry
+
+    def _forms_of(self, steps: Steps) -> tuple[str, str]:
+        forms = self._forms.get(id(steps))
+        if forms is None:
+            if len(self._forms) == _MOST_REMEMBERED:
+                self._forms.clear()
+            collected = canonical_json([self._collected(step) for step in steps])
+            forms = self._forms[id(steps)] = collected, canonical_json([_scored(step) for step in steps])
+        return forms
 
     def _collected(self, step: Step) -> list[Any]:
         turn = step.turn
@@ -63,6 +81,10 @@ class CellDigests:
         ideal = step.ideal if self._steering.get(turn.name) else None
         space = turn.answer.hashed_space(step.space) if steers else ()
         return [turn.name, turn.judge, step.scripted, options, ideal, *space]
+
+
+def _quoted(text: str | None) -> str:
+    return "null" if text is None else encode_basestring_ascii(text)
 
 
 def _scored(step: Step) -> list[Any]:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from resbench.plan.readings import Replies, Reply, TurnResult, read_reply
 from resbench.plan.state import State
 from resbench.plan.steps import Step
@@ -80,7 +82,7 @@ class Exchange:
             calls: list[Json] | None = [] if self.step.turn.tools else None
             return read_reply(self.step, last, prefill=self.extras.prefill, calls=calls)
         if len(self.tool_runs) == len(self.replies) and self._goes_on():
-            last = last._replace(status="out_of_steps")
+            last = replace(last, status="out_of_steps")
         calls = [run.reading() for runs in self.tool_runs for run in runs]
         prefill = self.extras.prefill if len(self.replies) == 1 else ""
         result = read_reply(self.step, last, prefill=prefill, calls=calls)
@@ -93,7 +95,7 @@ class Exchange:
         return all(run.was_run and not run.ends for run in self.tool_runs[-1])
 
     def _add_earlier_steps(self, result: TurnResult) -> None:
-        steps = [read_reply(self.step, reply._replace(status="out_of_steps")) for reply in self.replies[:-1]]
+        steps = [read_reply(self.step, replace(reply, status="out_of_steps")) for reply in self.replies[:-1]]
         steps.append(result)
         result.steps = len(steps)
         result.reasoning = "\n\n".join(each.reasoning for each in steps if each.reasoning) or None

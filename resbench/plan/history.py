@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cached_property
+
+from msgspec.structs import replace
 
 from resbench.answers.reasoning import split_reasoning
 from resbench.plan.exchange import Exchange
 from resbench.plan.opening import opening_messages
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Reply
-from resbench.plan.rendering import Script
-from resbench.plan.steps import text_of
+from resbench.plan.steps import Script, text_of
 from resbench.protocol.presentation import SUBJECT, Participant, Turn
 from resbench.text import Json, compact_json
 from resbench.transcript import Message, Part, Text, ToolCall

@@ -5,9 +5,10 @@ from __future__ import annotations
 import io
 import warnings
 from collections.abc import Iterator, Mapping
+from functools import partial
 
 from resbench.expressions import POSITION, Template
-from resbench.plan.steps import Step, answer_space, items_of, text_of, with_options
+from resbench.plan.steps import Step, answer_space, items_of, text_of, value_of, with_options
 from resbench.problems import Place
 from resbench.protocol.presentation import Loop
 from resbench.source.files import MB, Files
@@ -66,7 +67,7 @@ def image_paths(step: Step, scope: Json, loops: Mapping[str, Loop]) -> Iterator[
     for template in turn.images:
         for seen in _round_scopes(loops[turn.loop], scope) if turn.loop else [scope]:
             if "options" in template.names:
-                seen = with_options(seen, turn, answer_space(turn, seen))
+                seen = with_options(seen, turn, answer_space(turn, partial(value_of, scope=seen)))
             if path := text_of(template, seen):
                 yield template, path
 
@@ -76,7 +77,7 @@ def _round_scopes(loop: Loop, scope: Json) -> Iterator[Json]:
         yield scope
         return
     for number, item in enumerate(items_of(loop, scope) or (), 1):
-        position = scope[POSITION]._replace(round=number)
+        position = scope[POSITION].in_round(number)
         yield {**scope, loop.name: {"item": item, "number": number}, POSITION: position}
 
 

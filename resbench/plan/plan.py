@@ -8,21 +8,23 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
 
+from msgspec import Struct
+
 from resbench.adapters.exchange import Feature
 from resbench.plan import hashes
 from resbench.plan.casting import Cast
 from resbench.plan.digests import steering_turns
 from resbench.plan.order import Positions, latin_positions, latin_row, latin_shifts
 from resbench.plan.outline import CallRange, Flow, call_ranges, flow_of
-from resbench.plan.rendering import Rendering, Script
-from resbench.plan.steps import Steps
+from resbench.plan.rendering import Rendering
+from resbench.plan.steps import Script, Steps
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Participant, Turn
 from resbench.protocol.references import reads_transcript, turn_references
 from resbench.text import Json
 
 
-class Cell(NamedTuple):
+class Cell(Struct, frozen=True, order=True, gc=False):
     """One model in one condition, on one scenario, once. The first three are given by number."""
 
     number: int  # its place in the listed order, counting cells that do not exist
@@ -52,9 +54,10 @@ class Plan:
         self._models = len(protocol.models)
         self._conditions = len(protocol.conditions)
         self._scenarios = len(protocol.scenarios.ids)
+        self._has_gaps = any(condition.when for condition in protocol.conditions)
         self._cast = Cast(protocol)
         self._flows: dict[int, Flow] = {}
-        self.size = protocol.repeats * self._models * self._conditions * self._scenarios
+        self.size = protocol.repeats * self._models * self._conditions * self._scenarios  # with cells that do not exist
         # Something has to be evaluated as a conversation runs.
         self.has_live_parts = protocol.presentation.is_interactive or any(turn.reacts for turn in protocol.turns)
         # Every cell makes one call for each of its turns, whatever the replies are.
@@ -85,7 +88,9 @@ class Plan:
             cell = self.cell_at(models[model], conditions[condition], scenarios[scenario], repeat)
         except (KeyError, TypeError):
             return None
-        return cell if 1 <= repeat <= self.protocol.repeats and self.steps(cell) else None
+        if not 1 <= repeat <= self.protocol.repeats or (self._has_gaps and not self.steps(cell)):
+            return None
+        return cell
 
     @cached_property
     def _numbers(self) -> list[dict[str, int]]:
@@ -191,11 +196,16 @@ class Plan:
         return reads_transcript([*others, *protocol.scoring.unit_expressions()], protocol.turns)
 
     @cached_property
+    def count(self) -> int:
+        """How many cells there are."""
+        return len(self.order) if self._has_gaps else self.size
+
+    @cached_property
     def order(self) -> array[int]:
         """The numbers of the cells, in the order in which they start."""
         protocol = self.protocol
         numbers = self._latin() if protocol.order == "latin" else range(self.size)
-        if any(condition.when for condition in protocol.conditions):
+        if self._has_gaps:
             numbers = (number for number in numbers if self.steps(self.cell(number)))
         order = array("i", numbers)
         if protocol.order == "shuffled":

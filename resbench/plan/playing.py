@@ -23,7 +23,7 @@ from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import OMITTED, CellResults, Reply, TurnResult, as_stored, read_reply
 from resbench.plan.rounds import LoopProgress, Round, turn_results
 from resbench.plan.state import NullAssignment, State
-from resbench.plan.steps import Step, TurnError, evaluated, items_of
+from resbench.plan.steps import Step, TurnError, holds, items_of
 from resbench.protocol.presentation import MAX_CALLS, Formula, SetState, Turn
 from resbench.text import Json
 
@@ -144,10 +144,10 @@ class Player:
                 result.outcome = "skipped"
 
     def _set(self, item: SetState) -> None:
-        holds = evaluated(item.when, item.when.holds, self._scope) if item.when else True
-        if holds is None:
+        held = holds(item.when, self._scope) if item.when else True
+        if held is None:
             raise Stopped("the `when` of a `set` came out null", item.when)
-        if holds:
+        if held:
             self._move_to(self.state.after(item.assignments, self._scope))
 
     def _loop(self, planned: PlannedLoop) -> Waiting:
@@ -164,7 +164,7 @@ class Player:
             self._steering_round = _new_round(planned, item, self._steering_round)
             progress.rounds.append(self._round)
             self._scope[loop.name] = self._steering_round
-            self._scope[POSITION] = position._replace(round=self._round.number)
+            self._scope[POSITION] = position.in_round(self._round.number)
             self.state = self.state.in_a_new_round()
             for inner in planned.body:
                 if isinstance(inner, Step):
@@ -184,10 +184,10 @@ class Player:
     def _is_done(self, planned: PlannedLoop) -> bool:
         until = planned.loop.until
         assert until
-        holds = evaluated(until, until.holds, self._scope)
-        if holds is None:
+        held = holds(until, self._scope)
+        if held is None:
             raise Stopped(f"the `until` of '{planned.loop.name}' came out null", until)
-        return holds
+        return held
 
     def _turn(self, step: Step) -> Waiting:
         turn = step.turn
@@ -215,9 +215,9 @@ class Player:
             return ""
         scope = self._scope
         try:
-            holds = evaluated(turn.when, turn.when.holds, scope) if turn.when else True
-            if not holds:
-                self._omit(exchange, for_a_null=holds is None)
+            held = holds(turn.when, scope) if turn.when else True
+            if not held:
+                self._omit(exchange, for_a_null=held is None)
                 return ""
             if turn.judge:
                 scope = {**scope, "cell": shown_to_a_judge(self._steering)}

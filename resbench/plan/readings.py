@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from msgspec import Struct
+
 from resbench.answers.probabilities import option_scores
 from resbench.answers.reasoning import split_reasoning
 from resbench.answers.text import FreeText
@@ -29,7 +31,7 @@ class Steering(NamedTuple):
     retried: bool | None = None  # whether another attempt followed
 
 
-class Reply(NamedTuple):
+class Reply(Struct, frozen=True, gc=False):
     """What a model gave to one call."""
 
     turn: int

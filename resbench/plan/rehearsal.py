@@ -7,12 +7,14 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain
 
+from msgspec.structs import replace
+
 from resbench.expressions import DRAWS, EvaluationError, Expression
 from resbench.expressions.values import TypeMismatchError, show
 from resbench.plan.composing import offered_tools
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
-from resbench.plan.rendering import Slot
+from resbench.plan.slots import Slot
 from resbench.plan.steps import TurnError
 from resbench.plan.synthetic import Responder, ideal_answer, random_answer, with_every_tool
 from resbench.problems import InputError, Problems
@@ -117,7 +119,7 @@ class _Rehearsal:
         settings = conversation.settings
         written = {**self._presentation.settings, **turn.settings}
         for model in range(len(self._plan.protocol.models)):
-            speaker = self._plan.participant(conversation.cell._replace(model=model), turn)
+            speaker = self._plan.participant(replace(conversation.cell, model=model), turn)
             key = turn, speaker.name, compact_json(settings)
             if key in self._checked_settings:
                 continue

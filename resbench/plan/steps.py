@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
-from resbench.answers.base import AnswerSpace
+from resbench.answers.base import AnswerSpace, Evaluate
 from resbench.expressions import EvaluationError, Expression, Scope, Template
 from resbench.expressions.values import plain, show
 from resbench.problems import InputError
 from resbench.protocol.presentation import MAX_CALLS, Formula, Loop, Tool, Turn
 from resbench.text import Json
-
-T = TypeVar("T")
 
 
 class Step(NamedTuple):
@@ -33,6 +30,13 @@ class Step(NamedTuple):
 
 
 Steps = tuple[Step, ...]
+
+
+class Script(NamedTuple):
+    """The texts of a cell that are known before any reply."""
+
+    system: str | None
+    prompts: tuple[str | None, ...]  # by turn number; None where the turn is absent or reacts to replies
 
 
 class Labelled(NamedTuple):
@@ -62,44 +66,52 @@ class TurnError(Exception):
         return self.turn.answer_place.refuse(f"for {where}, {self.error.message}", self.error.fix)
 
 
-def evaluated(part: Formula, evaluate: Callable[[Scope], T], scope: Scope) -> T:
-    """The result of evaluating a part, which is named if it fails."""
-    try:
-        return evaluate(scope)
-    except EvaluationError as error:
-        raise TurnError(None, part, error) from None
-
-
 def value_of(expression: Expression, scope: Scope) -> Any:
     """An expression's value, as JSON can hold it."""
-    return plain(evaluated(expression, expression, scope))
+    try:
+        return plain(expression(scope))
+    except EvaluationError as error:
+        raise TurnError(None, expression, error) from None
 
 
 def text_of(template: Template, scope: Scope) -> str:
     """A template, rendered."""
-    return evaluated(template, template.render, scope)
-
-
-def answer_space(turn: Turn, scope: Scope) -> AnswerSpace:
-    """What the turn's answer may be in this scope."""
     try:
-        return turn.answer.space(lambda expression: value_of(expression, scope))
+        return template.render(scope)
+    except EvaluationError as error:
+        raise TurnError(None, template, error) from None
+
+
+def holds(expression: Expression, scope: Scope) -> bool | None:
+    """An expression's value as true, false or null."""
+    try:
+        return expression.holds(scope)
+    except EvaluationError as error:
+        raise TurnError(None, expression, error) from None
+
+
+def answer_space(turn: Turn, evaluate: Evaluate) -> AnswerSpace:
+    """What the turn's answer may be, given the values of its expressions."""
+    try:
+        return turn.answer.space(evaluate)
     except EvaluationError as error:
         raise TurnError(turn, None, error) from None
 
 
-def build_step(turn: Turn, space: AnswerSpace, scope: Json) -> Step:
-    """Works out the ideal, and a scripted reply that reads no earlier one."""
-    ideal = None
+def checked_step(turn: Turn, space: AnswerSpace, ideal: Any, scripted: str = "") -> Step:
+    """The step with this value of its `ideal`, which must be an answer."""
     if turn.ideal:
         try:
-            ideal = turn.answer.checked_ideal(value_of(turn.ideal, scope), space)
+            ideal = turn.answer.checked_ideal(ideal, space)
         except EvaluationError as error:
             raise TurnError(turn, turn.ideal, error) from None
-    scripted = ""
-    if turn.reply and not turn.reacts:
-        scripted = text_of(turn.reply, with_options(scope, turn, space))
     return Step(turn, space, ideal, scripted, repr((*space, ideal)))
+
+
+def live_step(turn: Turn, scope: Json) -> Step:
+    """The step of a turn whose options or ideal are known only now that it is reached."""
+    space = answer_space(turn, lambda expression: value_of(expression, scope))
+    return checked_step(turn, space, value_of(turn.ideal, scope) if turn.ideal else None)
 
 
 def with_options(scope: Json, turn: Turn, space: AnswerSpace) -> Json:

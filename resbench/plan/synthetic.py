@@ -6,6 +6,8 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from resbench.plan.arguments import example_arguments
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
@@ -100,7 +102,7 @@ def random_answer(step: Step, chance: random.Random) -> Reply:
 
 def with_text(calls: Reply, answer: Reply) -> Reply:
     """The answer is read from the last message, so a call that ends the turn must bring it along."""
-    return answer._replace(parts=(Text(answer.text), *(calls.parts or ())))
+    return replace(answer, parts=(Text(answer.text), *(calls.parts or ())))
 
 
 def play(plan: Plan, cell: Cell, respond: Responder, replies: Replies = ()) -> Conversation:

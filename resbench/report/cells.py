@@ -7,10 +7,9 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable, Iterator, Sequence
-from itertools import product
 from typing import Generic, NamedTuple, TypeVar
 
-from resbench.analysis.cells import conversation_of, scored_reading
+from resbench.analysis.cells import conversation_of, scored_reading, wording_key
 from resbench.analysis.conditions import TROUBLE_OF_OUTCOME
 from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
@@ -20,6 +19,7 @@ from resbench.plan.steps import Steps
 from resbench.report.numbers import figure, is_number
 from resbench.report.passages import final_state
 from resbench.text import one_line, shorten
+from resbench.workers import chunks
 
 # A mark is a sum of these. It is 0 where the design has no such cell, or the cell no such turn.
 MARKS = {
@@ -36,7 +36,9 @@ LONGEST_ANSWER = 40  # characters; a longer one is cut short
 NOT_SHOWN = -1
 FINAL_STATE = "final state: "  # starts the name of a state variable's reading
 _MOST_REMEMBERED = 4000  # cells, so that later ones with the same replies need not be followed
-_LONGEST_SHARED = 200  # characters of a reply; a longer one is hardly ever given twice
+_PARTS = 250  # of a large run
+_FEWEST_IN_A_PART = 500  # cells
+_MOST_IN_A_PART = 5000
 
 Value = str | float | None
 T = TypeVar("T")
@@ -49,93 +51,117 @@ class Reading(NamedTuple):
     value: Value
 
 
-class Summary(NamedTuple):
-    """How a cell went. Many cells go alike, and share one."""
+class Account(NamedTuple):
+    """How a cell went."""
 
     mark: int
-    shown: int  # the reading that stands for the cell: of its scored turn, or else of its subject's or judge's last
+    shown: str | None  # the reading that stands for the cell: of its scored turn, or else its subject's or judge's last
+    readings: tuple[tuple[str, Reading], ...]  # each with its name
+
+
+class Summary(NamedTuple):
+    """An account, with numbers for the names of its readings. Many cells go alike, and share one."""
+
+    mark: int
+    shown: int
     readings: tuple[Reading | None, ...]  # by number; it may stop short
 
 
-class CellIndex(Generic[T]):
-    """Follows each cell once. `tell` makes of a conversation whatever else its caller needs."""
+class CellIndex:
+    """The summary of each cell."""
 
-    def __init__(self, plan: Plan, replies: Sequence[Replies], tell: Callable[[Conversation], T]) -> None:
+    def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.readings: dict[str, int] = {}  # each one's number, by name
         self.summaries: dict[Summary, int] = {Summary(0, 0, ()): 0}
         self.summary_of = array("i")  # by cell, row after row
+
+    @staticmethod
+    def of(plan: Plan, replies: Sequence[Replies]) -> CellIndex:
+        """The index of a whole run."""
+        index = CellIndex(plan)
+        walk = CellWalk(plan, replies, account_of)
+        for rows in walk.parts():
+            index.extend([account for _, account in walk.follow(rows)])
+        return index
+
+    def extend(self, accounts: Sequence[Account | None]) -> None:
+        """Adds the next cells. None stands for one that the design does not have."""
+        distinct = dict(zip(map(id, accounts), accounts, strict=True))
+        numbers = {key: self._number_of(account) if account else 0 for key, account in distinct.items()}
+        self.summary_of.extend(map(numbers.__getitem__, map(id, accounts)))
+
+    def _number_of(self, account: Account) -> int:
+        readings = {self.readings.setdefault(name, len(self.readings)): each for name, each in account.readings}
+        by_number = tuple(map(readings.get, range(max(readings, default=-1) + 1)))
+        shown = NOT_SHOWN if account.shown is None else self.readings[account.shown]
+        return self.summaries.setdefault(Summary(account.mark, shown, by_number), len(self.summaries))
+
+
+class CellWalk(Generic[T]):
+    """Goes through cells row by row, and gives what `tell` makes of each. Those with the same replies share that."""
+
+    def __init__(self, plan: Plan, replies: Sequence[Replies], tell: Callable[[Conversation], T]) -> None:
+        self._plan = plan
         self._replies = replies
         self._tell = tell
         self._can_share = plan.is_fixed and plan.protocol.presentation.is_plain
-        self._known: dict[object, tuple[int, T]] = {}
+        self._known: dict[object, T] = {}
 
-    def scan(self) -> Iterator[tuple[Cell, T | None]]:
-        """Fills the index, and gives what `tell` made of each cell. Cells with the same replies may share that."""
-        protocol = self.plan.protocol
-        cell_at = self.plan.cell_at
-        steps_at = self.plan.rendering.steps
-        places = product(
-            range(len(protocol.scenarios.ids)),
-            range(1, protocol.repeats + 1),
-            range(len(protocol.models)),
-            range(len(protocol.conditions)),
-        )
-        for scenario, repeat, model, condition in places:
-            cell = cell_at(model, condition, scenario, repeat)
-            if steps := steps_at(condition, scenario, repeat):
-                number, told = self._follow(cell, steps)
-                self.summary_of.append(number)
-                yield cell, told
-            else:
-                self.summary_of.append(0)
-                yield cell, None
+    def parts(self) -> list[range]:
+        """The rows, in runs that are small enough to keep in memory."""
+        conditions = len(self._plan.protocol.conditions)
+        cells = min(max(self._plan.size // _PARTS, _FEWEST_IN_A_PART), _MOST_IN_A_PART)
+        return chunks(self._plan.size // conditions, max(cells // conditions, 1))
 
-    def _follow(self, cell: Cell, steps: Steps) -> tuple[int, T]:
+    def follow(self, rows: range) -> Iterator[tuple[Cell, T | None]]:
+        """The cells of these rows. None stands for one that the design does not have."""
+        plan = self._plan
+        protocol = plan.protocol
+        for row in rows:
+            rest, model = divmod(row, len(protocol.models))
+            scenario, repeat = divmod(rest, protocol.repeats)
+            for condition in range(len(protocol.conditions)):
+                cell = plan.cell_at(model, condition, scenario, repeat + 1)
+                steps = plan.rendering.steps(condition, scenario, repeat + 1)
+                yield cell, self._told(cell, steps) if steps else None
+
+    def _told(self, cell: Cell, steps: Steps) -> T:
         replies = self._replies[cell.number]
-        if not self._can_share:
-            return self._read(cell, replies)
-        key: list[object] = [id(steps)]
-        for reply in replies:
-            if reply.parts or reply.logprobs or len(reply.text) > _LONGEST_SHARED:
-                return self._read(cell, replies)
-            key += reply.turn, reply.status, reply.text
-        if known := self._known.get(tuple(key)):
-            return known
-        if len(self._known) == _MOST_REMEMBERED:
-            self._known.clear()
-        known = self._known[tuple(key)] = self._read(cell, replies)
-        return known
+        key = wording_key(steps, replies) if self._can_share else None
+        told = self._known.get(key)
+        if told is None:
+            told = self._tell(conversation_of(self._plan, cell, replies, ended=True))
+            if len(self._known) == _MOST_REMEMBERED:
+                self._known.clear()
+            if key:
+                self._known[key] = told
+        return told
 
-    def _read(self, cell: Cell, replies: Replies) -> tuple[int, T]:
-        conversation = conversation_of(self.plan, cell, replies, ended=True)
-        summary = self._summary(conversation)
-        return self.summaries.setdefault(summary, len(self.summaries)), self._tell(conversation)
 
-    def _summary(self, conversation: Conversation) -> Summary:
-        scored = scored_reading(conversation)
-        mark = MARKS["planned"] | (_correctness(scored) if scored else 0)
-        if not conversation.answered:
-            mark |= MARKS["failed"]
-        readings: dict[int, Reading] = {}
-        shown_number = NOT_SHOWN
-        for exchange in conversation.course:  # in a loop, the last round's reading stays
-            result = exchange.result
-            name = exchange.step.turn.name + (" (last round)" if exchange.round else "")
-            values = [(self._number(title), value) for title, value in _values(name, result)]
-            readings.update({number: Reading(turn_mark(result), value) for number, value in values})
-            if exchange.speaker.role == "partner":
-                continue
-            mark |= _trouble(result)
-            if values and (scored is None or result is scored):
-                is_about_tools = exchange.step.tools and result.called is not None and result.ideal is None
-                shown_number = values[-1 if is_about_tools else 0][0]
-        for variable, value in final_state(conversation).items():
-            readings[self._number(FINAL_STATE + variable)] = Reading(MARKS["planned"], _short(plain(value)))
-        return Summary(mark, shown_number, tuple(map(readings.get, range(max(readings, default=-1) + 1))))
-
-    def _number(self, reading: str) -> int:
-        return self.readings.setdefault(reading, len(self.readings))
+def account_of(conversation: Conversation) -> Account:
+    """How a cell went."""
+    scored = scored_reading(conversation)
+    mark = MARKS["planned"] | (_correctness(scored) if scored else 0)
+    if not conversation.answered:
+        mark |= MARKS["failed"]
+    readings: dict[str, Reading] = {}
+    shown = None
+    for exchange in conversation.course:  # in a loop, the last round's reading stays
+        result = exchange.result
+        name = exchange.step.turn.name + (" (last round)" if exchange.round else "")
+        values = list(_values(name, result))
+        for title, value in values:
+            readings[title] = Reading(turn_mark(result), value)
+        if exchange.speaker.role == "partner":
+            continue
+        mark |= _trouble(result)
+        if values and (scored is None or result is scored):
+            is_about_tools = exchange.step.tools and result.called is not None and result.ideal is None
+            shown = values[-1 if is_about_tools else 0][0]
+    for variable, value in final_state(conversation).items():
+        readings[FINAL_STATE + variable] = Reading(MARKS["planned"], _short(plain(value)))
+    return Account(mark, shown, tuple(readings.items()))
 
 
 def turn_mark(result: TurnResult) -> int:

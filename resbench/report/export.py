@@ -13,7 +13,9 @@ from resbench.source.files import place_of
 from resbench.store.columns import escaped
 from resbench.store.disk import replacing
 from resbench.text import compact_json
+from resbench.workers import chunks, map_in_workers
 
+_CHUNK = 100  # cells, whose rows are in memory together
 _OWN_STARTS = (b"position,model,condition,scenario,repeat,", b'{"position":')
 _readable_json = json.JSONEncoder(ensure_ascii=False).encode
 
@@ -36,13 +38,20 @@ def export_rows(rows: TidyRows, path: Path) -> int:
     is_csv = path.suffix.lower() == ".csv"
     start, end = ("", "\r\n") if is_csv else ('{"position":', "}\n")
     path.parent.mkdir(parents=True, exist_ok=True)
+    rows_at = rows.in_form(_as_csv if is_csv else _as_json)
+
+    def text_of(positions: range) -> tuple[str, int]:
+        lines = [f"{start}{position}{''.join(spans)}{end}" for position, spans in rows_at(positions)]
+        return "".join(lines), len(lines)
+
+    cells = len(rows.positions)
     count = 0
     with replacing(path) as file:
         if is_csv:
             file.write(",".join(map(_csv_cell, rows.columns)) + end)
-        for position, spans in rows.spans(_as_csv if is_csv else _as_json):
-            file.write(f"{start}{position}{''.join(spans)}{end}")
-            count += 1
+        for text, written in map_in_workers(text_of, chunks(cells, _CHUNK), cells):
+            file.write(text)
+            count += written
     return count
 
 

@@ -15,7 +15,7 @@ _SPEND = ("input_tokens", "output_tokens", "cost")
 def progress_of(folder: RunFolder) -> Json:
     """How many cells are planned and how many are finished: in all, and in the run's shard if it is one."""
     replies = folder.ledger.replies
-    planned = len(folder.plan.order)
+    planned = folder.plan.count
     unfinished = sum(1 for _ in replies.unfinished(None))
     progress: Json = {"planned": planned, "finished": planned - unfinished}
     if shard := folder.manifest.own_shard:

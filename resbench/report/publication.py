@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -41,8 +40,7 @@ def _is_ours(path: Path) -> bool:
 
 def _files(report: RunReport) -> Iterator[tuple[str, str]]:
     source = source_line(report)
-    index = CellIndex(report.plan, report.replies, tell=lambda conversation: None)
-    deque(index.scan(), maxlen=0)
+    index = CellIndex.of(report.plan, report.replies)
     for number, figure in enumerate(Exhibits(report, index).in_order(), 1):
         yield figure.file_name(number), figure.svg(source) + "\n"
     for number, (name, caption, table) in enumerate(_tables(report), 1):

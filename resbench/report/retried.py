@@ -30,7 +30,7 @@ class RetriedReplies:
     def _read(self) -> defaultdict[tuple[int, str, int | None], list[str]]:
         replies = self._folder.ledger.replies
         texts = defaultdict(list)
-        for cell, record, _ in self._folder.stored_records():
+        for cell, record in self._folder.stored_records(with_bodies=False):
             if isinstance(record, Replied) and len(replies[cell.number]) > 1:
                 text = record.text
                 if len(text) > _LONGEST:

@@ -28,9 +28,10 @@ def encode_line(value: object) -> bytes:
 class LineDecoder(Generic[T]):
     """Reads lines of one type. Unknown keys are ignored, and anything else that does not fit raises ValueError."""
 
-    def __init__(self, kind: Any) -> None:
+    def __init__(self, kind: Any, quicker: Any = None) -> None:
+        """`quicker` is a subtype to try in its place."""
         self._kind = kind
-        self._decode = msgspec.json.Decoder(kind).decode
+        self._decode = msgspec.json.Decoder(quicker or kind).decode
 
     def decode(self, line: bytes) -> T:
         """The typed value of one line."""

@@ -14,7 +14,7 @@ from resbench.store.disk import copy_files, locked
 from resbench.store.events import Deviation, Event, decode_event
 from resbench.store.ledger import Ledger
 from resbench.store.manifest import MANIFEST, Manifest
-from resbench.store.records import Record, decode_record
+from resbench.store.records import Record, decode_record, skim_record
 from resbench.text import counted, shorten
 
 LOCK_FILE = ".lock"
@@ -52,12 +52,13 @@ class RunFolder:
         for event, _ in self.stored_events():
             self.ledger.add_event(event)
 
-    def stored_records(self) -> Iterator[tuple[Cell, Record, bytes]]:
-        """Each record with its cell and its stored JSON. The ledger is not told of them."""
+    def stored_records(self, with_bodies: bool = True) -> Iterator[tuple[Cell, Record]]:
+        """Each record with its cell. The ledger is not told of them."""
         judges = {turn.name: turn.judge for turn in self.plan.protocol.turns}
+        decode = decode_record if with_bodies else skim_record
         for line in self.records.lines():
             try:
-                record = decode_record(line)
+                record = decode(line)
             except (ValueError, RecursionError) as error:
                 raise _malformed(self.records, error) from None
             cell = self.plan.find(record.model, record.condition, record.scenario, record.repeat)
@@ -67,10 +68,10 @@ class RunFolder:
             if record.format == 1 and (judge := judges[record.turn]):  # that format does not say who spoke
                 record.role = "judge"
                 record.participant = judge
-            yield cell, record, line
+            yield cell, record
 
     def stored_events(self) -> Iterator[tuple[Event, bytes]]:
-        """Each event with its stored JSON. The ledger is not told of them."""
+        """Each event with its line. The ledger is not told of them."""
         for line in self.journal.lines():
             try:
                 event = decode_event(line)

@@ -9,6 +9,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan, Shard
 from resbench.plan.readings import Replies, Reply, Steering, changes_used
@@ -44,7 +46,7 @@ class Format1Records:
     def __init__(self, folder: RunFolder) -> None:
         self._folder = folder
         self._turns = {turn.name: turn for turn in folder.plan.protocol.turns}
-        self._can_steer = not folder.plan.is_fixed
+        self.can_steer = not folder.plan.is_fixed
         self._traces: dict[Cell, _Trace] = {}
         self._is_all_format_1 = True
 
@@ -55,7 +57,7 @@ class Format1Records:
             if self._traces and cell in self._traces:
                 self._traces[cell].is_continued = True
             return
-        if not self._can_steer or isinstance(record, Kept):
+        if not self.can_steer or isinstance(record, Kept):
             return
         trace = self._traces.setdefault(cell, _Trace())
         turn = self._turns[record.turn]
@@ -206,7 +208,7 @@ def _steered(reply: Reply, prompt: str | None = None, retried: bool | None = Non
         steering = steering._replace(prompt=prompt)
     if retried is not None:
         steering = steering._replace(retried=retried)
-    return reply._replace(steering=steering)
+    return replace(reply, steering=steering)
 
 
 def _missing(plan: Plan, cell: Cell) -> Replies:

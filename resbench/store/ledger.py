@@ -5,11 +5,10 @@ from __future__ import annotations
 from resbench.model_spec import output_limit_of
 from resbench.plan.plan import Cell, Plan, Shard
 from resbench.plan.readings import Reply
-from resbench.protocol.presentation import Turn
 from resbench.store.events import Event
 from resbench.store.journal import Journal
 from resbench.store.provenance import Provenance
-from resbench.store.records import Failed, GivenUp, Kept, Record, ReplyRecord, Voided
+from resbench.store.records import Failed, GivenUp, Kept, ParticipantKey, Record, ReplyRecord, Voided
 from resbench.store.replies import ModelTurn, RecordedReplies
 from resbench.store.spend import Spend
 
@@ -23,18 +22,23 @@ class Ledger:
         self.spend = Spend()
         self.provenance = Provenance()
         self.journal = Journal()
-        self._turns = {turn.name: turn for turn in plan.protocol.turns}
+        protocol = plan.protocol
+        # A call's own settings may give it another output limit than its model's.
+        self.reads_requests = bool(protocol.presentation.settings or any(turn.settings for turn in protocol.turns))
+        self._turns = {turn.name: turn for turn in protocol.turns}
+        self._output_limits = {(each.role, each.name): each.model.output_limit for each in plan.participants}
 
     def add(self, cell: Cell, record: Record) -> Reply | None:
         """Takes note of a record that is on disk. Returns the reply that it adds to the cell, if it adds one."""
         turn = self._turns[record.turn]
         match record:
             case ReplyRecord():
+                participant = record.participant_key
                 self.spend.add_call(record)
-                self.provenance.add_reply(record, self._output_limit(cell, turn, record))
+                self.provenance.add_reply(participant, record, self._output_limit(participant, record))
                 return self.replies.add_reply(cell, turn, record)
             case Failed():
-                self.spend.add_call(record)
+                self.spend.add_failure(record)
             case GivenUp():
                 return self.replies.add_error(cell, turn, record)
             case Voided():
@@ -44,10 +48,10 @@ class Ledger:
                 self.replies.prove(ModelTurn(cell.model, turn.number))
         return None
 
-    def _output_limit(self, cell: Cell, turn: Turn, record: ReplyRecord) -> int | None:
-        if turn.settings or self.plan.protocol.presentation.settings:
+    def _output_limit(self, participant: ParticipantKey, record: ReplyRecord) -> int | None:
+        if self.reads_requests:
             return output_limit_of(record.request or {})
-        return self.plan.participant(cell, turn).model.output_limit
+        return self._output_limits.get(participant)
 
     def add_event(self, event: Event) -> None:
         """Takes note of an event that is on disk."""

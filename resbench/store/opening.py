@@ -43,7 +43,7 @@ def read_logs(folder: RunFolder) -> Reconciliation:
     """Fills the folder's ledger from its records and its journal."""
     old_records = Format1Records(folder)
     add_to_ledger = folder.ledger.add
-    for cell, record, _ in folder.stored_records():
+    for cell, record in folder.stored_records(with_bodies=folder.ledger.reads_requests or old_records.can_steer):
         add_to_ledger(cell, record)
         old_records.add(cell, record)
     folder.read_journal()

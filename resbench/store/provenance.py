@@ -20,9 +20,8 @@ class Provenance:
         self.oddities: Counter[tuple[Oddity, ParticipantKey]] = Counter()
         self.last_call = ""  # when the latest reply was asked for
 
-    def add_reply(self, record: ReplyRecord, output_limit: int | None) -> None:
+    def add_reply(self, participant: ParticipantKey, record: ReplyRecord, output_limit: int | None) -> None:
         """Counts one reply, of a participant with this limit."""
-        participant = record.participant_key
         if record.at > self.last_call:
             self.last_call = record.at
         if record.resolved_model:

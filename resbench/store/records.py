@@ -6,9 +6,11 @@ is not written.
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Literal
+from functools import reduce
+from operator import or_
+from typing import Any, ClassVar, Literal, get_args
 
-from msgspec import Struct
+from msgspec import Raw, Struct, defstruct
 
 from resbench.store.encoding import LineDecoder
 from resbench.store.parts import StoredPart
@@ -146,4 +148,15 @@ class Kept(Record, tag="kept"):
 
 REPLY_RECORDS: dict[str, type[ReplyRecord]] = {kind.status: kind for kind in (Replied, Refused, Truncated)}
 
-decode_record = LineDecoder[Record](Replied | Refused | Truncated | Failed | GivenUp | Voided | Kept).decode
+_ANY_RECORD = Replied | Refused | Truncated | Failed | GivenUp | Voided | Kept
+
+
+def _without_bodies(kind: type[Record]) -> type[Struct]:
+    """A kind of record whose request and body are passed over unread."""
+    unread = [("request", Raw, None), ("body", Raw, None)]
+    return defstruct(kind.__name__, unread, bases=(kind,), kw_only=True)
+
+
+decode_record = LineDecoder[Record](_ANY_RECORD).decode
+# For a reader that needs neither `request` nor `body`, which are most of a record.
+skim_record = LineDecoder[Record](_ANY_RECORD, reduce(or_, map(_without_bodies, get_args(_ANY_RECORD)))).decode

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
+from msgspec.structs import replace
+
 from resbench.logprobs import Logprobs
 from resbench.plan.conversation import Conversation, is_finished
 from resbench.plan.plan import Cell, Plan, Shard
@@ -14,8 +16,8 @@ from resbench.protocol.presentation import Turn
 from resbench.store.parts import load_parts
 from resbench.store.records import GivenUp, ReplyRecord, Truncated, Voided
 from resbench.store.spend import Totals
-from resbench.store.spill import Spilled, SpillFile
-from resbench.transcript import Part, Text, ToolCall
+from resbench.store.spill import Spilled, SpillFile, calls_tools
+from resbench.transcript import Part, Text
 
 _MOST_SHARED = 50_000  # different cells' worth of replies
 _SUPERSEDED = Steering(retried=True)
@@ -55,6 +57,7 @@ class RecordedReplies(Sequence[Replies]):
         self._spill = SpillFile()
         self._is_finished = bytearray(plan.size)  # 0 also stands for not known
         self._shared: dict[_Kept, _Kept] = {}
+        self._final_turn = plan.protocol.turns[-1].number if plan.is_fixed else None  # a reply to it ends its cell
 
     def __len__(self) -> int:
         return len(self._replies)
@@ -93,7 +96,7 @@ class RecordedReplies(Sequence[Replies]):
 
     def unfinished(self, shard: Shard | None) -> Iterator[Cell]:
         """The cells that are still to run, in the planned order."""
-        for number in self._plan.order:
+        for number in self._plan.order if False in self._is_finished else ():
             if self._is_finished[number]:
                 continue
             cell = self._plan.cell(number)
@@ -111,8 +114,8 @@ class RecordedReplies(Sequence[Replies]):
 
     def add_reply(self, cell: Cell, turn: Turn, record: ReplyRecord) -> Reply | None:
         """Counts a reply and returns it, or holds it back and returns None."""
-        model_turn = ModelTurn(cell.model, turn.number)
-        if model_turn not in self.proven:
+        if (cell.model, turn.number) not in self.proven:
+            model_turn = ModelTurn(cell.model, turn.number)
             if isinstance(record, Truncated) and not turn.answer.reads_truncated:
                 self.held[model_turn][cell.number] = record
                 return None
@@ -122,7 +125,7 @@ class RecordedReplies(Sequence[Replies]):
     def add_error(self, cell: Cell, turn: Turn, record: GivenUp) -> Reply:
         """Ends a turn that was given up."""
         reply = Reply(turn.number, "error", record.reason)
-        self._append(cell, (*self._replies[cell.number], reply))
+        self._replies[cell.number] += (reply,)
         return reply
 
     def prove(self, model_turn: ModelTurn) -> None:
@@ -151,29 +154,24 @@ class RecordedReplies(Sequence[Replies]):
         self.totals[cell.model, cell.condition].add(record)
         reply = reply_of(turn, record)
         earlier = self._replies[cell.number]
-        calls_tools = reply.parts is not None and _calls_tools(reply)
-        if record.retry and earlier and not _calls_tools(earlier[-1]) and not calls_tools:
+        if record.retry and earlier and not calls_tools(earlier[-1]) and not calls_tools(reply):
             # Nothing reads an invalid reply once its retry has come.
             invalid = self._spill.load(earlier[-1])
-            earlier = (*earlier[:-1], invalid._replace(text="", logprobs=None, parts=None, steering=_SUPERSEDED))
-        self._append(cell, (*earlier, self._spill.keep(reply, calls_tools)))
-        return reply
-
-    def _append(self, cell: Cell, replies: _Kept) -> None:
-        self._replies[cell.number] = replies
-        # Where that is quick to tell, a cell is marked now, so that a large run frees memory as it is read.
-        if self._plan.is_fixed and replies[-1].turn == self._plan.steps(cell)[-1].turn.number:
+            earlier = (*earlier[:-1], replace(invalid, text="", logprobs=None, parts=None, steering=_SUPERSEDED))
+        self._replies[cell.number] = (*earlier, self._spill.keep(reply))
+        if turn == self._final_turn:  # marked now, so that a large run frees memory as it is read
             self.mark_finished(cell)
+        return reply
 
     def _share(self, kept: _Kept) -> _Kept:
         """Without its ids a finished cell often equals another, and the two can share their memory."""
         is_plain = True
         stripped = []
         for reply in kept:
-            if isinstance(reply, Spilled) or reply.parts or reply.logprobs:
+            if type(reply) is not Reply or reply.parts or reply.logprobs:
                 is_plain = False
-            if isinstance(reply, Reply) and reply.response_id:
-                reply = reply._replace(response_id=None)
+            if type(reply) is Reply and reply.response_id:
+                reply = replace(reply, response_id=None)
             stripped.append(reply)
         replies = tuple(stripped)
         if not is_plain:
@@ -187,27 +185,19 @@ def reply_of(turn: int, record: ReplyRecord) -> Reply:
     """What a conversation takes from a record."""
     usage = record.usage
     return Reply(
-        turn=turn,
-        status=record.status,
-        text=record.text,
-        input_tokens=usage.input if usage else None,
-        output_tokens=usage.output if usage else None,
-        logprobs=Logprobs.from_json(record.logprobs) if record.logprobs else None,
-        response_id=record.response_id,
-        parts=_parts_of(record),
-        steering=Steering(_Reading(record.reading)) if record.reading else None,
+        turn,
+        record.status,
+        record.text,
+        usage.input if usage else None,
+        usage.output if usage else None,
+        Logprobs.from_json(record.logprobs) if record.logprobs else None,
+        record.response_id,
+        _parts_of(record) if record.parts or record.messages else None,
+        Steering(_Reading(record.reading)) if record.reading else None,
     )
 
 
-def _parts_of(record: ReplyRecord) -> tuple[Part, ...] | None:
+def _parts_of(record: ReplyRecord) -> tuple[Part, ...]:
     if record.parts:
         return load_parts(record.parts)
-    if record.messages:
-        return tuple(Text(text, phase or None) for phase, text in record.messages)
-    return None
-
-
-def _calls_tools(reply: Reply | Spilled) -> bool:
-    if isinstance(reply, Spilled):
-        return reply.calls_tools
-    return any(isinstance(part, ToolCall) for part in reply.parts or ())
+    return tuple(Text(text, phase or None) for phase, text in record.messages or ())

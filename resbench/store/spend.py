@@ -52,23 +52,23 @@ class Spend:
         self.unsettled = 0  # nanodollars held for calls whose bill has not been seen
         self.failures: Counter[str] = Counter()  # the study's failed calls, by kind
 
-    def add_call(self, record: CallRecord) -> None:
-        """Counts a call of the study."""
-        if isinstance(record, Failed):
-            self.failures[record.failure.kind] += 1
-        self._settle(record)
+    def add_call(self, call: CallRecord | Probe) -> None:
+        """Counts a call's bill, and frees the money that was held for it."""
+        if call.usage or call.status != Failed.status:
+            self.total.add(call)
+        if call.reserved is not None and call.cost is not None:
+            self.unsettled -= nanodollars(call.reserved)
+
+    def add_failure(self, record: Failed) -> None:
+        """Counts a failed call of the study."""
+        self.failures[record.failure.kind] += 1
+        self.add_call(record)
 
     def add_event(self, event: Event) -> None:
         """Counts a test call or a reservation. Other events cost nothing."""
         if isinstance(event, Reserved | BatchIntent | BatchDone):
             self.unsettled += nanodollars(event.reserve)
         elif isinstance(event, Probe):
-            self._settle(event)
+            self.add_call(event)
             if event.status != Failed.status:
                 self.probes.add(event)
-
-    def _settle(self, call: CallRecord | Probe) -> None:
-        if call.usage or call.status != Failed.status:
-            self.total.add(call)
-        if call.reserved is not None and call.cost is not None:
-            self.unsettled -= nanodollars(call.reserved)

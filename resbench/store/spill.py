@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import os
 import pickle
+import sys
 import tempfile
 import weakref
 from typing import IO, NamedTuple
 
 from resbench.plan.readings import Reply
+from resbench.transcript import ToolCall
 
 _KEPT_BYTES = 32_000_000  # of long replies, before any goes to the file
 _SHORT = 200  # bytes; a reply this short takes little more room than a note of where it is
@@ -33,9 +36,11 @@ class SpillFile:
         self._file: IO[bytes] | None = None
         self._end = 0
 
-    def keep(self, reply: Reply, calls_tools: bool) -> Reply | Spilled:
+    def keep(self, reply: Reply) -> Reply | Spilled:
         """What to hold in memory for a reply."""
-        size = _rough_size(reply)
+        size = len(reply.text)
+        if reply.parts or reply.steering or reply.logprobs:
+            size += _size_besides_text(reply)
         if size <= _SHORT:
             return reply
         self._room -= size
@@ -51,15 +56,14 @@ class SpillFile:
             return reply
         self.is_used = True
         self._end += len(data)
-        return Spilled(reply.turn, reply.status, calls_tools, self._end - len(data), len(data))
+        return Spilled(reply.turn, reply.status, calls_tools(reply), self._end - len(data), len(data))
 
     def load(self, kept: Reply | Spilled) -> Reply:
         """The reply that `keep` was given."""
         if not isinstance(kept, Spilled):
             return kept
         assert self._file
-        self._file.seek(kept.offset)
-        reply: Reply = pickle.loads(self._file.read(kept.size))  # only this process can have written it
+        reply: Reply = pickle.loads(_read_at(self._file, kept.offset, kept.size))  # only this process wrote it
         return reply
 
     def _open(self) -> IO[bytes]:
@@ -68,8 +72,22 @@ class SpillFile:
         return self._file
 
 
-def _rough_size(reply: Reply) -> int:
-    size = len(reply.text)
+def calls_tools(reply: Reply | Spilled) -> bool:
+    """Whether a reply, wherever it is kept, has a tool call."""
+    if isinstance(reply, Spilled):
+        return reply.calls_tools
+    return any(isinstance(part, ToolCall) for part in reply.parts or ())
+
+
+def _read_at(file: IO[bytes], offset: int, size: int) -> bytes:
+    if sys.platform != "win32":
+        return os.pread(file.fileno(), size, offset)  # forked workers share the file's position
+    file.seek(offset)
+    return file.read(size)
+
+
+def _size_besides_text(reply: Reply) -> int:
+    size = 0
     for part in reply.parts or ():
         size += _OBJECT_BYTES + len(getattr(part, "text", "")) + len(getattr(part, "arguments", ""))
         if opaque := getattr(part, "opaque", None):

@@ -30,7 +30,7 @@ def browser():
 def large_run(monkeypatch):
     """Its conversations are in many files beside the page."""
     monkeypatch.setattr("resbench.report.html.page.MOST_BYTES_INSIDE", 10_000)
-    monkeypatch.setattr("resbench.report.html.explorer._MOST_CELLS_IN_A_BLOCK", 333)
+    monkeypatch.setattr("resbench.report.cells._MOST_IN_A_PART", 333)
     protocol = small_protocol(300, repeats=2)
     protocol["conditions"]["polite"]["when"] = "scenario.id != 's298'"
     protocol["presentation"]["turns"][0]["prompt"] = "{{ condition.tone }} {{ scenario.id }}/{{ repeat }}. Say OK"

@@ -22,7 +22,7 @@ def rebuilt_bodies(run="run"):
     """The bytes of each call, from the folder alone. Each must have its recorded hash."""
     folder = open_folder(Path(run))
     requests = SentRequests()
-    for cell, record, _ in folder.stored_records():
+    for cell, record in folder.stored_records():
         if isinstance(record, CallRecord):
             content = content_of(requests.rebuild(cell.number, record))
             assert request_hash(content) == record.request_hash

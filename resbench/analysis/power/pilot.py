@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from msgspec import structs
+
 from resbench.analysis.power.behaviours import ReplyChances, any_answer, any_answer_but
 from resbench.analysis.power.population import Pool, Population, SetPlace, Subject
 from resbench.analysis.row_names import check_row_names
@@ -182,7 +184,7 @@ class RecordedBehaviour:
             if exchange.step.turn is step.turn and exchange.step.spelling == step.spelling:
                 return ReplyChances.any_of(reply)
             if exchange.step.spelling == step.spelling or step.taken < len(exchange.tool_runs):
-                return ReplyChances.any_of(reply._replace(turn=step.turn.number, steering=None))
+                return ReplyChances.any_of(structs.replace(reply, turn=step.turn.number, steering=None))
         return restated(exchange, step)
 
 
@@ -208,4 +210,6 @@ def restated(exchange: Exchange, step: Step) -> ReplyChances:
     elif step.ideal is not None and result.correct is False and answer.is_correct(value, step.ideal):
         return any_answer_but(step, [step.ideal])
     reply = saying(step, value, abs(result.margin or 1))
-    return ReplyChances.any_of(reply._replace(input_tokens=result.input_tokens, output_tokens=result.output_tokens))
+    return ReplyChances.any_of(
+        structs.replace(reply, input_tokens=result.input_tokens, output_tokens=result.output_tokens)
+    )

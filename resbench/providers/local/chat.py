@@ -6,11 +6,11 @@ import json
 import re
 import uuid
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
 from jinja2 import TemplateError
+from msgspec import structs
 
 from resbench.adapters import ModelRequest
 from resbench.providers.local.jobs import LocalModelError
@@ -123,7 +123,7 @@ class ChatTemplate:
         before = self._render([question], tools, opens_reply=False)
         reply = self._render(called, tools, opens_reply=False).removeprefix(before)
         _, calls = read_tool_calls(_without_frame(reply), tools)
-        if [replace(each, id=call.id) for each in calls[-1:]] != [call]:
+        if [structs.replace(each, id=call.id) for each in calls[-1:]] != [call]:
             fix = "serve the model with llama.cpp or vLLM, which know more forms"
             raise LocalModelError(f"{self._name} writes tool calls in a form that provider local cannot read", fix)
 

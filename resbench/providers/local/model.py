@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import tokenizers
 import torch
 import transformers
+from msgspec import structs
 from torch import Tensor
 
 from resbench.adapters import Failure, ModelResponse, Usage
@@ -214,7 +215,8 @@ def _parts(work: _Work) -> tuple[Part, ...]:
     if text:
         parts.append(Text(text))
     for number, call in enumerate(calls):
-        parts.append(replace(call, id=f"c{len(request.messages):05}{number:03}"))  # Mistral wants nine characters
+        call_id = f"c{len(request.messages):05}{number:03}"  # Mistral wants nine characters
+        parts.append(structs.replace(call, id=call_id))
     return tuple(parts)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
 
 from resbench.report.cells import CellIndex
 from resbench.report.charts.figure import Figure
@@ -18,7 +17,7 @@ from resbench.report.run_report import RunReport
 class Exhibits:
     """The figures of a run that has ended. `index` has been filled."""
 
-    def __init__(self, report: RunReport, index: CellIndex[Any]) -> None:
+    def __init__(self, report: RunReport, index: CellIndex) -> None:
         self._report = report
         self._index = index
         self._estimates = EstimateFigures(report)

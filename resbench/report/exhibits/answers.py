@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
@@ -57,12 +56,12 @@ def _first_shown(most: int, conditions: int) -> str:
     return f" The first {most} of {conditions:,} conditions are shown." if conditions > most else ""
 
 
-def answer_figures(index: CellIndex[Any]) -> Iterator[Figure]:
+def answer_figures(index: CellIndex) -> Iterator[Figure]:
     """For each reading and model: the distribution of numbers and of paired differences, or the shares of answers."""
     return islice(_all_answer_figures(index), _MOST_FIGURES)
 
 
-def _all_answer_figures(index: CellIndex[Any]) -> Iterator[Figure]:
+def _all_answer_figures(index: CellIndex) -> Iterator[Figure]:
     protocol = index.plan.protocol
     summaries = np.array(index.summary_of).reshape(-1, len(protocol.models), len(protocol.conditions))
     for name, number in index.readings.items():

@@ -4,49 +4,53 @@ from __future__ import annotations
 
 import base64
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
 from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
 from resbench.protocol.model import Protocol
-from resbench.report.cells import MARKS, CellIndex, turn_mark
+from resbench.report.cells import MARKS, Account, CellIndex, CellWalk, account_of, turn_mark
 from resbench.report.html.packing import Pack
 from resbench.report.numbers import figure
 from resbench.report.passages import Scene, facts_of, scenes
 from resbench.report.retried import RetriedReplies
 from resbench.report.run_report import RunReport
+from resbench.store.encoding import encode_line
 from resbench.text import Json, shorten
+from resbench.workers import map_in_workers
 
-# A block of conversations is opened whole, so it must be small enough to open at once.
-_MOST_CELLS_IN_A_BLOCK = 5000
-_MOST_CHARACTERS_IN_A_BLOCK = 1_000_000
+_MOST_CHARACTERS_IN_A_BLOCK = 1_500_000  # a block of conversations is opened whole, and must open at once
 BITS = {**MARKS, "excluded": 2 * max(MARKS.values())}
 
 
-class Account:
-    """A cell's turns. A text of the cell's script is given by its position there, so that cells can share accounts."""
+class _Told(NamedTuple):
+    """A cell, as the grid and the viewer show it."""
 
-    def __init__(self, conversation: Conversation, retried: RetriedReplies) -> None:
-        self.size = 0  # roughly, in characters
-        script = script_of(conversation.plan, conversation.cell)
-        self.turns = [self._turn(scene, script) for scene in scenes(conversation, retried)]
+    account: Account
+    turns: bytes  # as JSON
 
-    def _turn(self, scene: Scene, script: Sequence[str | None]) -> Json:
-        slot = scene.exchange.step.turn.number + 1 if scene.exchange else 0
-        passages: list[tuple[str, str, str | int]] = []
-        self.size += 200
-        for kind, caption, text in scene.passages:
-            if kind in ("system", "prompt") and text == script[slot]:
-                passages.append((kind, caption, slot))
-            else:
-                passages.append((kind, caption, text))
-                self.size += len(text)
-        turn: Json = {"title": scene.title, "role": scene.role, "passages": passages, "facts": []}
-        if scene.exchange:
-            turn["mark"] = turn_mark(scene.exchange.result)
-            turn["facts"] = list(facts_of(scene.exchange.result))
-        return turn
+
+def _tell(conversation: Conversation, retried: RetriedReplies) -> _Told:
+    script = script_of(conversation.plan, conversation.cell)
+    turns = [_turn(scene, script) for scene in scenes(conversation, retried)]
+    return _Told(account_of(conversation), encode_line(turns))
+
+
+def _turn(scene: Scene, script: Sequence[str | None]) -> Json:
+    """A text of the cell's script is given by its position there, so that cells can share their turns."""
+    position = scene.exchange.step.turn.number + 1 if scene.exchange else 0
+    passages = []
+    for kind, caption, text in scene.passages:
+        is_in_script = kind in ("system", "prompt") and text == script[position]
+        passages.append((kind, caption, position if is_in_script else text))
+    turn: Json = {"title": scene.title, "role": scene.role, "passages": passages, "facts": []}
+    if scene.exchange:
+        turn["mark"] = turn_mark(scene.exchange.result)
+        turn["facts"] = list(facts_of(scene.exchange.result))
+    return turn
 
 
 def scenario_notes(protocol: Protocol) -> list[str]:
@@ -72,58 +76,76 @@ def script_of(plan: Plan, cell: Cell) -> tuple[str | None, ...]:
 
 
 class _Block:
-    """Consecutive cells, with each of their texts, scripts and accounts once."""
+    """Consecutive cells, with each of their texts, scripts and turns once."""
 
     def __init__(self) -> None:
-        self.size = 0
-        self.account_of: list[int] = []
-        self._script_of: list[int] = []
+        self.size = 0  # roughly, in characters
         self._texts: dict[str | None, int] = {}
-        self._scripts: dict[tuple[str | None, ...], int] = {}
-        self._accounts: dict[Account | None, int] = {}
+        self._scripts: dict[tuple[int, ...], int] = {}
+        self._turns: dict[bytes, int] = {}
+        self._script_of: list[int] = []
+        self._turns_of: list[int] = []
 
-    def add(self, account: Account | None, script: tuple[str | None, ...]) -> None:
-        if account not in self._accounts:
-            self._accounts[account] = len(self._accounts)
-            self.size += account.size if account else 0
-        if script not in self._scripts:
-            self._scripts[script] = len(self._scripts)
-            for text in script:
-                if text not in self._texts:
-                    self._texts[text] = len(self._texts)
-                    self.size += len(text or "")
-        self.account_of.append(self._accounts[account])
-        self._script_of.append(self._scripts[script])
+    def add(self, turns: bytes, script: tuple[str | None, ...]) -> None:
+        numbers = []
+        for text in script:
+            number = self._texts.get(text)
+            if number is None:
+                number = self._texts[text] = len(self._texts)
+                self.size += len(text or "")
+            numbers.append(number)
+        if turns not in self._turns:
+            self._turns[turns] = len(self._turns)
+            self.size += len(turns)
+        self._script_of.append(self._scripts.setdefault(tuple(numbers), len(self._scripts)))
+        self._turns_of.append(self._turns[turns])
 
-    def pack(self, number: int) -> Pack:
+    def pack(self) -> tuple[Pack, int]:
+        """Its pack, as yet unnamed, and how many cells that has."""
         contents = {
             "texts": list(self._texts),
-            "scripts": [[self._texts[text] for text in script] for script in self._scripts],
-            "accounts": [account.turns if account else [] for account in self._accounts],
+            "scripts": list(self._scripts),
             "scriptOf": self._script_of,
-            "accountOf": self.account_of,
+            "accountOf": self._turns_of,
         }
-        return Pack.of(f"block-{number}", contents)
+        raw = b'%s,"accounts":[%s]}' % (encode_line(contents)[:-1], b",".join(self._turns))
+        return Pack.of_json("", raw), len(self._script_of)
 
 
 class Explorer:
     """Packs a run's cells. Its index is whole once `blocks` has been read to the end."""
 
     def __init__(self, report: RunReport) -> None:
-        self.index = CellIndex(report.plan, report.replies, partial(Account, retried=report.retried))
+        self.index = CellIndex(report.plan)
         self._plan = report.plan
-        self._block_starts = [0]
+        self._walk = CellWalk(report.plan, report.replies, partial(_tell, retried=report.retried))
+        self._block_starts: list[int] = []
 
     def blocks(self) -> Iterator[Pack]:
         """Every conversation, a block at a time."""
+        start = 0
+        for packs, accounts in map_in_workers(self._pack, self._walk.parts(), self._plan.size):
+            self.index.extend(accounts)
+            for pack, cells in packs:
+                yield replace(pack, name=f"block-{len(self._block_starts)}")
+                self._block_starts.append(start)
+                start += cells
+
+    def _pack(self, rows: range) -> tuple[list[tuple[Pack, int]], list[Account | None]]:
+        """The blocks and the accounts of these rows' cells."""
+        packs = []
+        accounts = []
         block = _Block()
-        for cell, account in self.index.scan():
-            if len(block.account_of) == _MOST_CELLS_IN_A_BLOCK or block.size > _MOST_CHARACTERS_IN_A_BLOCK:
-                yield block.pack(len(self._block_starts) - 1)
-                self._block_starts.append(self._block_starts[-1] + len(block.account_of))
+        for cell, told in self._walk.follow(rows):
+            if block.size > _MOST_CHARACTERS_IN_A_BLOCK:
+                packs.append(block.pack())
                 block = _Block()
-            block.add(account, script_of(self._plan, cell) if account else ())
-        yield block.pack(len(self._block_starts) - 1)
+            if told:
+                block.add(told.turns, script_of(self._plan, cell))
+            else:
+                block.add(b"[]", ())
+            accounts.append(told.account if told else None)
+        return [*packs, block.pack()], accounts
 
     def images(self) -> Iterator[Pack]:
         """Each image of the study, as an address that holds it."""

@@ -28,7 +28,11 @@ class Pack:
     @staticmethod
     def of(name: str, value: object) -> Pack:
         """Packs anything that JSON can hold."""
-        raw = encode_line(value)
+        return Pack.of_json(name, encode_line(value))
+
+    @staticmethod
+    def of_json(name: str, raw: bytes) -> Pack:
+        """Packs a value that is JSON already."""
         return Pack(name, base64.b64encode(zlib.compress(raw, 1)).decode(), len(raw))
 
     def as_element(self) -> str:

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from resbench.adapters.services import IN_PROCESS
 from resbench.model_spec import ModelSpec
 from resbench.plan.plan import Plan
-from resbench.plan.rendering import Slot
+from resbench.plan.slots import Slot
 from resbench.protocol.design import Selection
 from resbench.protocol.model import Protocol
 from resbench.report.definitions import claim_of

@@ -10,7 +10,7 @@ from resbench.expressions.canonical import canonical
 from resbench.plan.digests import late_ideals, value_at
 from resbench.plan.hashes import fields_beyond_prompts, fields_scored, same, variables_scored
 from resbench.plan.plan import Plan
-from resbench.plan.rendering import Slot
+from resbench.plan.slots import Slot
 from resbench.plan.steps import Step
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn

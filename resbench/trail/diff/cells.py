@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from resbench.plan.plan import Plan
-from resbench.plan.rendering import Slot
+from resbench.plan.slots import Slot
 from resbench.protocol.model import Protocol
 from resbench.report.document import Span
 from resbench.text import counted, listing

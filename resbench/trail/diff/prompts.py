@@ -12,7 +12,7 @@ from resbench.plan.digests import fields_read_late, late_ideals, steering_turns,
 from resbench.plan.hashes import same
 from resbench.plan.images import image_paths
 from resbench.plan.plan import Plan
-from resbench.plan.rendering import Slot
+from resbench.plan.slots import Slot
 from resbench.plan.synthetic import ideal_answer, play
 from resbench.problems import Place
 from resbench.protocol.model import Protocol

@@ -46,7 +46,7 @@ def replay_records(run: RunFolder) -> Replay:
     folder.read_journal()
     checker = _RecordChecker(folder)
     with well_formed(lambda: folder.records.place(folder.records.count)):
-        for cell, record, _ in folder.stored_records():
+        for cell, record in folder.stored_records():
             checker.add(cell, record)
     return checker.replay
 

@@ -16,13 +16,11 @@ from resbench.store.opening import check_hashes, open_folder, read_logs
 from resbench.store.stored_results import RESULTS
 from resbench.text import Json, counted
 from resbench.trail.standing import standing_of
-from resbench.trail.verify.background import in_background
 from resbench.trail.verify.findings import ALTERED, Findings, Verification, well_formed
 from resbench.trail.verify.records import judge_replay, replay_records
 from resbench.trail.verify.reports import check_reports
 from resbench.trail.verify.stamps import check_stamps
-
-_LARGE = 5_000_000  # bytes of records
+from resbench.workers import in_workers
 
 
 def verify_run(path: Path, trust: Path | None = None) -> Verification:
@@ -31,8 +29,7 @@ def verify_run(path: Path, trust: Path | None = None) -> Verification:
         folder = open_folder(path, read=False, trusts_copy=True)
     findings = Findings()
     later = Findings()
-    is_large = folder.records.path.is_file() and folder.records.path.stat().st_size > _LARGE
-    with in_background(lambda: replay_records(folder), is_large) as replay:
+    with in_workers(replay_records, [folder], folder.plan.size * len(folder.plan.protocol.turns)) as replay:
         with well_formed(lambda: place_of(path / MANIFEST)):
             check_hashes(folder.plan, path, folder.manifest)
         with well_formed(lambda: folder.records.place(max(folder.records.count, 1))):
@@ -40,7 +37,7 @@ def verify_run(path: Path, trust: Path | None = None) -> Verification:
         try:
             results = _check_the_rest(folder, trust, later)
         finally:  # a fault in the records explains any other, so it is the one to report
-            judge_replay(folder, replay(), reconciliation, findings)
+            judge_replay(folder, next(replay), reconciliation, findings)
             findings.problems.raise_if_any()
     return Verification(
         standing=results["standing"],
