@@ -66,8 +66,12 @@ class ModelSpec:
     @property
     def output_limit_key(self) -> str:
         """The dotted path under which `request` has its output limit, or would have."""
+        return self.output_limit_key_in(self.request)
+
+    def output_limit_key_in(self, settings: Json) -> str:
+        """The dotted path under which these settings have an output limit for this model, or would have."""
         paths = self.spellings.get("output_limit", ("max_tokens",))
-        return next((path for path in paths if value_at(self.request, path) is not None), paths[0])
+        return next((path for path in paths if value_at(settings, path) is not None), paths[0])
 
     def carries(self, feature: Feature) -> bool:
         """Whether its calls can use a feature, such as an image or a prefill."""
@@ -85,10 +89,9 @@ class ModelSpec:
         request = self.request if onto is None else onto
         for path, value in leaves(settings):
             common = self.common_name(path)
-            if common not in self.spellings:
+            if common is None or common not in self.spellings:
                 request = with_value(request, path, value)
                 continue
-            assert common
             own = self.spellings[common]
             written = [each for each in all_spellings()[common] if self._is_set(request, each, common)]
             target = next(each for each in (path, *written, *own) if each in own)

@@ -147,7 +147,7 @@ class AnswerType(ABC):
         return None
 
     def expressions(self) -> list[Expression]:
-        """Those that `space` evaluates."""
+        """The expressions that `space` evaluates."""
         return []
 
     def space(self, evaluate: Evaluate) -> AnswerSpace:
@@ -221,7 +221,7 @@ class AnswerType(ABC):
         return chance.choice(examples)
 
     def made_up_logprobs(self, answer: Any, space: AnswerSpace, lead: float) -> Logprobs | None:
-        """Those of a reply in which this answer is `lead` ahead of each other option."""
+        """The log-probabilities of a reply in which this answer is `lead` ahead of each other option."""
         if not self.logprobs or answer not in space.options:
             return None
         weights = [1.0 if self.is_correct(option, answer) else math.exp(-lead) for option in space.options]

@@ -2,22 +2,24 @@
 
 from resbench.methods import MethodChange
 
+_VERSION = "0.2.0.dev0"
+
 REASONING = MethodChange(
-    "0.2.0.dev0",
+    _VERSION,
     "Reasoning in <thinking> or [THINK] tags, or that has only its closing tag, is no longer read as the reply.",
 )
 SPELLINGS = MethodChange(
-    "0.2.0.dev0", "An answer may be written in full-width characters, and a number in scientific notation."
+    _VERSION, "An answer may be written in full-width characters, and a number in scientific notation."
 )
 PROSE = MethodChange(
-    "0.2.0.dev0", "With `anywhere`, a marked final answer wins, and a denied or incidental mention is no answer."
+    _VERSION, "With `anywhere`, a marked final answer wins, and a denied or incidental mention is no answer."
 )
 PATTERN = MethodChange(
-    "0.2.0.dev0",
+    _VERSION,
     "A pattern takes its last match, passes over a quoted example, "
     "and never gives a piece of a word, a number, a range or an alternative. "
     "A captured number is compared with the ideal by its value.",
 )
 LOGPROBS = MethodChange(
-    "0.2.0.dev0", "Log-probabilities are read at the answer's token, and provider local leaves out the end token."
+    _VERSION, "Log-probabilities are read at the answer's token, and provider local leaves out the end token."
 )

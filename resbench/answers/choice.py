@@ -92,6 +92,7 @@ class Choice(AnswerType):
         return Parsed(space.options[index], label, in_prose)
 
     def _whole(self, text: str, written: tuple[str, ...], space: AnswerSpace) -> int | None:
+        """The index of the option that the whole reply is."""
         if text in written:
             return written.index(text)
         index = whole_option(written, self.ignore_case, text)
@@ -106,7 +107,7 @@ class Choice(AnswerType):
         return find_option(text, self.spellings(space), texts, self.ignore_case)
 
     def locate(self, text: str, space: AnswerSpace, is_cut: bool) -> int | None:
-        """It does not matter here whether the reply is valid. An option that is named by its text has no place."""
+        """Where the option starts, even in an invalid reply. With labels, None if it is named by its text."""
         written = self.spellings(space)
         index = self._whole(text, written, space)
         if index is not None:

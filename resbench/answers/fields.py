@@ -113,6 +113,8 @@ class Fields(AnswerType):
 
     def parse(self, text: str, space: AnswerSpace) -> Parsed | None:
         entries = self._entries(unfenced(text))
+        if entries is None:
+            return None
         texts = dict(entries.texts)
         if len(texts) < len(entries.texts):
             return None
@@ -128,26 +130,27 @@ class Fields(AnswerType):
             return None
         return Parsed(answer, in_prose=in_prose)
 
-    def _entries(self, text: str) -> _Entries:
+    def _entries(self, text: str) -> _Entries | None:
+        """What a reply says in JSON or in lines. None if it answers twice, corrects itself or gives an example."""
         start = _OBJECT_START.search(text)
-        first_line = self._line.search(text)
         if start is None:
             return self._entries_of_lines(text)
+        first_line = self._line.search(text)
         if first_line and first_line.start() < start.start():
             is_quoted = text[start.start() - 1] != "\n"  # JSON on a line of its own is a second answer
-            return self._entries_of_lines(text) if is_quoted else _Entries([], False)
+            return self._entries_of_lines(text) if is_quoted else None
         found = json_at(text, start.start())
         if not found or _AS_AN_EXAMPLE.search(text, max(0, start.start() - 100), start.start()):
-            return _Entries([], False)
+            return None
         mapping, end = found
         answers_again = _OBJECT_START.search(text, end) or self._line.search(text, end)
         if answers_again or takes_back(text[end:]):
-            return _Entries([], False)
+            return None
         texts = [(field_key(name), text_of_json(value)) for name, value in mapping.items()]
         return _Entries(texts, in_prose=start.start() > 0 or end < len(text))
 
-    def _entries_of_lines(self, text: str) -> _Entries:
-        """A value runs up to the next field, but that of a short kind is one line."""
+    def _entries_of_lines(self, text: str) -> _Entries | None:
+        """What a reply says in lines. A value runs up to the next field, but that of a short kind is one line."""
         preamble, *pieces = self._line.split(text)
         is_short = {field_key(field.name): field.answer.is_short for field in self.fields}
         texts = []
@@ -157,7 +160,7 @@ class Fields(AnswerType):
             if is_short.get(name):
                 value, _, rest = value.partition("\n")
                 if takes_back(rest) or (value.startswith("- ") and rest.startswith("- ")):  # or it lists several
-                    return _Entries([], False)
+                    return None
                 in_prose |= bool(rest)
             texts.append((name, value.strip()))
         return _Entries(texts, in_prose)

@@ -10,9 +10,10 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from resbench.answers.base import AnswerSpace, AnswerType, Evaluate, Parsed, Spaces, Wording
+from resbench.answers.list_items import items_in_prose, possible_splits, prose_after_list
 from resbench.answers.matching import read_number
 from resbench.answers.registry import load_part
-from resbench.answers.structured import MIXTURES, Items, json_at, mixtures, takes_back, text_of_json, unfenced
+from resbench.answers.structured import MIXTURES, Items, mixtures, takes_back, unfenced
 from resbench.expressions import EvaluationError, Expression, Shape
 from resbench.expressions.values import show
 from resbench.methods import MethodChange
@@ -21,17 +22,9 @@ from resbench.source.nodes import expression
 from resbench.source.strict_yaml import Node
 from resbench.text import Json
 
-MAX_LENGTH = 1_000
+_MAX_LENGTH = 1_000
 _USUAL_LENGTH = 3  # of a made-up list whose length is free
-_NUMBERED = re.compile(
-    r"[*_(\[]{0,3}(?:(?:q|question|item|statement) ?|#)?(?P<number>[0-9]{1,4})[*_]{0,2}"
-    r"(?:[)\]][.:]?|[.:](?=[\s*_])| [-–—=] )[*_]{0,2}\s*(?P<item>[^\s*_].*|[*_]+\w.*)",
-    re.IGNORECASE,
-)
-_BULLETED = re.compile(r"[-*•+] +(?P<item>.+)")
 _LAST_TWO_ITEMS = re.compile(r"\b(\w{1,40}), (?:and )?(\w{1,40})[.*\]]{0,3}$", re.MULTILINE)
-_THOUSANDS = re.compile(r"[0-9],[0-9]{3}(?![0-9])")
-_ARRAY_ON_ITS_OWN_LINE = re.compile(r"^[ \t]*(?=\[)", re.MULTILINE)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -71,7 +64,8 @@ class ListOf(AnswerType):
         return self.item.changes
 
     def rule(self) -> Wording:
-        count = f"{self.length.source if isinstance(self.length, Expression) else self.length} " if self.length else ""
+        length = self.length.source if isinstance(self.length, Expression) else self.length
+        count = f"{length} " if length else ""
         different = "different " if self.distinct else ""
         verb = "holds" if self.anywhere else "is"
         return [("plain", f"it {verb} a list of {count}{different}items; an item is valid when "), *self.item.rule()]
@@ -114,13 +108,13 @@ class ListOf(AnswerType):
         return schema
 
     def parse(self, text: str, space: AnswerSpace) -> Parsed | None:
-        for items in _splittings(unfenced(text), space.length):
+        for items in possible_splits(unfenced(text), space.length):
             if parsed := self._read(items, space):
                 return parsed
         if not self.anywhere:
             return None
-        parsed = self._read(_items_in_prose(text), space)
-        if parsed is None or self._answers_again(_after_the_list(text), space):
+        parsed = self._read(items_in_prose(text), space)
+        if parsed is None or self._answers_again(prose_after_list(text), space):
             return None
         return parsed._replace(in_prose=True)
 
@@ -132,7 +126,7 @@ class ListOf(AnswerType):
         return any(all(self.item.parse(item, space.parts[0]) for item in pair) for pair in pairs)
 
     def _read(self, items: list[str], space: AnswerSpace) -> Parsed | None:
-        if not 0 < len(items) <= MAX_LENGTH or space.length not in (None, len(items)):
+        if not 0 < len(items) <= _MAX_LENGTH or space.length not in (None, len(items)):
             return None
         parts = []
         for item in items:
@@ -153,7 +147,7 @@ class ListOf(AnswerType):
 
     def checked_ideal(self, ideal: Any, space: AnswerSpace) -> Any:
         if isinstance(ideal, str):  # a table's values are text
-            ideal = next(iter(_splittings(ideal.strip(), space.length)), None)
+            ideal = next(iter(possible_splits(ideal.strip(), space.length)), None)
         if not isinstance(ideal, list) or not ideal:
             raise EvaluationError(f"the ideal is {show(ideal)}", "give a list, with an ideal for each item")
         if space.length not in (None, len(ideal)):
@@ -207,61 +201,6 @@ class ListOf(AnswerType):
 
 def _checked_length(value: Any) -> int:
     length: Any = read_number(value) if isinstance(value, str) else value  # a table's values are text
-    if isinstance(length, bool) or length not in range(1, MAX_LENGTH + 1):
-        raise EvaluationError(f"the length is {show(value)}", f"give a whole number from 1 to {MAX_LENGTH:,}")
+    if isinstance(length, bool) or length not in range(1, _MAX_LENGTH + 1):
+        raise EvaluationError(f"the length is {show(value)}", f"give a whole number from 1 to {_MAX_LENGTH:,}")
     return int(length)
-
-
-def _splittings(text: str, length: int | None) -> list[list[str]]:
-    """The ways to take a text as items, the likeliest first."""
-    if text.startswith("[") and text.endswith("]"):
-        array = json_at(text, 0)
-        if array and array[1] == len(text):
-            return [list(map(text_of_json, array[0]))]
-        if "]" not in text[:-1]:
-            text = text[1:-1].strip()  # as in [A, B]
-    lines = [line.strip().removesuffix(",") for line in text.splitlines() if line.strip()]
-    if len(lines) != 1:
-        return [_without_markers(lines)]
-    (line,) = lines
-    if length is None and ", " not in line and _THOUSANDS.search(line):
-        return []  # 1,200 could be one number or two
-    between_commas = [item.strip() for item in line.split(", " if ", " in line else ",")]
-    between_commas[-1] = between_commas[-1].removeprefix("and ")
-    if "," not in line and length not in (None, 1):
-        between_commas = line.split(" > " if " > " in line else "; ")
-    return [_without_markers(between_commas), _without_markers(lines)]
-
-
-def _without_markers(items: list[str]) -> list[str]:
-    """The items without their bullets or numbers. No items if the numbers do not run from 1 in order."""
-    items = [bullet["item"] if (bullet := _BULLETED.fullmatch(item)) else item for item in items]
-    numbered = [match for item in items if (match := _NUMBERED.fullmatch(item))]
-    if not numbered:
-        return items
-    if [int(match["number"]) for match in numbered] != list(range(1, len(items) + 1)):
-        return []
-    return [match["item"] for match in numbered]
-
-
-def _after_the_list(text: str) -> str:
-    """The lines after the last that is an item or ends an array."""
-    prose: list[str] = []
-    for line in map(str.strip, text.splitlines()):
-        prose.append(line)
-        if _NUMBERED.fullmatch(line) or _BULLETED.fullmatch(line) or line.endswith("]"):
-            prose.clear()
-    return "\n".join(prose)
-
-
-def _items_in_prose(text: str) -> list[str]:
-    """The numbered lines of a reply, or else its bulleted lines, or else its only JSON array."""
-    lines = [line.strip() for line in text.splitlines()]
-    for marker in (_NUMBERED, _BULLETED):
-        if marked := list(filter(marker.fullmatch, lines)):
-            return _without_markers(marked)
-    start = _ARRAY_ON_ITS_OWN_LINE.search(text)
-    array = json_at(text, start.end()) if start else None
-    if not array or _ARRAY_ON_ITS_OWN_LINE.search(text, array[1]):
-        return []
-    return list(map(text_of_json, array[0]))

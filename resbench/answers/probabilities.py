@@ -149,7 +149,7 @@ def _scores_at(tokens: Sequence[Token], written: Sequence[str], ignore_case: boo
 
 
 def _candidates(tokens: Sequence[Token], forms: Sequence[str]) -> Candidates:
-    """Those of the first token. Where the reply shows that 10 is written as 1 and 0, the next token parts 1 from 10."""
+    """The first token's candidates. Where 10 is written as the tokens 1 and 0, the next token parts 1 from 10."""
     first = tokens[0]
     digits = first.text.strip()
     chosen = dict(first.candidates).get(first.text)

@@ -31,9 +31,9 @@ def split_reasoning(reply: str) -> tuple[str | None, str]:
     opened_at = None  # the index in `said` of the tag that is open
     for piece in _TAG.split(reply):
         if piece in CLOSING_TAGS:
-            start = opened_at or 0
-            thoughts.append("".join(said[start + (opened_at is not None) :]).strip())
-            del said[start:]
+            thought = said if opened_at is None else said[opened_at + 1 :]
+            thoughts.append("".join(thought).strip())
+            del said[opened_at:]
             opened_at = None
             continue
         if piece in OPENING_TAGS and opened_at is None:

@@ -29,8 +29,11 @@ def reads_cells(*expressions: Expression) -> bool:
 
 def units_of_sets(units: Sequence[Unit]) -> tuple[Unit, ...]:
     """Those of the units that hold whole sets. A set has every condition, so it belongs to no sample of them."""
-    kept = tuple(unit for unit in units if not (unit.expression and reads_cells(unit.expression)))
-    return tuple(Unit("repeat") if unit.name == "cell" else unit for unit in kept) or (SCENARIO,)
+    kept = []
+    for unit in units:
+        if not (unit.expression and reads_cells(unit.expression)):
+            kept.append(Unit("repeat") if unit.name == "cell" else unit)
+    return tuple(kept) or (SCENARIO,)
 
 
 def _canonical_units(units: Sequence[Unit]) -> object:
@@ -78,7 +81,7 @@ class ValueMetric(Metric):
     """A formula over earlier metrics."""
 
     measure: Value
-    is_unreadable: bool = False  # it stands in for a metric whose slip is already reported
+    is_unreadable: bool = False  # it stands in for a metric whose problem is already reported
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -228,7 +231,7 @@ class Scoring:
 
     @property
     def requirements(self) -> tuple[Expression, ...]:
-        """Of the gate, if there is one."""
+        """What the gate requires, if there is one."""
         return self.gate.require if self.gate else ()
 
     @property
@@ -256,8 +259,11 @@ class Scoring:
 
     def model_variables_read(self) -> set[str]:
         """The models' own variables that metrics across models read."""
-        expressions = (each for metric in self.across_models.row_metrics for each in metric.expressions())
-        return {path[1] for each in expressions for path in each.reads if path[0] == "model" and path[1:]} - {"name"}
+        variables: set[str] = set()
+        for metric in self.across_models.row_metrics:
+            for expression in metric.expressions():
+                variables.update(path[1] for path in expression.reads if path[0] == "model" and len(path) > 1)
+        return variables - {"name"}
 
     def unit_expressions(self) -> list[Expression]:
         """Every expression that reads the plan or the replies, as against the metrics."""

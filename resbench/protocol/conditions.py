@@ -1,4 +1,4 @@
-"""The `factors` and `conditions` keys."""
+"""Reads the `factors` and `conditions` keys."""
 
 from __future__ import annotations
 
@@ -50,10 +50,11 @@ def load_conditions(root: Node, data: DataFiles, unreadable: Problems) -> tuple[
             when = tuple(expression(level.when) for level in levels if level.when)
         conditions[name] = Condition(name, variables, when, place)
 
-    for last_first in itertools.product(*reversed(factors.values())) if factors else ():
-        levels = list(reversed(last_first))
-        values = [level.value for level in levels]
-        add("_".join(map(as_text, values)), root["factors"].place, dict(zip(factors, values, strict=True)), levels)
+    if factors:
+        for last_first in itertools.product(*reversed(factors.values())):
+            levels = list(reversed(last_first))
+            values = {factor: level.value for factor, level in zip(factors, levels, strict=True)}
+            add("_".join(map(as_text, values.values())), root["factors"].place, values, levels)
     for name, node in named.items():
         add(name, node.place, {}, [_written_level(name, node)])
     return tuple(conditions.values())

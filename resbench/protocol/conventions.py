@@ -24,9 +24,14 @@ class Conventions:
         return self.apis.get(provider) or self.other_api or service_of(provider).api
 
     @property
+    def is_format_1(self) -> bool:
+        """Whether the hashes are those of the first release."""
+        return self.hash_format == 1
+
+    @property
     def merges_equal_steps(self) -> bool:
         """Whether the options [1, 0] are taken for [true, false], a fault that format 1's hashes rest on."""
-        return self.hash_format == 1
+        return self.is_format_1
 
     def pinned(self, providers: Iterable[str]) -> Json:
         """What a lock or manifest stores, for a protocol that uses these providers."""

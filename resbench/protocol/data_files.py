@@ -37,7 +37,7 @@ class DataFiles:
 
     def _paths(self, node: Node) -> dict[str, Place]:
         paths = {}
-        for each in node if isinstance(node.value, list) else [node]:
+        for each in node.as_list():
             found = self.files.matching(each.value, self.beside, each.place) if "*" in each.value else [each.value]
             for path in map(posixpath.normpath, found):
                 if path in paths:
@@ -54,7 +54,7 @@ class DataFiles:
             columns=node.value_of("columns", ()),
             sheet=node.value_of("sheet"),
             path=node.value_of("path"),
-            keeps_survey_headers=self.conventions.hash_format == 1,
+            is_format_1=self.conventions.is_format_1,
         )
 
 

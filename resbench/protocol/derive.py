@@ -31,7 +31,7 @@ class Derivation:
         self._seed = seed
         self._shuffles: dict[tuple[int, int], str] = {}  # for a row and a length, the field that shuffled such a list
         self._shared = dict(tables.scope)
-        if data.conventions.hash_format == 1:
+        if data.conventions.is_format_1:
             self._shared[FORMAT_1_NUMBERS] = True
 
     def compute(self, scenarios: Scenarios, needed: Collection[str] | None = None) -> None:
@@ -62,20 +62,22 @@ class Derivation:
         formula = self.formulas[name]
         key = scenarios.key(name)
         self._check(formula, scenarios, as_truth=False)
-        is_watched = POSITION in formula.names
+        checks_orders = POSITION in formula.names
         for number, row in enumerate(scenarios.rows):
             scope = self._scope(scenarios, number, formula, key)
             try:
                 value = formula(scope)
-                row[key] = _storable(collect([value])[0] if isinstance(value, dict) else value)
+                if isinstance(value, dict):
+                    collect([value])  # refuses one that is too large
+                row[key] = _storable(value)
             except EvaluationError as error:
                 raise formula.refuse(error, scenarios.describe(number)) from None
-            if is_watched and (slips := self._spoilt(name, scope[ORDERINGS], scenarios, number)):
-                self._problems.extend(slips)
-                is_watched = False
+            if checks_orders and (problems := self._order_problems(name, scope[ORDERINGS], scenarios, number)):
+                self._problems.extend(problems)
+                checks_orders = False
         scenarios.derived[key] = self._spellings[name]
 
-    def _spoilt(self, name: str, orderings: list[Ordering], scenarios: Scenarios, number: int) -> list[Problem]:
+    def _order_problems(self, name: str, orderings: list[Ordering], scenarios: Scenarios, number: int) -> list[Problem]:
         """The problems of the shuffles that a field has made for one scenario."""
         place = self.formulas[name].place
         for ordering in orderings:
@@ -88,10 +90,10 @@ class Derivation:
 
     def _check(self, formula: Expression, scenarios: Scenarios, as_truth: bool) -> None:
         names = Shape({"scenario": shape_of_scenarios(scenarios.rows), **self._tables.shapes})
-        slips = formula.check(names, as_truth, may_draw=not as_truth)
-        if any(slip.since is None for slip in slips):
-            raise InputError(slips)
-        self._problems.extend(slips)
+        problems = formula.check(names, as_truth, may_draw=not as_truth)
+        if any(problem.since is None for problem in problems):
+            raise InputError(problems)
+        self._problems.extend(problems)
 
     def _scope(self, scenarios: Scenarios, number: int, formula: Expression, variable: str) -> Json:
         row = scenarios.rows[number]
@@ -112,6 +114,9 @@ def fields_read(parts: Collection[Any]) -> list[str]:
 
 
 def _storable(value: Any) -> Any:
+    """A computed value as JSON can hold it."""
     if isinstance(value, dict):
         return {as_text(key): _storable(item) for key, item in value.items()}  # a copy: `scenario` may be in it
-    return [_storable(item) for item in value] if isinstance(value, list | tuple) else plain(value)
+    if isinstance(value, list | tuple):
+        return [_storable(item) for item in value]
+    return plain(value)

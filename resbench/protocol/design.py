@@ -10,6 +10,7 @@ from typing import Literal
 from resbench.expressions import Expression, Shape
 from resbench.expressions.shapes import shape_of_rows
 from resbench.problems import Place
+from resbench.protocol.analysis_plan import reads_cells
 from resbench.protocol.gathering import Origins
 from resbench.source.layout import TableRow
 from resbench.text import Json, field_key
@@ -74,8 +75,9 @@ class Scenarios:
     def describe(self, number: int) -> str:
         """A scenario as a message names it, even before it has an id."""
         place = self.place(number)
-        item = self.origins.item(number)
-        where = f"{place.file}:{place.line}{item and f', {item}'}"
+        where = f"{place.file}:{place.line}"
+        if item := self.origins.item(number):
+            where += f", {item}"
         return f"scenario '{self.ids[number]}' ({where})" if self.ids else f"the row at {where}"
 
 
@@ -118,7 +120,7 @@ class Check:
     @property
     def over_cells(self) -> bool:
         """Whether it runs over condition × scenario, and not over scenarios."""
-        return any(part.names & {"cell", "condition"} for part in self.parts())
+        return reads_cells(*self.parts())
 
     @property
     def wording(self) -> str:

@@ -34,7 +34,7 @@ class Origins:
         return ""
 
     def subset(self, numbers: Sequence[int]) -> Origins:
-        """Those of the rows with these numbers."""
+        """The origins of the rows with these numbers."""
         return Origins(
             files=[self.files[number] for number in numbers],
             lines=[self.lines[number] for number in numbers],

@@ -22,9 +22,11 @@ def generate_rows(node: Node, id_field: str, seed: int) -> Iterator[Json]:
     _check(node, cross, id_field)
     sizes = [len(values) for values in cross.values()]
     total = math.prod(sizes)
-    picks: Iterable[Stratum] = (digits(number, sizes) for number in range(total))
+    picks: Iterable[Stratum]
     if node.value_of("sample", total) < total:
         picks = _sample(node, seed)
+    else:
+        picks = (digits(number, sizes) for number in range(total))
     copies: list[Json] = [{COPY: copy} for copy in range(1, int(node.value_of("copies", 0)) + 1)]
     for pick in picks:
         combination = {name: values[digit] for (name, values), digit in zip(cross.items(), pick, strict=True)}
@@ -55,6 +57,7 @@ def _check(node: Node, cross: dict[str, list[Any]], id_field: str) -> None:
 
 
 def _sample(node: Node, seed: int) -> list[Stratum]:
+    """The combinations in `sample`, in the order of the whole cross."""
     sizes = {name: len(values) for name, values in node["cross"].value.items()}
     balanced = [name for name in sizes if name in node.value_of("balance", ())]
     free = [name for name in sizes if name not in balanced]
@@ -70,7 +73,7 @@ def _sample(node: Node, seed: int) -> list[Stratum]:
 
 
 def _distinct(chance: random.Random, total: int, count: int) -> list[int]:
-    """Floyd's sampling, which never lists the population."""
+    """Some different numbers below a total, by Floyd's sampling, which never lists the population."""
     chosen: set[int] = set()
     for top in range(total - count, total):
         pick = chance.randrange(top + 1)

@@ -1,4 +1,4 @@
-"""The material of a study: its tables, conditions and scenarios, and its checks of them."""
+"""Reads a study's scenarios, within the limit on cells, and its `checks` of them."""
 
 from __future__ import annotations
 
@@ -87,7 +87,7 @@ def _other_scenarios(path: Node, claim: Expression, data: DataFiles, id_field: s
         if other.get("resbench"):
             return _scenarios_of(other, replace(data, beside=name), reads)
     column = reads[0] if reads else id_field
-    layout = Layout(needs=[column], keeps_survey_headers=data.conventions.hash_format == 1)
+    layout = Layout(needs=[column], is_format_1=data.conventions.is_format_1)
     found = [row.fields for rows, _ in data.rows(path, layout) for row in rows]
     if not found:
         message = f"{data.files.display(name)} has no scenarios, so this check is over nothing"
@@ -96,12 +96,14 @@ def _other_scenarios(path: Node, claim: Expression, data: DataFiles, id_field: s
 
 
 def _scenarios_of(root: Node, data: DataFiles, reads: Collection[str]) -> list[Json]:
-    slips = Problems()
-    conform(root, slips)
-    slips.raise_if_any()
-    tables = load_tables(root, data, slips)
-    slips.raise_if_any()
+    theirs = Problems()
+    conform(root, theirs)
+    theirs.raise_if_any()
+    tables = load_tables(root, data, theirs)
+    theirs.raise_if_any()
     # What only that protocol would now be refused for is not this one's fault.
-    scenarios = load_scenarios(root["scenarios"], replace(data, problems=slips), tables, int(root["seed"].value), reads)
-    data.problems.extend(slip for slip in slips if slip.since is None)
+    scenarios = load_scenarios(
+        root["scenarios"], replace(data, problems=theirs), tables, int(root["seed"].value), reads
+    )
+    data.problems.extend(problem for problem in theirs if problem.since is None)
     return scenarios.rows

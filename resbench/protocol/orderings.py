@@ -43,15 +43,17 @@ def displaced(orderings: Iterable[Ordering], place: Place, where: Callable[[], s
         for index, item in enumerate(ordering.moving):
             if text := _pointing_text(item):
                 kept = len(ordering.moving) + ordering.kept - index
-                is_near_end = kept <= 2 and index > 0
-                fix = f"write {ordering.name}(keep_last={kept if is_near_end else 1})"
-                fix += "" if is_near_end else ", with that option last in the list"
+                if kept <= 2 and index > 0:
+                    fix = f"write {ordering.name}(keep_last={kept})"
+                else:
+                    fix = f"write {ordering.name}(keep_last=1), with that option last in the list"
                 message = f"for {where()}, `{ordering.name}` would move {shorten(text)!r} out of last place"
                 return [place.problem(message, fix, SINCE)]
     return []
 
 
 def _pointing_text(item: Any) -> str | None:
+    """The text in an item that points to the options above it, if any does."""
     if isinstance(item, dict | list):
         parts = item.values() if isinstance(item, dict) else item
         return next(filter(None, map(_pointing_text, parts)), None)

@@ -1,20 +1,17 @@
-"""The `participants` key, and what `judges` says beyond their models."""
+"""Reads the `participants` key."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 
-from resbench.expressions import Template
 from resbench.model_spec import ModelSpec
 from resbench.problems import Problems
 from resbench.protocol.conventions import Conventions
 from resbench.protocol.presentation import SUBJECT, Partner
 from resbench.protocol.speakers import load_model
 from resbench.source.files import Files
-from resbench.source.nodes import claim_name, template
+from resbench.source.nodes import claim_name, optional_template
 from resbench.source.strict_yaml import Node
-
-SAME = "same"
 
 
 def load_partners(root: Node, files: Files, judges: Collection[str], problems: Problems) -> tuple[Partner, ...]:
@@ -22,7 +19,7 @@ def load_partners(root: Node, files: Files, judges: Collection[str], problems: P
     partners = []
     for name, node in root.entries("participants").items():
         claim_name(name, node.place, judges, (SUBJECT,), problems)
-        partners.append(Partner(name, load_system(node, files, problems), node.place))
+        partners.append(Partner(name, optional_template(node, "system", files, problems), node.place))
     return tuple(partners)
 
 
@@ -30,7 +27,7 @@ def load_partner_models(root: Node, conventions: Conventions, problems: Problems
     """The models of the participants that are not `same`, each named after its participant."""
     models = []
     for name, node in root.entries("participants").items():
-        if SAME in (node.value, node.value_of("model")):
+        if "same" in (node.value, node.value_of("model")):
             for key in node.children.keys() - {"model", "system"}:
                 fix = "name a model, or give this participant's turns `settings`"
                 problems.add(node[key].place, f"'{key}' cannot go with `model: same`", fix)
@@ -41,13 +38,6 @@ def load_partner_models(root: Node, conventions: Conventions, problems: Problems
         _refuse_keys(node, ("name", "unblinded"), "a participant", problems)
         models.append(load_model(node, root, problems, name=name, conventions=conventions))
     return tuple(models)
-
-
-def load_system(node: Node, files: Files, problems: Problems) -> Template | None:
-    """The system message under this mapping, if it has one."""
-    with problems.gathering():
-        return template(node["system"], files) if node.get("system") else None
-    return None
 
 
 def check_subjects(root: Node, problems: Problems) -> None:

@@ -175,7 +175,7 @@ class Turn:
 
     @property
     def templates(self) -> list[Template]:
-        """Those of its prompt: texts, and the paths of images."""
+        """The templates of its prompt: texts, and the paths of images."""
         return [piece.template if isinstance(piece, ImagePath) else piece for piece in self.pieces]
 
     def sent_parts(self) -> list[Formula]:
@@ -244,7 +244,7 @@ class Loop:
 
     @cached_property
     def turn_names(self) -> list[str]:
-        """Their names."""
+        """The names of the turns of a round."""
         return [turn.name for turn in self.turns]
 
     @property
@@ -309,7 +309,8 @@ class Presentation:
         for loop in self.loops.values():
             parts += [loop.each, loop.until]
         for _, item in self.items():
-            parts += item.parts() if isinstance(item, SetState) else []
+            if isinstance(item, SetState):
+                parts += item.parts()
         for tool in self.tools.values():
             parts += [tool.description, *tool.effects()]
         return list(filter(None, parts))

@@ -58,7 +58,7 @@ def _hypothesis(node: Node, scoring: Scoring, models: Sequence[str]) -> Hypothes
 
 
 def _classification(node: Node, scoring: Scoring) -> str:
-    """The one that gives the predicted label."""
+    """The classification that gives the predicted label."""
     candidates = {**scoring.across_models.classifications, **scoring.each_model.classifications}
     if stated := node.get("classification"):
         if stated.value not in candidates:

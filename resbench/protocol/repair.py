@@ -66,6 +66,7 @@ class Damage:
         self.places.add(root.place)
 
     def _note(self, root: Node, path: tuple[Any, ...], trail: list[Node]) -> None:
+        """Records what goes missing with the node at a path. `trail` has the nodes from the root down to it."""
         self.sections.add(path[0])
         keys = [key for key in path if isinstance(key, str)]
         self.names.update(keys[-1:], _GIVES.get(keys[-1], ()))
@@ -74,7 +75,7 @@ class Damage:
         if path[0] in ("metrics", "classifications", "across_models", "tables"):
             self.names.update(keys[1:])
         if keys[-1] in ("presentation", "turns"):
-            self.names.update(root.entries("conditions"), *(_words(root.value_of("factors", {})),))
+            self.names.update(root.entries("conditions"), _words(root.value_of("factors", {})))
         if len(trail) > 1:
             self.names.update(_words(trail[-1].value))
             self.places.update(node.place for node in trail[2:][-2:])
@@ -90,7 +91,7 @@ def _trail(root: Node, path: tuple[Any, ...]) -> list[Node]:
 def _remove(parent: Node, node: Node) -> None:
     key = next((key for key, child in parent.children.items() if child is node), None)
     if key is None:
-        return  # it had two slips
+        return  # it had two problems
     parent.drop(key)
     if isinstance(parent.value, list):
         children = list(parent)

@@ -9,10 +9,9 @@ import yaml
 
 from resbench.adapters import Adapter, all_adapters
 from resbench.adapters.settings import TIER_SETTINGS, Common, SettingProblem, leaves, value_at
+from resbench.expressions.checker import SINCE
 from resbench.model_spec import ModelSpec, output_limit_of
 from resbench.text import Json, listing
-
-NEW = "0.2.0.dev0"
 
 LOCAL_SETTINGS = (
     *("max_output_tokens", "max_completion_tokens", "max_tokens"),
@@ -59,14 +58,14 @@ def _all_problems(model: ModelSpec, settings: Json) -> Iterator[SettingProblem]:
         yield from _too_little_output(model, settings)
         yield from _changed_tier(model, settings)
         for problem in model.adapter.setting_problems(settings):
-            yield problem._replace(since=NEW)
+            yield problem._replace(since=SINCE)
 
 
 def _reserved(model: ModelSpec, key: str, value: Any) -> Iterator[SettingProblem]:
     if key in _ENGINE_OWNS:
         yield SettingProblem(key, f"`request` may not set '{key}', which the engine owns", "remove it")
     elif key in model.adapter.conversation_keys:
-        yield SettingProblem(key, f"`request` may not set '{key}', which the engine owns", "remove it", NEW)
+        yield SettingProblem(key, f"`request` may not set '{key}', which the engine owns", "remove it", SINCE)
     elif key in _OPERATOR_OWNS:
         fix = "write settings directly under `request`; addresses and keys come from the environment"
         yield SettingProblem(key, f"'{key}' is not a call setting", fix)
@@ -78,10 +77,10 @@ def _function_tools(settings: Json) -> Iterator[SettingProblem]:
     message = "nothing runs a tool that is declared under `request`, so a model's call to it would go unanswered"
     fix = "declare it under the protocol's `tools`, and list it in the turn's `tools`"
     if settings.get("functions"):
-        yield SettingProblem("functions", message, fix, NEW)
+        yield SettingProblem("functions", message, fix, SINCE)
     tools = settings.get("tools") or []
     if not isinstance(tools, list) or any(map(_is_run_by_caller, tools)):
-        yield SettingProblem("tools", message, fix, NEW)
+        yield SettingProblem("tools", message, fix, SINCE)
 
 
 def _is_run_by_caller(tool: Any) -> bool:
@@ -95,11 +94,10 @@ def _is_run_by_caller(tool: Any) -> bool:
 def _bad_numbers(model: ModelSpec, settings: Json) -> Iterator[SettingProblem]:
     for path, value in leaves(settings):
         common = model.common_name(path)
-        if common not in _NUMBERS or value is None:
+        if common is None or common not in _NUMBERS or value is None:
             continue
-        assert common
         if isinstance(value, bool) or not isinstance(value, _NUMBERS[common]) or value < 0:
-            since = NEW if "." in path else None
+            since = SINCE if "." in path else None
             yield SettingProblem(_top(path), f"'{path}' cannot be {value!r}", "write a number, without quotes", since)
 
 
@@ -130,7 +128,7 @@ def _wanted_locally(key: str, value: Any) -> str | None:
 
 
 def _of_another_api(model: ModelSpec, settings: Json) -> Iterator[SettingProblem]:
-    """Many servers drop a setting that they do not know. One that no API knows may be a server's own, and is sent."""
+    """The settings of other APIs, which many servers drop in silence. One that no API has may be a server's own."""
     own = keys_of(model.adapter) | set(model.service.accepts)
     for key, value in settings.items():
         if key in own:
@@ -147,19 +145,18 @@ def _of_another_api(model: ModelSpec, settings: Json) -> Iterator[SettingProblem
         if offered := [api for api in apis if model.service.offers(api)]:
             fix += f", or give the model `api: {offered[0]}`"
         message = f"'{model.name}' is called through the {model.adapter.title} API, which has no setting '{key}'"
-        yield SettingProblem(key, message, fix, NEW)
+        yield SettingProblem(key, message, fix, SINCE)
 
 
 def _too_little_output(model: ModelSpec, settings: Json) -> Iterator[SettingProblem]:
     if "output_limit" not in model.spellings:
         return
     limit = output_limit_of(settings)
-    paths = model.spellings["output_limit"]
-    path = next((each for each in paths if value_at(settings, each) is not None), paths[0])
+    path = model.output_limit_key_in(settings)
     if limit is None:
         if model.adapter.default_output:
             message = f"'{model.name}' is called through the {model.adapter.title} API, which needs an output limit"
-            yield SettingProblem(path, message, f"add `{path}: {model.adapter.default_output}` to its `request`", NEW)
+            yield SettingProblem(path, message, f"add `{path}: {model.adapter.default_output}` to its `request`", SINCE)
         return
     if limit >= _LEAST_FOR_REASONING or value_at(settings, "thinking.type") == "disabled":
         return
@@ -170,7 +167,7 @@ def _too_little_output(model: ModelSpec, settings: Json) -> Iterator[SettingProb
                 f"reasoning counts towards the output limit, and at {effort} effort it would use all {limit} tokens"
             )
             fix = f"raise `{path}` to several thousand, or lower `{effort_path}`"
-            yield SettingProblem(_top(path), message, fix, NEW)
+            yield SettingProblem(_top(path), message, fix, SINCE)
 
 
 def _changed_tier(model: ModelSpec, settings: Json) -> Iterator[SettingProblem]:

@@ -56,7 +56,7 @@ def sample_numbers(node: Node, scenarios: Scenarios, seed: int) -> list[int]:
     for number in sorted(range(len(scenarios.ids)), key=lambda number: _rank(seed, scenarios.ids[number])):
         members.setdefault(tuple(column[number] for column in columns.values()), []).append(number)
     chance = random.Random(seed)
-    for _ in range(_TRIES):  # another deal of the remainder may suit the strata that are thin
+    for _ in range(_TRIES):  # another draw of the remainder may spare the strata that have few scenarios
         shares = {}
         for stratum, share in balanced_shares(sample, [len(each) for each in values], chance).items():
             shares[tuple(each[index] for each, index in zip(values, stratum, strict=True))] = share

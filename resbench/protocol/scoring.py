@@ -1,4 +1,4 @@
-"""The keys of the analysis: metrics, exclusions, families of tests, gate and classifications."""
+"""Reads the keys of the analysis: metrics, exclusions, families of tests, gate and classifications."""
 
 from __future__ import annotations
 
@@ -64,10 +64,7 @@ def _readable(nodes: dict[Any, Node], problems: Problems) -> dict[Any, Expressio
 
 
 def _one_or_more(parent: Node, key: str) -> list[Node]:
-    node = parent.get(key)
-    if node is None:
-        return []
-    return list(node) if isinstance(node.value, list) else [node]
+    return parent[key].as_list() if parent.get(key) else []
 
 
 def _units(parent: Node) -> tuple[Unit, ...]:
@@ -155,8 +152,8 @@ def _families(root: Node, each_model: Scheme, across_models: Scheme, problems: P
                 members.append(member)
                 earlier.append(member)
         family = Family(name, tuple(members))
-        for member in members if family.spans_models else ():
-            if not (member.model or member.metric.is_across_models):
+        for member in members:
+            if family.spans_models and not (member.model or member.metric.is_across_models):
                 message = f"this family spans the models, but '{member.spelling}' names none"
                 problems.add(member.place, message, f"write models['NAME'].{member.spelling}")
         families.append(family)
@@ -164,6 +161,7 @@ def _families(root: Node, each_model: Scheme, across_models: Scheme, problems: P
 
 
 def _member(node: Node, each_model: Scheme, across_models: Scheme) -> FamilyMember:
+    """An entry of `holm`: a metric, perhaps with `models['NAME'].` before it and a group or a term after it."""
     whole = path_of(expression(node).tree) or ("",)
     path = whole
     model = None
@@ -176,8 +174,9 @@ def _member(node: Node, each_model: Scheme, across_models: Scheme) -> FamilyMemb
     if path[0] not in tested:
         raise node.place.refuse(f"'{node.value}' is not a metric with a p value", suggest(str(path[0]), tested))
     metric = tested[path[0]]
-    if len(path) > 1 + metric.has_groups:
-        fix = f"write {spell(whole[: len(whole) - len(path) + 1 + metric.has_groups])}"
+    excess = len(path) - (2 if metric.has_groups else 1)
+    if excess > 0:
+        fix = f"write {spell(whole[:-excess])}"
         raise node.place.refuse(f"'{node.value}' is not a metric, a group or a term", fix)
     group = as_text(path[1]) if len(path) > 1 else None
     return FamilyMember(metric, group, model, spell(whole), node.place)

@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from resbench.adapters.services import SERVICES
+from resbench.expressions.checker import SINCE
 from resbench.model_spec import History, ModelSpec
 from resbench.problems import Place, Problem, Problems, suggest
 from resbench.protocol.conventions import TODAY, Conventions
-from resbench.protocol.request_checks import NEW, setting_problems
+from resbench.protocol.request_checks import setting_problems
 from resbench.source.nodes import claim_name
 from resbench.source.strict_yaml import Node
 
-STRATEGIES = ("ideal", "first", "random")
+_SIMULATED_STRATEGIES = ("ideal", "first", "random")
 
 
 def split_provider(spelling: str) -> tuple[str, str]:
@@ -80,15 +81,17 @@ def model_problems(model: ModelSpec, place: Place) -> Iterator[Problem]:
             fix = "a base model needs another provider, such as local, vllm or llamacpp"
         yield place.problem(f"{model.provider} has no {model.adapter.title} API", fix)
     elif model.provider == "local" and model.api in ("messages", "gemini"):
-        yield place.problem(f"provider local has no {model.adapter.title} API", "remove `api`", NEW)
+        yield place.problem(f"provider local has no {model.adapter.title} API", "remove `api`", SINCE)
     if model.revision and model.provider != "local":
         yield place.problem("only provider local takes a `revision`", "remove it")
-    if model.provider == "simulated" and model.model not in STRATEGIES:
-        yield place.problem(f"there is no simulated strategy '{model.model}'", suggest(model.model, STRATEGIES))
+    if model.provider == "simulated" and model.model not in _SIMULATED_STRATEGIES:
+        yield place.problem(
+            f"there is no simulated strategy '{model.model}'", suggest(model.model, _SIMULATED_STRATEGIES)
+        )
 
 
 def _provider_and_model(node: Node, problems: Problems, is_partner: bool) -> tuple[str, str]:
-    """Under `models` and `judges`, the key `model` is the whole name at the provider, which may have a slash."""
+    """The provider, and the model's name there. Under `models` and `judges`, a `model` key has that whole name."""
     if isinstance(node.value, str):
         return split_provider(node.value)
     model: str = node["model"].value
@@ -99,5 +102,7 @@ def _provider_and_model(node: Node, problems: Problems, is_partner: bool) -> tup
         return provider, rest
     if "/" in model and provider in SERVICES:
         fix = f"write `provider: {provider}` and `model: {rest}`, or add `provider: openai` if the name has that slash"
-        problems.add(node["model"].place, f"'{model}' would be sent to provider openai under that whole name", fix, NEW)
+        problems.add(
+            node["model"].place, f"'{model}' would be sent to provider openai under that whole name", fix, SINCE
+        )
     return "openai", model

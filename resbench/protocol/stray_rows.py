@@ -22,8 +22,10 @@ def stray_rows(
     rows: Sequence[Json], origins: Origins, columns: Sequence[str], has_header: bool
 ) -> Iterator[tuple[Place, str]]:
     """Each file's first or last row, with what it looks like, if in these columns it is unlike all the others."""
+    if not isinstance(rows[0], TableRow):
+        return
     columns = [name for name in columns if name not in (ROW, FILE)]
-    for span in origins.spans() if isinstance(rows[0], TableRow) else ():
+    for span in origins.spans():
         if span.stop - span.start < _LEAST_ROWS:
             continue
         first, *between, last = rows[span]

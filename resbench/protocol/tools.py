@@ -1,4 +1,4 @@
-"""The `tools` key."""
+"""Reads the `tools` key, and checks the JSON Schema of each tool's parameters."""
 
 from __future__ import annotations
 
@@ -9,9 +9,9 @@ from resbench.expressions import EvaluationError, Template
 from resbench.expressions.guards import compile_pattern
 from resbench.problems import Problems, closest, suggest
 from resbench.protocol.presentation import Tool
-from resbench.protocol.values import StateLoader
+from resbench.protocol.state import StateLoader
 from resbench.source.files import Files
-from resbench.source.nodes import template
+from resbench.source.nodes import optional_template
 from resbench.source.strict_yaml import Node
 from resbench.text import Json
 
@@ -30,18 +30,12 @@ def load_tools(root: Node, files: Files, state: StateLoader, problems: Problems)
     """Every declared tool, by name."""
     tools = {}
     for name, node in root.entries("tools").items():
-        no_text = Template("", node.place)
-        description = returns = None
-        with problems.gathering():
-            description = template(node["description"], files)
-        with problems.gathering():
-            returns = template(node["returns"], files) if node.get("returns") else None
         tools[name] = Tool(
             name=name,
-            description=description or no_text,
+            description=optional_template(node, "description", files, problems) or Template("", node.place),
             parameters=_parameters(node.get("parameters"), problems),
-            returns=returns,
-            assignments=state.assignments(node.get("set")),
+            returns=optional_template(node, "returns", files, problems),
+            assignments=state.assignments(node),
             ends=node.value_of("ends", False),
             place=node.place,
         )
@@ -51,10 +45,10 @@ def load_tools(root: Node, files: Files, state: StateLoader, problems: Problems)
 def _parameters(node: Node | None, problems: Problems) -> Json:
     if node is None:
         return _NO_PARAMETERS
-    slips = Problems()
-    _check_parameters(node, slips)
-    problems.extend(slips)
-    return _ANY_PARAMETERS if slips.first() else dict(node.value)
+    found = Problems()
+    _check_parameters(node, found)
+    problems.extend(found)
+    return _ANY_PARAMETERS if found.first() else dict(node.value)
 
 
 def _check_parameters(node: Node, problems: Problems) -> None:
@@ -62,10 +56,7 @@ def _check_parameters(node: Node, problems: Problems) -> None:
 
     errors = list(Draft202012Validator(Draft202012Validator.META_SCHEMA).iter_errors(node.value))
     for error in errors:
-        at = node
-        for key in error.absolute_path:
-            at = at[key]
-        problems.add(at.place, f"this is not a JSON Schema ({error.message})", "correct it")
+        problems.add(node.at(error.absolute_path).place, f"this is not a JSON Schema ({error.message})", "correct it")
     if node.value_of("type") != "object":
         fix = "write {type: object, properties: {NAME: {type: string}}}"
         problems.add(node.place, "a tool's parameters must be of type object", fix)
@@ -88,13 +79,13 @@ def _subschemas(node: Node) -> Iterator[Node]:
 
 
 def _check_keywords(schema: Node, known: list[str], whole: Any, problems: Problems) -> None:
-    """JSON Schema passes over what it does not know, so a slip would let every argument through."""
+    """Adds a problem for each typo. JSON Schema passes over what it does not know, and so lets every argument by."""
     for key, child in schema.children.items():
         if key not in known and (meant := closest(key, known)) and not key.startswith(("$", "x-")):
             problems.add(child.place, f"JSON Schema has no keyword '{key}'", f"did you mean '{meant}'?")
     properties = schema.value_of("properties")
-    for item in schema.entries("required").values() if properties else ():
-        if item.value not in properties:
+    for item in schema.entries("required").values():
+        if properties and item.value not in properties:
             problems.add(item.place, f"there is no parameter '{item.value}'", suggest(item.value, properties))
     if (reference := schema.get("$ref")) and local_target(whole, reference.value) is None:
         problems.add(reference.place, "this reference leads outside the tool's parameters", "write the schema out")

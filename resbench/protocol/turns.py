@@ -1,7 +1,8 @@
-"""The `presentation` key."""
+"""Reads the `presentation` key."""
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
@@ -10,7 +11,7 @@ from resbench.answers.text import FreeText
 from resbench.expressions import Expression, Template
 from resbench.model_spec import ModelSpec
 from resbench.problems import Problems, suggest
-from resbench.protocol.participants import check_subjects, load_partners, load_system
+from resbench.protocol.participants import check_subjects, load_partners
 from resbench.protocol.presentation import (
     DEFAULT_MAX_STEPS,
     RESERVED_READINGS,
@@ -19,17 +20,26 @@ from resbench.protocol.presentation import (
     Loop,
     Presentation,
     SetState,
+    Settings,
     Turn,
 )
+from resbench.protocol.state import StateLoader
 from resbench.protocol.tools import load_tools
-from resbench.protocol.values import StateLoader, load_settings, nested_expression, value_expression
 from resbench.source.files import Files
-from resbench.source.nodes import RESERVED, claim_name, expression, template
+from resbench.source.nodes import (
+    RESERVED,
+    claim_name,
+    expression,
+    nested_expression,
+    optional_template,
+    template,
+    value_expression,
+)
 from resbench.source.strict_yaml import Node
 
 T = TypeVar("T")
 
-ROUND_FIELDS = ("item", "number", "previous", "state")
+_ROUND_FIELDS = ("item", "number", "previous", "state")
 _COLUMNS = ("system", "prompt", "model", "scenario", "condition", "repeat", "position")
 _NOT_FOR_JUDGES = {
     "reply": "a judge's reply cannot be scripted",
@@ -62,19 +72,20 @@ class _Loader:
         self._unreadable = unreadable
         self._judges = dict(zip((judge.name for judge in judges), root.entries("judges").values(), strict=False))
         self._partners = load_partners(root, files, self._judges, unreadable)
-        self._state = StateLoader(self._node.get("state"), unreadable)
+        self._state = StateLoader(self._node, unreadable)
+        self._state_names = ["state"] if self._node.get("state") else []
         self._tools = load_tools(root, files, self._state, unreadable)
         self._names: list[str] = []
-        self._turns: list[Turn] = []
+        self._turn_numbers = itertools.count()
 
     def presentation(self) -> Presentation:
         node = self._node
-        systems = {name: load_system(judge, self._files, self._unreadable) for name, judge in self._judges.items()}
+        systems = {name: self._system(judge) for name, judge in self._judges.items()}
         presentation = Presentation(
-            system=load_system(node, self._files, self._unreadable),
+            system=self._system(node),
             flow=tuple(self._loop(item) if item.get("turns") else self._item(item, None) for item in node["turns"]),
             opening=self._optional(node, "opening", value_expression),
-            settings=load_settings(node.get("settings"), self._unreadable),
+            settings=_settings(node.entries("settings"), self._unreadable),
             state=self._state.initial,
             tools=self._tools,
             partners=self._partners,
@@ -100,6 +111,9 @@ class _Loader:
             return load(node[key]) if node.get(key) else None
         return None
 
+    def _system(self, node: Node) -> Template | None:
+        return optional_template(node, "system", self._files, self._unreadable)
+
     def _template(self, node: Node) -> Template:
         return self._unreadable.attempt(lambda: template(node, self._files), Template("", node.place))
 
@@ -111,9 +125,9 @@ class _Loader:
         return self._unreadable.attempt(lambda: load(node[key]), Expression("none", node.place))
 
     def _claim(self, node: Node, reserved: Sequence[str]) -> str:
-        """In any letter case, since each names a column of a table."""
+        """The name of a turn or a loop. No two may differ only in letter case, since each names a column."""
         name: str = node["name"].value
-        reserved = [*RESERVED_READINGS, *_COLUMNS, *reserved, *(["state"] if self._node.get("state") else [])]
+        reserved = [*RESERVED_READINGS, *_COLUMNS, *reserved, *self._state_names]
         claim_name(name.lower(), node["name"].place, self._names, reserved, self._unreadable)
         self._names.append(name.lower())
         return name
@@ -133,14 +147,16 @@ class _Loader:
 
     def _item(self, node: Node, loop: str | None) -> Turn | SetState:
         if node.get("set"):
-            return SetState(self._state.assignments(node["set"]), self._expression(node, "when"), node.place)
-        self._check_keys(node)
+            return SetState(self._state.assignments(node), self._expression(node, "when"), node.place)
+        self._check_judge(node)
         judge = node.value_of("judge")
         is_unblinded = judge in self._judges and self._judges[judge].value_of("unblinded", False)
-        live_names = {"cell", *filter(None, [loop]), *(["state"] if self._node.get("state") else [])}
-        turn = Turn(
-            name=self._claim(node, ROUND_FIELDS if loop else ()),
-            number=len(self._turns),
+        live_names = {"cell", *self._state_names}
+        if loop:
+            live_names.add(loop)
+        return Turn(
+            name=self._claim(node, _ROUND_FIELDS if loop else ()),
+            number=next(self._turn_numbers),
             pieces=self._prompt(node.get("prompt")),
             when=self._expression(node, "when"),
             answer=load_answer(node["answer"], self._unreadable) if node.get("answer") else FreeText(),
@@ -154,16 +170,14 @@ class _Loader:
             loop=loop,
             prefill=self._template(node["prefill"]) if node.get("prefill") else None,
             fresh=node.value_of("fresh", False),
-            settings=load_settings(node.get("settings"), self._unreadable),
+            settings=_settings(node.entries("settings"), self._unreadable),
             tools=self._expression(node, "tools"),
             max_steps=int(node.value_of("max_steps", DEFAULT_MAX_STEPS)),
             unblinded=node.value_of("unblinded", is_unblinded),
             live_names=frozenset(live_names),
         )
-        self._turns.append(turn)
-        return turn
 
-    def _check_keys(self, node: Node) -> None:
+    def _check_judge(self, node: Node) -> None:
         if not (judge := node.get("judge")):
             return
         if judge.value not in self._judges:
@@ -193,3 +207,16 @@ class _Loader:
             return expression(node)
         fix = suggest(node.value, names) if self._partners else "declare it under `participants`"
         raise node.place.refuse(f"there is no participant '{node.value}'", fix)
+
+
+def _settings(nodes: dict[str, Node], problems: Problems) -> Settings:
+    """An expression for each setting. A mapping holds further settings, as `reasoning` holds `effort`."""
+    settings: dict[tuple[str, ...], Expression] = {}
+    for key, node in nodes.items():
+        if isinstance(node.value, dict):
+            for inner_keys, value in _settings(node.children, problems).items():
+                settings[key, *inner_keys] = value
+        else:
+            with problems.gathering():
+                settings[key,] = value_expression(node)
+    return settings

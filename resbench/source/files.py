@@ -40,7 +40,7 @@ class Files:
         if "\\" in reference or "\0" in reference:
             raise place.refuse(f"the path '{reference}' has a backslash or a null", "separate folders with /")
         name = posixpath.normpath(posixpath.join(posixpath.dirname(beside), reference))
-        _confine(PurePosixPath(name), reference, place)
+        _check_inside_root(PurePosixPath(name), reference, place)
         return name
 
     def matching(self, pattern: str, beside: str, place: Place) -> list[str]:
@@ -62,7 +62,7 @@ class Files:
         """A file's bytes. `place` is where the protocol names it."""
         if name not in self.contents:
             self.contents[name] = self._load(name, place, limit)
-        self._within(len(self.contents[name]), name, place, limit)
+        self._check_size(len(self.contents[name]), name, place, limit)
         return self.contents[name]
 
     def text(self, name: str, place: Place, limit: int = MB) -> str:
@@ -74,7 +74,7 @@ class Files:
             raise place.refuse(f"there is no file {self.display(name)}", "check the path")
         return data
 
-    def _within(self, size: int, name: str, place: Place, limit: int) -> None:
+    def _check_size(self, size: int, name: str, place: Place, limit: int) -> None:
         if size > limit:
             raise place.refuse(f"{self.display(name)} is past the limit of {limit // MB} MB", "make it smaller")
 
@@ -99,17 +99,20 @@ class DiskFiles(Files):
         try:
             if name != self.entry:
                 target = Path(os.path.relpath(os.path.realpath(path), self.root))
-                _confine(PurePosixPath(target.as_posix()), name, place)
+                _check_inside_root(PurePosixPath(target.as_posix()), name, place)
             if not path.is_file():
-                siblings = [sibling.name for sibling in path.parent.glob("*") if sibling.is_file()]
-                match = closest(path.name, siblings)
-                fix = f"did you mean '{match}'?" if match else "check the path"
-                fix += "" if match or name == self.entry else ", which is relative to the protocol file"
-                raise place.refuse(f"there is no file {self.display(name)}", fix)
-            self._within(path.stat().st_size, name, place, limit)
+                raise place.refuse(f"there is no file {self.display(name)}", self._fix_for_missing(name))
+            self._check_size(path.stat().st_size, name, place, limit)
             return path.read_bytes()
         except OSError as error:
             raise place.refuse(f"{self.display(name)} cannot be read ({error.strerror})", "check the file") from None
+
+    def _fix_for_missing(self, name: str) -> str:
+        path = self.root / name
+        siblings = [sibling.name for sibling in path.parent.glob("*") if sibling.is_file()]
+        if match := closest(path.name, siblings):
+            return f"did you mean '{match}'?"
+        return "check the path" if name == self.entry else "check the path, which is relative to the protocol file"
 
 
 def _fits(name: str, wildcards: str) -> bool:
@@ -120,7 +123,7 @@ def _natural_order(path: str) -> tuple[list[str], str]:
     return [part.zfill(40) if part.isdecimal() else part for part in re.split(r"(\d+)", path)], path
 
 
-def _confine(path: PurePosixPath, reference: str, place: Place) -> None:
+def _check_inside_root(path: PurePosixPath, reference: str, place: Place) -> None:
     if path.is_absolute() or path.parts[:1] == ("..",):
         raise place.refuse(f"'{reference}' leads outside the study's root", "move it inside, and use a relative path")
     if any(part.startswith(".") for part in path.parts):

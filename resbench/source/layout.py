@@ -26,7 +26,7 @@ class Layout:
     columns: Sequence[str] = ()  # the names, for a file with no header
     sheet: str | None = None
     path: str | None = None
-    keeps_survey_headers: bool = False  # as format 1 did, whose hashes rest on them
+    is_format_1: bool = False  # the rows are those that format 1 read, as its hashes rest on them
 
     @property
     def required(self) -> list[str]:
@@ -43,6 +43,7 @@ class Row(NamedTuple):
 
 
 Rows = Iterator[Row]
+RawRow = tuple[int, list[str]]  # the line and the cells of a table's row, before its columns have names
 
 
 class TableRow(dict[str, Any]):

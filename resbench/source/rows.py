@@ -52,7 +52,9 @@ def read_document(data: bytes, file: str, path: str | None, problems: Problems) 
 
 def _yaml_node(data: bytes, file: str, path: str | None, problems: Problems) -> Node:
     node = read_yaml(decode(data, file), file, problems)
-    for step in path.split(".") if path else ():
+    if not path:
+        return node
+    for step in path.split("."):
         children = {str(key): child for key, child in node.children.items()}
         if step not in children:
             raise node.place.refuse(f"`path` leads to '{step}', which is not here", suggest(step, children))
@@ -115,7 +117,9 @@ def _list_of_rows(value: Any) -> list[str] | None:
     """The keys that lead to the first list of mappings in a value."""
     if isinstance(value, list) and value and isinstance(value[0], dict):
         return []
-    for key, child in value.items() if isinstance(value, dict) else ():
+    if not isinstance(value, dict):
+        return None
+    for key, child in value.items():
         if (inner := _list_of_rows(child)) is not None:
             return [key, *inner]
     return None

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import yaml
@@ -45,6 +45,17 @@ class Node:
         """The child at this key, if there is one."""
         return self.children.get(key)
 
+    def at(self, path: Iterable[Any]) -> Node:
+        """The node that these keys and indices lead to."""
+        node = self
+        for key in path:
+            node = node[key]
+        return node
+
+    def as_list(self) -> list[Node]:
+        """The items of a list, or else this node alone."""
+        return list(self) if isinstance(self.value, list) else [self]
+
     def value_of(self, key: str, default: Any = None) -> Any:
         """The value of an optional child."""
         return self.children[key].value if key in self.children else default
@@ -65,7 +76,7 @@ class Node:
 
 
 def read_yaml(text: str, file: str, problems: Problems) -> Node:
-    """The file's one document. Slips that leave the rest readable go to `problems`; the others are raised."""
+    """The file's one document. Problems that leave the rest readable go to `problems`; the others are raised."""
     text = unix_lines(text)
     try:
         return _Reader(text, file, problems).document()
@@ -116,12 +127,12 @@ class _Reader:
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
                 raise place.refuse(f"*{event.anchor} names no finished anchor", "put text that starts with * in quotes")
-            node = Node(**vars(self._anchors[event.anchor]))
-            self._count_in(node.size, depth + node.depth - 1, place)
+            node = replace(self._anchors[event.anchor])  # a copy, as it gets the place of its own key
+            self._check_limits(node.size, depth + node.depth - 1, place)
             return node
         if event.tag:
             raise place.refuse(f"the tag {event.tag} is not allowed", "write the value out, or put it in quotes")
-        self._count_in(1, depth, place)
+        self._check_limits(1, depth, place)
         if isinstance(event, yaml.ScalarEvent):
             node = self._scalar(event, place)
         else:
@@ -134,7 +145,7 @@ class _Reader:
             self._anchors[event.anchor] = node
         return node
 
-    def _count_in(self, nodes: int, depth: int, place: Place) -> None:
+    def _check_limits(self, nodes: int, depth: int, place: Place) -> None:
         self._count += nodes
         if depth > MAX_DEPTH:
             raise place.refuse(f"the YAML is nested past the limit of {MAX_DEPTH} levels", "flatten it")
@@ -158,7 +169,9 @@ class _Reader:
                 value = float(text)
             elif cut := re.match(r" (#\d\S*)", self._rest_of_line(event.end_mark)):
                 self._problems.add(place, f"'{cut[1]}' starts a comment, which cuts the text", "put the text in quotes")
-        text_place = place.below(1) if event.style == "|" else FoldedPlace(*place.below(event.style == ">"))
+        text_place = place.below(1) if event.style in ("|", ">") else place
+        if event.style != "|":
+            text_place = FoldedPlace(*text_place)
         return Node(value, place, text_place, spelling=text)
 
     def _rest_of_line(self, mark: Any) -> str:

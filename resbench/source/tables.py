@@ -13,8 +13,8 @@ from typing import Any
 
 from resbench.problems import InputError, Place, suggest
 from resbench.source.files import MAX_DATA, MB, decode
-from resbench.source.headers import HEADER_WITHIN, Line, find_header, no_header, survey_header_rows
-from resbench.source.layout import Layout, Row, Rows, TableRow
+from resbench.source.headers import HEADER_WITHIN, find_header, no_header, survey_header_rows
+from resbench.source.layout import Layout, RawRow, Row, Rows, TableRow
 from resbench.text import field_key, listing, unix_lines
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx")
@@ -24,17 +24,20 @@ _SEPARATORS = ",;\t|"
 def read_table(data: bytes, file: str, layout: Layout) -> Rows:
     """The rows below the header, which may have a title above it."""
     is_workbook = file.lower().endswith(".xlsx")
-    lines = _sheet_lines(data, file, layout) if is_workbook else _text_lines(data, file, layout)
+    lines = _sheet_rows(data, file, layout) if is_workbook else _text_rows(data, file, layout)
     header_line, header = next(lines)
     if layout.columns:
         lines = _without_own_header(header_line, header, lines, file, layout)
         header = list(layout.columns)
-    elif not layout.keeps_survey_headers:
+    elif not layout.is_format_1:
         below = list(islice(lines, 2))
         lines = chain(below[survey_header_rows(header, below) :], lines)
     columns = _columns(header, Place(file, header_line), layout)
     width = max(index for index, name in enumerate(header, 1) if name.strip())
     for line, cells in lines:
+        if cells == header and len(columns) == 1 and not layout.is_format_1:  # as "word" in a list of words
+            fix = "remove it or, if it is data, give the column another name"
+            raise Place(file, line).refuse("this row repeats the header", fix)
         if cells == header or not any(map(str.strip, cells)):
             continue
         if len(cells) != width:
@@ -42,8 +45,10 @@ def read_table(data: bytes, file: str, layout: Layout) -> Rows:
         yield Row(line, TableRow({name: cells[index] for name, index in columns.items()}))
 
 
-def _without_own_header(line: int, first: list[str], rest: Iterator[Line], file: str, layout: Layout) -> Iterator[Line]:
-    """A header in a file that is said to have none must not become a row."""
+def _without_own_header(
+    line: int, first: list[str], rest: Iterator[RawRow], file: str, layout: Layout
+) -> Iterator[RawRow]:
+    """The rows of a file that is said to have no header. If it has one after all, that must not become a row."""
     alike = [field_key(cell) == field_key(name) for cell, name in zip(first, layout.columns, strict=False)]
     if all(alike):
         return rest
@@ -53,6 +58,7 @@ def _without_own_header(line: int, first: list[str], rest: Iterator[Line], file:
 
 
 def _columns(header: list[str], place: Place, layout: Layout) -> dict[str, int]:
+    """The index of each column that has a name."""
     columns: dict[str, int] = {}
     for index, name in enumerate(map(field_key, header)):
         if name in columns and (layout.only is None or name in layout.only):
@@ -63,6 +69,7 @@ def _columns(header: list[str], place: Place, layout: Layout) -> dict[str, int]:
 
 
 def _fitted(cells: list[str], width: int, place: Place, is_workbook: bool) -> list[str]:
+    """The cells of a row that is not as wide as the header. A workbook leaves out the empty cells at a row's end."""
     if len(cells) < width and not is_workbook:
         raise place.refuse(
             f"this row has {len(cells)} of the header's {width} cells",
@@ -83,7 +90,11 @@ class _Dialect:
     spaced: bool = False  # a space after the separator belongs to it
     quoted: bool = True
 
-    def split(self, text: str, file: str, first: int = 1, strict: bool = True) -> Iterator[Line]:
+    def top(self, text: str, file: str) -> list[RawRow]:
+        """Roughly the first rows, to look for a header."""
+        return list(islice(self.split(text[:MB], file, strict=False), HEADER_WITHIN))
+
+    def split(self, text: str, file: str, first: int = 1, strict: bool = True) -> Iterator[RawRow]:
         """The rows from line `first` on."""
         # Bytes, because a StringIO would take four for each character.
         source = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="\n")
@@ -104,7 +115,7 @@ class _Dialect:
             ) from None
 
 
-def _text_lines(data: bytes, file: str, layout: Layout) -> Iterator[Line]:
+def _text_rows(data: bytes, file: str, layout: Layout) -> Iterator[RawRow]:
     """The header, and the rows below it."""
     text = unix_lines(decode(data, file))
     csv.field_size_limit(MAX_DATA)
@@ -115,9 +126,7 @@ def _text_lines(data: bytes, file: str, layout: Layout) -> Iterator[Line]:
     separators = _SEPARATORS
     if file.lower().endswith(".tsv") and not layout.required:
         separators = "\t" + separators  # the first wins a tie
-    tops = {
-        each: list(islice(_Dialect(each).split(text[:MB], file, strict=False), HEADER_WITHIN)) for each in separators
-    }
+    tops = {each: _Dialect(each).top(text, file) for each in separators}
     headers = {each: found for each, top in tops.items() if (found := find_header(top, layout))}
     if not headers:
         raise no_header(file, layout, tops.values())
@@ -129,20 +138,20 @@ def _text_lines(data: bytes, file: str, layout: Layout) -> Iterator[Line]:
 
 
 def _is_spaced(header: list[str]) -> bool:
-    """As in `id, text`, typed by hand."""
+    """Whether a space follows each separator, as in `id, text` typed by hand."""
     if len(header) < 2 or header[0].startswith(" "):
         return False
     return all(re.fullmatch(r" \S(.*\S)?", cell) for cell in header[1:])
 
 
-def _are_spaced(top: list[Line]) -> bool:
+def _are_spaced(top: list[RawRow]) -> bool:
     """The same for a table with no header, in which every row must show it."""
     rows = [cells for _, cells in top if cells]
     return all(len(cells) > 1 and all(cell[:1] in (" ", "") for cell in cells[1:]) for cells in rows)
 
 
 def _has_bare_quotes(text: str, file: str, first: int) -> bool:
-    """Tab-separated text is often typed with cells like `"Go," she said`, which no program would have written."""
+    """Whether tab-separated text was typed with cells like `"Go," she said`, which no program would have written."""
     if not re.search(r'(^|\t)"[^"\t\n]*"[^"\t\n]', text, re.MULTILINE):
         return False
     try:
@@ -152,11 +161,11 @@ def _has_bare_quotes(text: str, file: str, first: int) -> bool:
     return False
 
 
-def _sheet_lines(data: bytes, file: str, layout: Layout) -> Iterator[Line]:
+def _sheet_rows(data: bytes, file: str, layout: Layout) -> Iterator[RawRow]:
     """The header, and the rows below it, of the one sheet that has it."""
-    from resbench.source.workbook import Workbook
+    from resbench.source.workbook import Workbook  # it loads openpyxl
 
-    book = Workbook(data, file, MAX_DATA)
+    book = Workbook(data, file)
     tops = {name: book.top(name, HEADER_WITHIN) for name in book.sheets if layout.sheet in (None, name)}
     if not tops:
         raise Place(file).refuse(f"there is no sheet '{layout.sheet}'", suggest(layout.sheet or "", book.sheets))
@@ -169,4 +178,4 @@ def _sheet_lines(data: bytes, file: str, layout: Layout) -> Iterator[Line]:
     ((name, header),) = headers.items()
     line, columns = tops[name][header.row]
     ignored = {index for index, column in enumerate(columns) if layout.only and field_key(column) not in layout.only}
-    return iter(book.lines(name, line, ignored))
+    return iter(book.rows(name, line, ignored))

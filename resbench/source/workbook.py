@@ -14,30 +14,39 @@ from decimal import ROUND_HALF_UP, Decimal
 from typing import Any
 from xml.etree import ElementTree
 
+import openpyxl
+from openpyxl.utils import column_index_from_string
+
 from resbench.problems import InputError, Place
-from resbench.source.files import MB
+from resbench.source.files import MAX_DATA, MB
+from resbench.source.layout import RawRow
 from resbench.text import unix_lines
 
+_FORMULA = re.compile(r"<(?:\w+:)?f[\s>/]")
+_PLAIN_NUMBER_FORMAT = re.compile(r"(?P<thousands>#,##)?(?P<whole>0+)(?:\.(?P<places>0+))?(?P<percent>%?)")
 _MERGED = re.compile(r'mergeCell ref="(([A-Z]+)(\d+):[A-Z]+(\d+))"')
 
 
 class Workbook:
     """An .xlsx file. `sheets` has the names of its sheets."""
 
-    def __init__(self, data: bytes, file: str, limit: int) -> None:
-        import openpyxl
-
+    def __init__(self, data: bytes, file: str) -> None:
+        self._data = data
         self._file = file
         with self._reading():
             self._archive = zipfile.ZipFile(io.BytesIO(data))
-            if sum(part.file_size for part in self._archive.infolist()) > limit:
-                message = f"unpacked, the workbook is past the limit of {limit // MB} MB"
+            if sum(part.file_size for part in self._archive.infolist()) > MAX_DATA:
+                message = f"unpacked, the workbook is past the limit of {MAX_DATA // MB} MB"
                 raise Place(file).refuse(message, "make it smaller")
-            self._values = openpyxl.load_workbook(io.BytesIO(data), read_only=True, data_only=True)
-            self._formulas = openpyxl.load_workbook(io.BytesIO(data), read_only=True)
-            for sheet in (*self._values.worksheets, *self._formulas.worksheets):
-                sheet.reset_dimensions()  # some programs record too small a range
+            self._values = self._open(data_only=True)
         self.sheets = [sheet.title for sheet in self._values.worksheets]
+
+    def _open(self, data_only: bool) -> Any:
+        """The workbook, with the results of its formulas or with the formulas themselves."""
+        book = openpyxl.load_workbook(io.BytesIO(self._data), read_only=True, data_only=data_only)
+        for sheet in book.worksheets:
+            sheet.reset_dimensions()  # some programs record too small a range
+        return book
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -50,32 +59,41 @@ class Workbook:
             fix = "save it again as .xlsx or CSV UTF-8"
             raise Place(self._file).refuse("this is not an .xlsx workbook, or it is damaged", fix) from None
 
-    def top(self, sheet: str, rows: int) -> list[tuple[int, list[str]]]:
+    def top(self, sheet: str, count: int) -> list[RawRow]:
         """Roughly the text of the first rows, to look for a header."""
+        rows = []
         with self._reading():
-            values = self._values[sheet].iter_rows(max_row=rows, values_only=True)
-            return [
-                (line, ["" if value is None else str(value) for value in row]) for line, row in enumerate(values, 1)
-            ]
+            for line, values in enumerate(self._values[sheet].iter_rows(max_row=count, values_only=True), 1):
+                rows.append((line, ["" if value is None else str(value) for value in values]))
+        return rows
 
-    def lines(self, sheet: str, first: int, ignored: set[int]) -> list[tuple[int, list[str]]]:
-        """The cells of the `ignored` columns come out empty, whatever they hold."""
-        lines = []
+    def rows(self, sheet: str, first: int, ignored: set[int]) -> list[RawRow]:
+        """The rows from line `first` on. The cells of the `ignored` columns come out empty, whatever they hold."""
+        rows = []
         with self._reading():
-            self._refuse_merged(sheet, first, ignored)
-            formulas = self._formulas[sheet].iter_rows(min_row=first, values_only=True)
-            for line, row in enumerate(zip(self._values[sheet].iter_rows(min_row=first), formulas, strict=True), first):
+            xml = self._sheet_xml(sheet)  # a sheet that is opened read-only lists neither formulas nor merged cells
+            self._refuse_merged(xml, first, ignored)
+            formulas = self._formula_cells(sheet) if _FORMULA.search(xml) else set()
+            for line, cells in enumerate(self._values[sheet].iter_rows(min_row=first), first):
                 place = Place(self._file, line)
-                pairs = enumerate(zip(*row, strict=True))
-                lines.append((line, ["" if at in ignored else _cell_text(*pair, place) for at, pair in pairs]))
-        return lines
+                texts = []
+                for column, cell in enumerate(cells):
+                    texts.append("" if column in ignored else _cell_text(cell, (line, column) in formulas, place))
+                rows.append((line, texts))
+        return rows
 
-    def _refuse_merged(self, sheet: str, header: int, ignored: set[int]) -> None:
+    def _formula_cells(self, sheet: str) -> set[tuple[int, int]]:
+        """The line and column of each formula. To find them takes a second pass over the sheet."""
+        found = set()
+        for line, cells in enumerate(self._open(data_only=False)[sheet].iter_rows(), 1):
+            for column, cell in enumerate(cells):
+                if cell.data_type == "f":
+                    found.add((line, column))
+        return found
+
+    def _refuse_merged(self, xml: str, header: int, ignored: set[int]) -> None:
         """Cells merged down a column look filled in every row, but only the first holds the value."""
-        from openpyxl.utils import column_index_from_string
-
-        # A sheet that is opened read-only does not list its merged cells.
-        for span, column, top, bottom in _MERGED.findall(self._sheet_xml(sheet)):
+        for span, column, top, bottom in _MERGED.findall(xml):
             if header < int(top) < int(bottom) and column_index_from_string(column) - 1 not in ignored:
                 raise Place(self._file, int(top)).refuse(f"the cells {span} are merged", "unmerge them and fill each")
 
@@ -90,10 +108,10 @@ class Workbook:
         return self._archive.read(posixpath.normpath(name).lstrip("/")).decode(errors="replace")
 
 
-def _cell_text(cell: Any, written: Any, place: Place) -> str:
+def _cell_text(cell: Any, is_formula: bool, place: Place) -> str:
     """What the spreadsheet shows, or a refusal where that depends on its locale."""
     value = cell.value
-    if cell.data_type == "e" or (value is None and written is not None and cell.data_type == "n"):
+    if cell.data_type == "e" or (value is None and is_formula and cell.data_type == "n"):
         raise place.refuse(f"the formula in {cell.coordinate} has no result", "mend it, and save from the spreadsheet")
     if value is None or isinstance(value, str):
         return unix_lines((value or "").replace("_x000D_", "\r"))
@@ -105,13 +123,20 @@ def _cell_text(cell: Any, written: Any, place: Place) -> str:
     if isinstance(value, int | float):
         if shown in ("General", "@"):
             return f"{value:.15g}"
-        if digits := re.fullmatch(r"(#,##)?(0+)(?:\.(0+))?(%?)", shown):
-            places = len(digits[3] or "")
-            number = Decimal(f"{value:.15g}") * (100 if digits[4] else 1)
-            number = number.scaleb(places).to_integral_value(ROUND_HALF_UP).scaleb(-places)
-            width = len(digits[2]) + places + bool(places) + (number < 0)
-            return f"{number:0{width}{',' if digits[1] else ''}.{places}f}{digits[4]}"
+        if number_format := _PLAIN_NUMBER_FORMAT.fullmatch(shown):
+            return _formatted(value, number_format)
     raise place.refuse(
         f"{cell.coordinate} is a date or number shown as '{shown}', so its text depends on the computer",
         "format the column as text and retype it, or save as CSV UTF-8",
     )
+
+
+def _formatted(value: float, number_format: re.Match[str]) -> str:
+    """A number in a format such as 000, #,##0.00 or 0%. A spreadsheet rounds a half away from zero."""
+    places = len(number_format["places"] or "")
+    percent = number_format["percent"]
+    thousands = "," if number_format["thousands"] else ""
+    number = Decimal(f"{value:.15g}") * (100 if percent else 1)
+    number = number.scaleb(places).to_integral_value(ROUND_HALF_UP).scaleb(-places)
+    width = len(number_format["whole"]) + places + bool(places) + (number < 0)
+    return f"{number:0{width}{thousands}.{places}f}{percent}"

@@ -79,6 +79,14 @@ def test_an_ideal_may_have_a_stray_space_or_a_decomposed_accent():
     assert [cell["turns"][0]["ideal"] for cell in cells] == ["Oui", "Égal", 2]
 
 
+def test_the_one_column_of_a_list_of_words_loses_no_word_that_is_its_name():
+    Path("words.csv").write_text("word\nhouse\nword\ntree\n")
+    content = protocol(
+        [{"name": "pick", "prompt": "{{ scenario.word }}"}], scenarios={"file": "words.csv", "id": "word"}
+    )
+    assert "words.csv:3: this row repeats the header" in refusal(content)
+
+
 def workbook(rows, shown=None, merge=None):
     book = openpyxl.Workbook()
     for row in rows:
@@ -116,6 +124,8 @@ def test_a_workbook_cell_reads_as_it_is_shown(value, shown, text):
 def test_what_a_workbook_does_not_settle_is_refused():
     assert "B2 is a date" in refusal(reading(workbook([TABLE[0], ["a", datetime.date(2026, 1, 2)]], "d-mmm")))
     assert "formula in B2 has no result" in refusal(reading(workbook([TABLE[0], ["a", "=1+1"]])))
+    titled = [["My items"], [], *TABLE[:2], [], ["b", "=B4"]]
+    assert "items.xlsx:6: the formula in B6 has no result" in refusal(reading(workbook(titled)))
     assert "items.xlsx:2: the cells B2:B3 are merged" in refusal(reading(workbook(TABLE, merge="B2:B3")))
     assert "did you mean 'Sheet'" in refusal(reading(workbook(TABLE), sheet="Shet"))
 
