@@ -10,7 +10,7 @@ _SPREAD = 20  # cells from all over the run's order
 
 def sample_cells(plan: Plan, participant: Participant) -> list[Cell]:
     """A cell of each condition and some more, as far as the participant speaks in them."""
-    step = len(plan.order) // _SPREAD | 1  # odd, so that cells which alternate are both met
+    step = plan.count // _SPREAD | 1  # odd, so that cells which alternate are both met
     spread = [plan.cell(number) for number in plan.order[::step]]
     cells = []
     for like in [*_first_of_each_condition(plan), *spread]:

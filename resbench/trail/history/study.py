@@ -52,7 +52,7 @@ class History:
         if note := index.read_note(folder.manifest.run):
             note.records = folder.records.count
             unfinished = sum(1 for _ in folder.ledger.replies.unfinished(None))
-            note.finished = 1 - unfinished / len(folder.plan.order)
+            note.finished = 1 - unfinished / folder.plan.count
             index.write_note(note)
 
     def withdraw(self, manifest: Manifest) -> None:
