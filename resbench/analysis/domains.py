@@ -12,7 +12,6 @@ from jinja2 import nodes
 
 from resbench.analysis.observations import Group, group_key
 from resbench.analysis.planned_values import PlannedValues  # moving
-from resbench.analysis.planned_values import model_variables as model_variables  # moving
 from resbench.analysis.ranges import YES_OR_NO, Range, range_of, times, union
 from resbench.analysis.readings import readings_in, turns_meant
 from resbench.analysis.state_ranges import StatePlayer

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from tests.analysis.studies import FAILED, GUESS, INVALID, design, scored
+from tests.analysis.studies import FAILED, GUESS, INVALID, design, rule, score_models, scored
 
 SIDES = ("two-sided", "greater", "less")
 
@@ -191,3 +191,27 @@ def test_a_mean_of_many_different_ratios():
     protocol = design(700, [GUESS], ["a"], metrics={"it": {"mean": "1 / a.answer"}})
     found = scored(protocol, a=range(1, 701))["metrics"]["it"]
     assert found["value"] == pytest.approx(statistics.fmean(1 / n for n in range(1, 701)), rel=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("metric", "keys", "is_shown"),
+    [
+        ({"mean": "a.answer"}, {}, False),
+        ({"mean": "a.answer > 3"}, {"classifications": rule("it.low > 0.1")}, False),
+        ({"mean": "cell.answer", "by": "condition.name"}, {}, False),
+        ({"mean": "a.answer - b.answer"}, {}, True),
+        ({"mean": "a.answer", "against": 3}, {}, True),
+        ({"mean": "a.answer", "against": 0}, {}, True),
+        ({"mean": "a.answer"}, {"classifications": rule("it.p < 0.05")}, True),
+        ({"mean": "a.answer"}, {"holm": ["it"]}, True),
+    ],
+)
+def test_a_mean_of_ratings_prints_a_p_value_only_if_something_asks_for_it(metric, keys, is_shown):
+    rating = GUESS | {"answer": {"number": {"min": 1, "max": 5}}}
+    protocol = design(6, [rating], metrics={"it": metric}, **keys)
+    run = score_models(protocol, {"m": {"a": [4, 5, 3, 4, 5, 2], "b": [1, 2, 3, 2, 1, 2]}})
+    found = run.results["models"]["m"]["metrics"]["it"]
+    assert found.get("groups", {"a": found})["a"]["p"] > 0  # programs that read it still find it
+    assert ("descriptive" not in found) == is_shown
+    report = (run.path / "report.md").read_text()
+    assert ("Its p value is against" in report) == ("| p value |" in report) == is_shown

@@ -27,7 +27,8 @@ PAIRED = Domain(-1, 1, is_scale=True, is_difference=True)
 
 def mean_of(values, domain, **settings):
     levels, codes = np.unique(values, return_inverse=True)
-    table = UnitTable({"number": Column(codes, levels.tolist(), levels.astype(float), domain)}, (Clusters(np.arange(len(values))),))
+    column = Column(codes, levels.tolist(), levels.astype(float), domain)
+    table = UnitTable({"number": column}, (Clusters(np.arange(len(values))),))
     return Mean(number=Expression("x", Place("test")), **settings).fit(table, FitOptions()).parts
 
 

@@ -60,8 +60,11 @@ def _minimise(deviance: Deviance, start: Floats, steps: Floats) -> Floats:
         value, gradient = deviance(start + steps @ moves)
         return value, gradient @ steps
 
+    # A gradient of g promises a gain of g², which a large deviance loses to rounding. BFGS would search on in vain.
+    rounding = np.spacing(abs(deviance(start)[0]))
+    tolerance = max(_LAST_GRADIENT, 4 * float(np.sqrt(rounding)))
     found = optimize.minimize(
-        scaled, np.zeros(len(start)), jac=True, method="BFGS", options={"gtol": _LAST_GRADIENT, "maxiter": _MOST_STEPS}
+        scaled, np.zeros(len(start)), jac=True, method="BFGS", options={"gtol": tolerance, "maxiter": _MOST_STEPS}
     )
     if not np.abs(found.jac).max() < _GRADIENT_ALLOWED:
         raise NoFit(NO_CONVERGENCE)
