@@ -8,7 +8,7 @@ from scipy.optimize import linprog
 
 from benchmarks.calibration import measures
 from benchmarks.calibration.study import calibrate
-from resbench.estimators.fitting import robust
+from resbench.estimators.fitting import conditional, robust
 from resbench.estimators.fitting.design import Design, NoFit
 from resbench.estimators.fitting.fixed import fit_logistic
 from resbench.estimators.fitting.formula import Formula, columns_of, name_of
@@ -254,3 +254,12 @@ def test_describe_words_the_model_and_its_errors():
     out = cli("describe", write_protocol(design(4, metrics=regression(family="logistic", strata="scenario")))).out
     for expected in ("conditional logit", "log odds", "The first level of arm is 'a'", "Wald"):
         assert expected in out
+
+
+def test_a_conditional_logit_is_the_same_in_batches_of_any_size(monkeypatch):
+    metrics = regression(family="logistic", strata="scenario")
+    replies = {"a": "RRRRRRWWRW" * 3, "b": "WWWRWWRWRW" * 3}
+    whole = fitted(30, metrics, **replies)["groups"]["arm[b]"]
+    monkeypatch.setattr(conditional, "_ROWS_AT_ONCE", 7)
+    assert fitted(30, metrics, **replies)["groups"]["arm[b]"] == whole
+    assert whole["value"] == pytest.approx(-np.log(5))

@@ -14,6 +14,7 @@ from resbench.estimators.table import Clusters, Floats, Ints
 
 _MOST_FREQUENCIES = 24  # beyond them the characteristic function is below 1e-13
 _MOST_SHIFTS = 200
+_ROWS_AT_ONCE = 10_000  # each takes a complex number for every frequency
 
 
 def informative_rows(outcome: Floats, strata: Clusters) -> Ints:
@@ -25,7 +26,9 @@ def informative_rows(outcome: Floats, strata: Clusters) -> Ints:
 def fit_conditional(design: Design, outcome: Floats, strata: Clusters) -> Fit:
     """Fits informative strata, whose means were taken out of the design."""
     basis, back = design.orthonormal
-    batches = list(rows_by_size(strata))
+    batches = []
+    for rows in rows_by_size(strata):
+        batches += np.array_split(rows, min(len(rows), 1 + rows.size // _ROWS_AT_ONCE))
     chances = np.empty(len(outcome))
 
     def likelihood(odds: Floats) -> Likelihood:
