@@ -10,8 +10,8 @@ import sys
 import click
 
 from resbench.cli import designing, doctor, power, reading, reviewing, running
-from resbench.cli.commands import Commands
-from resbench.cli.verbose import verbose_option
+from resbench.cli.commands import INTERRUPTED, Commands
+from resbench.cli.options import verbose_option
 from resbench.version import __version__
 
 _SECTIONS = {
@@ -25,8 +25,13 @@ _SECTIONS = {
         reviewing.bundle,
     ],
     "Run": [
-        *(doctor.doctor, running.execute, running.score, running.merge),
-        *(reading.report, reading.export, reading.compare),
+        doctor.doctor,
+        running.execute,
+        running.score,
+        running.merge,
+        reading.report,
+        reading.export,
+        reading.compare,
     ],
 }
 
@@ -52,6 +57,7 @@ def cli() -> None:
 
 
 def main() -> None:
+    """Runs the command line as a program of its own."""
     gc.set_threshold(200_000)  # imports alone would set off hundreds of collections
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -59,9 +65,9 @@ def main() -> None:
     try:
         cli(prog_name="resbench")
     except SystemExit as exit:
-        if exit.code == 130:  # a local model's thread may still be generating
+        if exit.code == INTERRUPTED:  # a local model's thread may still be generating
             sys.stdout.flush()
-            os._exit(130)
+            os._exit(INTERRUPTED)
         raise
     finally:
         gc.freeze()  # saves collecting a million objects on the way out

@@ -5,50 +5,40 @@ from __future__ import annotations
 import errno
 import json
 from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from resbench.cli.options import PATH as PATH  # moving
+from resbench.cli.options import json_option as json_option  # moving
+from resbench.cli.options import judge_option as judge_option  # moving
+from resbench.cli.options import model_option as model_option  # moving
+from resbench.cli.options import protocol_argument as protocol_argument  # moving
+
 if TYPE_CHECKING:
     from resbench.report.document import Block
 
-WRONG, PAUSED, INTERRUPTED = 1, 3, 130
-
-PATH = click.Path(path_type=Path, readable=False)
-protocol_argument = click.argument("protocol", type=PATH)
-run_argument = click.argument("run", type=PATH)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print machine-readable output.")
-model_option = click.option(
-    "--model",
-    "models",
-    multiple=True,
-    metavar="[NAME=][PROVIDER/]MODEL",
-    help="Use this in place of the protocol's models. Repeatable.",
-)
-judge_option = click.option(
-    "--judge",
-    "judges",
-    multiple=True,
-    metavar="[NAME=][PROVIDER/]MODEL",
-    help="Use this in place of the protocol's judges, or of the named one.",
-)
-limit_option = click.option(
-    "--limit", type=click.IntRange(1), metavar="N", help="A pilot on a seeded sample of N scenarios."
-)
+# Exit codes
+WRONG = 1
+PAUSED = 3
+INTERRUPTED = 130
 
 
 class Commands(click.Group):
+    """The `resbench` command. Its help lists the commands in sections, and it turns errors into messages."""
+
     def __init__(self, sections: Mapping[str, Sequence[click.Command]], **settings: Any) -> None:
         super().__init__(commands=[command for commands in sections.values() for command in commands], **settings)
         self.sections = sections
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """Lists the commands under the title of each section."""
         for title, commands in self.sections.items():
             with formatter.section(title):
                 formatter.write_dl([(f"{command.name:8}", command.get_short_help_str(80)) for command in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
+        """Runs the command. An error of the user's ends in a message and an exit code, with no traceback."""
         from dataclasses import asdict
 
         from resbench.problems import InputError, UsageError
@@ -78,22 +68,26 @@ class Commands(click.Group):
 
 
 def tell(text: str) -> None:
+    """Prints a remark to standard error, with control characters made harmless."""
     from resbench.text import visible
 
     click.echo(visible(text), err=True)
 
 
 def say(text: str) -> None:
+    """Prints a result to standard output, with control characters made harmless."""
     from resbench.text import visible
 
     click.echo(visible(text))
 
 
 def print_json(value: object) -> None:
+    """Prints a result for a program to read."""
     click.echo(json.dumps(value, indent=2))
 
 
 def show(blocks: Iterable[Block]) -> None:
+    """Prints a document."""
     from resbench.report import terminal
 
     terminal.show(blocks)

@@ -3,27 +3,27 @@
 from __future__ import annotations
 
 import json
-import logging
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import resbench
-from resbench.cli.commands import (
+from resbench.cli.commands import print_json, say, show
+from resbench.cli.options import (
     PATH,
     json_option,
     judge_option,
     limit_option,
     model_option,
-    print_json,
+    participant_option,
     protocol_argument,
-    say,
-    show,
+    request_option,
 )
-from resbench.cli.running import participant_option, request_option
-from resbench.text import Json
+
+if TYPE_CHECKING:
+    from resbench.text import Json
 
 
 def _shipped_names(context: click.Context, option: click.Parameter, start: str) -> list[str]:
@@ -79,6 +79,8 @@ def validate(paths: tuple[Path, ...], as_json: bool) -> None:
             problems += error.problems
             continue
         except Exception as error:  # a fault of ours in one protocol must not keep the others from being checked
+            import logging
+
             logging.getLogger(__name__).debug("Checking %s failed", path, exc_info=True)
             message = f"resbench itself failed on this protocol ({type(error).__name__}: {error})"
             problems.append(resbench.Problem(str(path), 1, message, "please report it; --verbose shows where"))

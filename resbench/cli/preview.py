@@ -47,13 +47,14 @@ def _positions(groups: Sequence[Positions]) -> Iterator[Block]:
     places = [str(number) for number in range(1, len(overall.counts) + 1)]
     yield Table(["Scenarios", "Condition", *places], rows, text_columns=2, naming_columns=2)
     if uneven:
-        fields = listing(dict.fromkeys(group.group.partition(" = ")[0] for group in uneven))
-        yield Paragraph(
-            f"Positions are uneven within {fields}. `order: {{latin: [FIELD]}}` balances them within a field."
-        )
+        fix = "`order: {latin: [FIELD]}` balances them within a field."
+        yield Paragraph(f"Positions are uneven within {_fields(uneven)}. {fix}")
     elif levels:
-        fields = listing(dict.fromkeys(group.group.partition(" = ")[0] for group in levels))
-        yield Paragraph(f"Positions are as even as they can be within {fields}.")
+        yield Paragraph(f"Positions are as even as they can be within {_fields(levels)}.")
+
+
+def _fields(groups: Sequence[Positions]) -> str:
+    return listing(dict.fromkeys(group.group.partition(" = ")[0] for group in groups))
 
 
 def _size(preview: Preview) -> Iterator[Block]:

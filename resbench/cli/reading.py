@@ -7,7 +7,8 @@ from pathlib import Path
 import click
 
 import resbench
-from resbench.cli.commands import PATH, json_option, print_json, run_argument, say, show, tell
+from resbench.cli.commands import print_json, say, show, tell
+from resbench.cli.options import PATH, json_option, run_argument
 from resbench.text import counted
 
 

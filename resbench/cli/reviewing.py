@@ -9,7 +9,8 @@ import click
 
 import resbench
 from resbench.cli.assumptions import read_assumptions
-from resbench.cli.commands import PATH, json_option, print_json, protocol_argument, run_argument, say, show, tell
+from resbench.cli.commands import print_json, say, show, tell
+from resbench.cli.options import PATH, json_option, protocol_argument, run_argument
 
 _PUBLISH = (
     "A local lock cannot prove its date, or that no other run was made."

@@ -9,36 +9,20 @@ from typing import Any
 import click
 
 import resbench
-from resbench.cli.commands import (
-    INTERRUPTED,
+from resbench.cli.commands import INTERRUPTED, PAUSED, print_json, say, tell
+from resbench.cli.options import (
     PATH,
-    PAUSED,
     json_option,
     judge_option,
     limit_option,
     model_option,
-    print_json,
+    out_option,
     protocol_argument,
-    say,
-    tell,
+    verbose_option,
 )
+from resbench.cli.options import participant_option as participant_option  # moving
+from resbench.cli.options import request_option as request_option  # moving
 from resbench.cli.reading import present
-from resbench.cli.verbose import verbose_option
-
-out_option = click.option("--out", type=PATH, required=True, metavar="DIR", help="A new folder for the run.")
-participant_option = click.option(
-    "--participant",
-    "participants",
-    multiple=True,
-    metavar="NAME=[PROVIDER/]MODEL",
-    help="Use this model for one of the protocol's participants. Repeatable.",
-)
-request_option = click.option(
-    "--request",
-    multiple=True,
-    metavar="[NAME:]KEY=VALUE",
-    help="Change a setting of every model, or of the named one. null leaves it out. Repeatable.",
-)
 
 
 @click.command()
@@ -103,6 +87,7 @@ def execute(protocol: Path, as_json: bool, **options: Any) -> None:
 
 
 def _stop(run: resbench.Run | None, as_json: bool, why: dict[str, str], message: str, code: int) -> None:
+    """Says how far a paused or interrupted run got and how to resume it, then exits."""
     from resbench.report.wording import cost_sentence, progress_sentence
     from resbench.source.files import display_path
 

@@ -20,7 +20,6 @@ class Link:
 Style = Literal["plain", "strong", "dim", "code", "good", "bad", "odd", "removed", "added"] | Link
 Span = tuple[Style, str]
 RichText = str | Sequence[Span]
-Line = RichText
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,7 @@ class Heading:
 class Paragraph:
     """Running text."""
 
-    line: RichText
+    text: RichText
 
 
 @dataclass(frozen=True)
@@ -50,7 +49,7 @@ class Bullets:
 class Verbatim:
     """Text that keeps its line breaks: a prompt, or a word diff of one."""
 
-    line: RichText
+    text: RichText
 
 
 @dataclass(frozen=True)

@@ -35,12 +35,12 @@ def _block(block: TextBlock) -> str:
     if isinstance(block, Heading):
         return f"{'#' * block.level} {_escape(block.text)}"
     if isinstance(block, Paragraph):
-        return _inline(block.line)
+        return _inline(block.text)
     if isinstance(block, Bullets):
         return "\n".join(_bullets(block))
     if isinstance(block, Table):
         return "\n".join(_table(block))
-    text = visible(plain_text(block.line))
+    text = visible(plain_text(block.text))
     fence = _fence(text, shortest=3)
     return f"{fence}text\n{text}\n{fence}"
 

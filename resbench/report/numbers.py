@@ -6,6 +6,8 @@ from typing import TypeGuard
 
 from resbench.text import Json, as_text, listing
 
+USUAL_LEVEL = 0.95  # of an interval
+
 
 def is_number(value: object) -> TypeGuard[float]:
     """Whether it is a number, and not true or false."""
@@ -64,6 +66,6 @@ def interval(estimate: Json) -> str:
     return f"{figure(low)} to {figure(high)}"
 
 
-def interval_name(level: float) -> str:
+def interval_name(level: float = USUAL_LEVEL) -> str:
     """Such as '95% interval'."""
     return f"{100 * level:g}% interval"

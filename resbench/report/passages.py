@@ -10,6 +10,7 @@ from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
 from resbench.plan.exchange import Exchange
 from resbench.plan.readings import TurnResult
+from resbench.protocol.presentation import Participant
 from resbench.report.numbers import figure
 from resbench.text import Json
 from resbench.transcript import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult
@@ -48,9 +49,9 @@ class Scene(NamedTuple):
 
 def scenes(conversation: Conversation, retried: RetriedReplies | None = None) -> Iterator[Scene]:
     """The opening, each turn, the state after each round, and how the cell ended."""
-    opening = [
-        each for message in conversation.opening() for each in _passages(message, "Earlier reply, from the data")
-    ]
+    opening: list[Passage] = []
+    for message in conversation.opening():
+        opening += _passages(message, "Earlier reply, from the data")
     if opening:
         yield Scene("", "subject", opening)
     systems = _other_systems(conversation)
@@ -97,25 +98,12 @@ def _other_systems(conversation: Conversation) -> dict[str, Message]:
 
 
 def _turn(conversation: Conversation, exchange: Exchange, systems: dict[str, Message], retried: list[str]) -> Scene:
-    """It takes its speaker's system message out of `systems`, so that each is shown once."""
-    turn = exchange.step.turn
-    speaker = conversation.plan.participant(conversation.cell, turn)
-    title = f"Round {exchange.round}, turn {turn.name}" if exchange.round else f"Turn {turn.name}"
-    if speaker.role == "judge":
-        title += f", model-labelled by the {'unblinded ' * turn.unblinded}judge {speaker.name}"
-    elif speaker.role == "partner":
-        title += f", spoken by {speaker.speaker}"
-    if turn.fresh:
-        title += ", with no earlier turn in view"
-
+    """One turn's scene. It takes its speaker's system message out of `systems`, so that each is shown once."""
+    speaker = conversation.plan.participant(conversation.cell, exchange.step.turn)
     messages = conversation.messages_of(exchange)
     if messages and speaker.speaker in systems and not exchange.result.scripted:
         messages = [systems.pop(speaker.speaker), *messages]
-    caption = "Reply" if speaker.role == "subject" else f"Reply of {speaker.speaker} ({speaker.model.model})"
-    if exchange.result.scripted:
-        caption = "Scripted reply, not the model's"
-    elif exchange.extras.prefill:
-        caption += f", whose start was given: {exchange.extras.prefill}"
+    caption = _reply_caption(exchange, speaker)
     passages: list[Passage] = []
     discarded = [Passage("discarded", "Invalid reply, asked for again", text) for text in retried]
     for message in messages:
@@ -125,7 +113,29 @@ def _turn(conversation: Conversation, exchange: Exchange, systems: dict[str, Mes
         passages += _passages(message, caption)
     if not exchange.step.tools:  # calls to tools that were not on offer stay out of the model's history
         passages += [_passage(run.call, "assistant", caption) for runs in exchange.tool_runs for run in runs]
-    return Scene(title, speaker.role, passages, exchange)
+    return Scene(_title(exchange, speaker), speaker.role, passages, exchange)
+
+
+def _title(exchange: Exchange, speaker: Participant) -> str:
+    turn = exchange.step.turn
+    title = f"Round {exchange.round}, turn {turn.name}" if exchange.round else f"Turn {turn.name}"
+    if speaker.role == "judge":
+        judge = "unblinded judge" if turn.unblinded else "judge"
+        title += f", model-labelled by the {judge} {speaker.name}"
+    elif speaker.role == "partner":
+        title += f", spoken by {speaker.speaker}"
+    if turn.fresh:
+        title += ", with no earlier turn in view"
+    return title
+
+
+def _reply_caption(exchange: Exchange, speaker: Participant) -> str:
+    if exchange.result.scripted:
+        return "Scripted reply, not the model's"
+    caption = "Reply" if speaker.role == "subject" else f"Reply of {speaker.speaker} ({speaker.model.model})"
+    if exchange.extras.prefill:
+        caption += f", whose start was given: {exchange.extras.prefill}"
+    return caption
 
 
 def _share_a_round(first: Exchange, second: Exchange) -> bool:
@@ -167,9 +177,8 @@ def _passage(part: Part, role: str, reply_caption: str) -> Passage:
     if isinstance(part, Image):
         return Passage("image", "Image", part.sha256)
     if isinstance(part, Reasoning):
-        return Passage(
-            "reasoning", "Reasoning" if part.text else "Reasoning, which the service keeps secret", part.text
-        )
+        caption = "Reasoning" if part.text else "Reasoning, which the service keeps secret"
+        return Passage("reasoning", caption, part.text)
     if isinstance(part, ToolCall):
         return Passage("call", "Tool call", f"{part.name}({part.arguments})")
     if isinstance(part, ToolResult):

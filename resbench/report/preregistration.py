@@ -9,6 +9,7 @@ from resbench.protocol.analysis_plan import UNDETERMINED
 from resbench.protocol.model import Protocol
 from resbench.protocol.registration import Hypothesis
 from resbench.report.versions import ACROSS_MODELS
+from resbench.report.wording import rough_share
 from resbench.store.events import Demoted, Reanalysed, Stamped
 from resbench.store.folder import RunFolder
 from resbench.store.manifest import REGISTERED, Manifest
@@ -55,8 +56,11 @@ def predictions_of(protocol: Protocol, labels: Mapping[str, Mapping[str, str]]) 
     for hypothesis in protocol.registration.hypotheses:
         given = _labels_for(hypothesis, labels)
         others = set(given.values()) - {hypothesis.label}
-        held: bool | None = not others
-        if others <= undecided and (others or not given or len(given) < len(hypothesis.models)):
+        lacks_a_model = not given or len(given) < len(hypothesis.models)
+        held: bool | None = True
+        if others - undecided:
+            held = False
+        elif others or lacks_a_model:
             held = None
         entry = {"text": hypothesis.text, "classification": hypothesis.classification, "predicts": hypothesis.label}
         predictions.append(entry | {"held": held, "labels": given})
@@ -79,7 +83,7 @@ def _reason_at_start(manifest: Manifest) -> str:
     if manifest.standing == "simulated":
         return "Some or all of the replies were simulated, so this is a rehearsal."
     if manifest.standing == "exploratory":
-        return f"The command departed from the protocol: {'; '.join(_departures(manifest.overrides))}."
+        return f"The command departed from the protocol: {'; '.join(_overrides_in_brief(manifest.overrides))}."
     if lock is None:
         return "The protocol was not frozen when the run began."
     frozen = f"The protocol was frozen on {lock['frozen'][:10]}"
@@ -93,18 +97,18 @@ def _reason_at_start(manifest: Manifest) -> str:
     return " ".join([first, *_pilots(manifest)])
 
 
-def _departures(overrides: Overrides) -> list[str]:
-    """In brief, since the deviations list each."""
-    departures = []
+def _overrides_in_brief(overrides: Overrides) -> list[str]:
+    """What the command changed. The deviations have the details."""
+    changes = []
     casts = {"model": overrides.models, "judge": overrides.judges, "participant": overrides.partners}
     for role, models in casts.items():
         if models:
             names = listing(dict.fromkeys(model.model for model in models))
             what = f"{role}s or their" if len(models) > 1 else f"{role} or its"
-            departures.append(f"it changed the {what} settings, and ran {names}")
+            changes.append(f"it changed the {what} settings, and ran {names}")
     if overrides.limit:
-        departures.append(f"it was a pilot on up to {counted(overrides.limit, 'scenario')}")
-    return departures or ["see the deviations"]
+        changes.append(f"it was a pilot on up to {counted(overrides.limit, 'scenario')}")
+    return changes or ["see the deviations"]
 
 
 def _pilots(manifest: Manifest) -> list[str]:
@@ -112,7 +116,7 @@ def _pilots(manifest: Manifest) -> list[str]:
         return []
     before = f"It had {counted(len(manifest.earlier_runs), 'pilot or earlier run', 'pilots or earlier runs')}"
     seen = max(manifest.cells_seen, *(run.get("cells_seen", 0) for run in manifest.earlier_runs))
-    return [f"{before}, which saw {seen:.0%} of its cells." if seen else f"{before}."]
+    return [f"{before}, which saw {rough_share(seen)} of its cells." if seen else f"{before}."]
 
 
 def _stamp(of: str, stamp: Json) -> Json:

@@ -14,7 +14,7 @@ from resbench.report.latex import as_latex
 from resbench.report.reported import Analysis, Owner
 from resbench.report.run_report import RunReport
 from resbench.report.sections import replies, verdicts
-from resbench.report.sections.metric_tables import caveats, joint_table, notes_on, own_table, rows_of
+from resbench.report.sections.metric_tables import all_rows, caveats, joint_table, notes_on, own_table, rows_of
 from resbench.source.files import place_of
 from resbench.store.disk import write_text
 from resbench.text import listing
@@ -45,10 +45,8 @@ def _files(report: RunReport) -> Iterator[tuple[str, str]]:
         yield figure.file_name(number), figure.svg(source) + "\n"
     for number, (name, caption, table) in enumerate(_tables(report), 1):
         stem = f"{number:02}-{file_stem(name)}"
-        yield (
-            f"table-{stem}.tex",
-            as_latex(table, f"{caption} {source}", f"{file_stem(report.plan.protocol.id)}-{stem}"),
-        )
+        label = f"{file_stem(report.plan.protocol.id)}-{stem}"
+        yield f"table-{stem}.tex", as_latex(table, f"{caption} {source}", label)
 
 
 def _tables(report: RunReport) -> Iterator[tuple[str, str, Table]]:
@@ -59,7 +57,7 @@ def _tables(report: RunReport) -> Iterator[tuple[str, str, Table]]:
     if hypotheses := report.results["hypotheses"]:
         yield "hypotheses", "The predictions, and whether each held.", verdicts.hypothesis_table(hypotheses)
     for owner in analysis.owners:
-        if rows := [row for name in owner.metrics for row in rows_of(name, [owner])]:
+        if rows := all_rows(owner):
             yield f"measures {owner.name}", f"Measures, {owner.name}.", joint_table(rows)
     for name, owners in analysis.metrics():
         if rows := rows_of(name, owners):

@@ -16,7 +16,7 @@ from resbench.report.phrases import Phrases
 from resbench.report.results import Results
 from resbench.text import Json
 
-ACROSS_MODELS = "Across models"
+ACROSS_MODELS_TITLE = "Across models"
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class Analysis:
             self.models.append(Owner(name, own, scoring.each_model, number))
         self.across: list[Owner] = []  # one at most
         if "across_models" in scores:
-            self.across.append(Owner(ACROSS_MODELS, scores["across_models"], scoring.across_models, None))
+            self.across.append(Owner(ACROSS_MODELS_TITLE, scores["across_models"], scoring.across_models, None))
         self.owners = [*self.models, *self.across]
 
     def metrics(self) -> Iterator[tuple[str, list[Owner]]]:

@@ -13,11 +13,15 @@ from resbench.expressions.values import exact, plain
 from resbench.report.document import Bullets, RichText, Span, link, sentence, spans
 from resbench.report.numbers import figure, is_number, whole_or_figure
 from resbench.report.reported import Analysis, Owner
-from resbench.report.thresholds import part_of
 from resbench.text import listing
 
 _MANY_DIGITS = 6  # where it is not known what a value is compared with
 SIGNS: dict[bool | None, list[Span]] = {True: [("good", "✓ ")], False: [("bad", "✗ ")], None: [("odd", "? ")]}
+
+
+def part_of(expression: Expression, node: nodes.Expr) -> Expression:
+    """One node of an expression's tree, as an expression. It keeps the source of the whole."""
+    return Expression(expression.source, expression.place, node)
 
 
 def in_linked_words(expression: Expression, analysis: Analysis, owner: Owner) -> RichText:
@@ -37,8 +41,8 @@ def in_linked_words(expression: Expression, analysis: Analysis, owner: Owner) ->
     return linked
 
 
-class RuleAccount:
-    """Tells how one rule or requirement came out for one owner."""
+class RuleExplanation:
+    """How one rule, or one requirement of the gate, came out for a model or across models."""
 
     def __init__(self, rule: Expression, held: bool | None, analysis: Analysis, owner: Owner) -> None:
         self._rule = rule

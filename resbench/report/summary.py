@@ -52,7 +52,7 @@ def overview(report: RunReport) -> Iterator[Block]:
         yield from verdicts.changed_labels(report.analysis, later, title)
     if hypotheses := results["hypotheses"]:
         yield verdicts.hypothesis_table(hypotheses)
-    yield from highlights.doubts(report.analysis)
+    yield from highlights.serious_diagnostics(report.analysis)
     yield from opening.claim_ceiling(about["claim_ceiling"])
     yield from highlights.main_measures(report.analysis, about["primary"])
 

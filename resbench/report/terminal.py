@@ -81,12 +81,12 @@ class _Layout:
         if isinstance(block, Heading):
             return self._wrapped(strong(one_line(visible(block.text))), underline=block.level < 3)
         if isinstance(block, Paragraph):
-            return self._wrapped(block.line)
+            return self._wrapped(block.text)
         if isinstance(block, Bullets):
             return self._bullets(block, indent="  ")
         if isinstance(block, Table):
             return self._table(block)
-        return self._wrapped(block.line, "  | ", "  | ")
+        return self._wrapped(block.text, "  | ", "  | ")
 
     def _painted(self, text: str, style: Style, underline: bool = False) -> str:
         if not (self._has_colour and text and style in _STYLES):

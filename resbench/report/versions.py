@@ -10,13 +10,11 @@ from typing import Any
 from packaging.version import Version
 
 from resbench import methods, version
-from resbench.analysis import changes as analysis_changes
 from resbench.analysis.validation import newer_refusals
-from resbench.plan import readings
 from resbench.plan.plan import Plan
 from resbench.protocol.analysis_plan import Metric, RowMetric
 from resbench.protocol.model import Protocol
-from resbench.report.causes import Causes
+from resbench.report.impact import ChangeImpact, reading_changes
 from resbench.store.events import Merged
 from resbench.store.folder import RunFolder
 from resbench.text import Json
@@ -44,20 +42,20 @@ class Difference:
 
 def compare_scores(folder: RunFolder, plan: Plan, stored: Json, today: Json, writer: str) -> list[Difference]:
     """Where the counts, figures and labels that version `writer` stored differ from today's."""
-    causes = Causes(plan, folder.ledger.replies, writer)
+    impact = ChangeImpact(plan, folder.ledger.replies, writer)
     direct: list[Difference] = []
     derived: list[Difference] = []  # those that are worked out from other figures
-    for keys, was, now in differences(*_findings_of_both(stored, today)):
+    for keys, was, now in differences(*_aligned(_all_findings(stored), _all_findings(today))):
         metric = _metric_at(plan.protocol, keys)
         model = keys[1] if keys[0] == "models" else None
         difference = Difference(keys, was, now, has_cause=False)
         is_group = keys[-2:-1] == ("groups",)
         if was is _ABSENT and not is_group:
             direct.append(difference)
-        elif metric and causes.has_changed(metric, "groups" if is_group else keys[-1]):
+        elif metric and impact.has_changed(metric, "groups" if is_group else keys[-1]):
             direct.append(replace(difference, has_cause=True))
         elif isinstance(metric, RowMetric) and keys[-1] != "p_adjusted":
-            rows = causes.doubtful_rows(metric, model)
+            rows = impact.affected_rows(metric, model)
             if metric.is_across_models and any(each.keys[-1] == "passed" for each in derived):
                 rows = math.inf  # it is null unless every model passed the gate
             may_move = rows > 0 and _is_within(was, now, _reach(metric, keys, today, rows))
@@ -65,7 +63,7 @@ def compare_scores(folder: RunFolder, plan: Plan, stored: Json, today: Json, wri
         elif metric or keys[-1] in ("label", "passed"):
             derived.append(difference)
         else:
-            cells = causes.doubtful_cells(model, keys[-2]) if keys[-1] in _MOVABLE_COUNTS else 0
+            cells = impact.affected_cells(model, keys[-2]) if keys[-1] in _MOVABLE_COUNTS else 0
             direct.append(replace(difference, has_cause=cells > 0 and _is_within(was, now, cells)))
     if any(each.has_cause for each in direct):  # `verify` checks that these follow from the stored values
         derived = [replace(each, has_cause=True) for each in derived]
@@ -73,7 +71,7 @@ def compare_scores(folder: RunFolder, plan: Plan, stored: Json, today: Json, wri
 
 
 def _reach(metric: RowMetric, keys: Keys, today: Json, rows: float) -> float:
-    """How far so many doubtful rows can move a figure."""
+    """How far so many affected rows can move a figure."""
     if keys[-1] == "n" or (keys[-1], metric.kind) == ("value", "count"):
         return rows
     if (keys[-1], metric.kind) == ("value", "rate"):
@@ -105,7 +103,7 @@ def changed_methods(folder: RunFolder) -> list[str]:
 
 def methods_changed_since(earlier: str, protocol: Protocol) -> list[str]:
     """A sentence for each method that the protocol uses and that a version after this one changed."""
-    used = [*readings.changes_used(protocol), *analysis_changes.changes_used(protocol)]
+    used = reading_changes(protocol)
     for scheme in (protocol.scoring.each_model, protocol.scoring.across_models):
         for metric in scheme.metrics.values():
             used.extend(metric.changes)
@@ -142,14 +140,12 @@ def _starting_versions(folder: RunFolder) -> list[str]:
     return versions
 
 
-def _findings_of_both(stored: Json, today: Json) -> tuple[Json, Json]:
+def _all_findings(scores: Json) -> Json:
     """What versions must agree on. Today's results may have more keys, and word their sentences otherwise."""
-    sides: tuple[Json, Json] = ({}, {})
-    for side, scores in zip(sides, (stored, today), strict=True):
-        side["models"] = {name: _findings(owner) for name, owner in _mapping(scores.get("models")).items()}
-        if ACROSS_MODELS in scores:
-            side[ACROSS_MODELS] = _findings(scores[ACROSS_MODELS])
-    return _aligned(*sides)
+    found: Json = {"models": {name: _findings(owner) for name, owner in _mapping(scores.get("models")).items()}}
+    if ACROSS_MODELS in scores:
+        found[ACROSS_MODELS] = _findings(scores[ACROSS_MODELS])
+    return found
 
 
 def _findings(owner: Any) -> Json:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
+from resbench.report.document import Block, Bullets, Paragraph
 from resbench.text import Json, counted, dollars
 
 if TYPE_CHECKING:  # `describe` and `freeze` use this module, and need no SciPy
@@ -52,6 +54,14 @@ def amendment_sentence(amendment: Json) -> str:
     replies = "Replies already existed" if amendment["replies_existed"] else "No replies were known to exist"
     reason = amendment["reason"].rstrip(".")
     return f"Amendment {amendment['number']}, {amendment['date'][:10]}: {reason}. {prompts}. {replies}."
+
+
+def amendment_blocks(amendments: Iterable[Json]) -> Iterator[Block]:
+    """Each amendment, with what it changed."""
+    for amendment in amendments:
+        yield Paragraph(amendment_sentence(amendment))
+        if amendment["changes"]:
+            yield Bullets(amendment["changes"])
 
 
 def earlier_run_sentence(run: Json, fingerprint: str) -> str:

@@ -33,9 +33,9 @@ class Scatter:
         """Draws the plot, and returns its key."""
         x_scale = Scale(self.x_label, is_whole=not (self.x % 1).any())
         y_scale = Scale(self.y_label, is_whole=not (self.y % 1).any())
-        x_axis, y_axis = draw_frame(
-            canvas, x_scale, [self.x.min(), self.x.max()], y_scale, [self.y.min(), self.y.max()]
-        )
+        x_range = [self.x.min(), self.x.max()]
+        y_range = [self.y.min(), self.y.max()]
+        x_axis, y_axis = draw_frame(canvas, x_scale, x_range, y_scale, y_range)
         across = x_axis.positions(self.x)
         down = y_axis.positions(self.y)
         squares = across // _GRAIN * 1000 + down // _GRAIN

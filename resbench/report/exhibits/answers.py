@@ -37,7 +37,7 @@ def accuracy_figures(report: RunReport) -> Iterator[Figure]:
                 dots.append(Dot(name, text, accuracy["value"], accuracy["low"], accuracy["high"]))
         if dots:
             scale = Scale("Correct, of the cells that were answered", 0, 1, is_percent=True)
-            plot = DotPlot(dots[:MOST_ROWS], scale, interval_name=interval_name(0.95))
+            plot = DotPlot(dots[:MOST_ROWS], scale, interval_name=interval_name())
             title = f"Accuracy by condition, {owner.name}"
             yield Figure(f"accuracy {owner.name}", title, plot, note + _first_shown(MOST_ROWS, len(dots)))
 

@@ -16,11 +16,11 @@ from resbench.report.charts.dots import Dot, DotPlot, ThresholdLine
 from resbench.report.charts.figure import Chart, Figure
 from resbench.report.definitions import definition
 from resbench.report.document import plain_text
+from resbench.report.exhibits.thresholds import Threshold, thresholds_in
 from resbench.report.numbers import figure, interval_name, is_number
 from resbench.report.reported import Owner, groups_of
 from resbench.report.run_report import RunReport
 from resbench.report.sections.metric_tables import Row, part_title
-from resbench.report.thresholds import Threshold, thresholds_in
 from resbench.report.units import limits_of
 from resbench.text import as_text, listing
 
@@ -38,6 +38,14 @@ class _Quantity(NamedTuple):
     part: str = "value"
 
 
+class _Calculation(NamedTuple):
+    """A side of a rule that is worked out from several metrics, with the thresholds that it is compared with."""
+
+    expression: Expression
+    owners: list[Owner]
+    lines: set[ThresholdLine]
+
+
 class EstimateFigures:
     """Draws each metric that is more than one bare number, or that a rule compares with a threshold."""
 
@@ -45,13 +53,13 @@ class EstimateFigures:
         self._report = report
         self._analysis = report.analysis
         self._lines: defaultdict[_Quantity, set[ThresholdLine]] = defaultdict(set)
-        self._calculations: dict[str, tuple[Expression, list[Owner], set[ThresholdLine]]] = {}
+        self._calculations: dict[str, _Calculation] = {}
         scoring = report.plan.protocol.scoring
         for owners in filter(None, (self._analysis.models, self._analysis.across)):
             for threshold in thresholds_in(owners[0].scheme.rule_expressions, scoring.thresholds):
-                self._note(threshold, owners, "")
+                self._add_threshold(threshold, owners, "")
         for threshold in thresholds_in(scoring.requirements, scoring.thresholds):
-            self._note(threshold, self._analysis.models, "gate: ")
+            self._add_threshold(threshold, self._analysis.models, "gate: ")
 
     def of_metric(self, name: str, owners: list[Owner]) -> Iterator[Figure]:
         """A figure of its value, and one for each other part but n that has a threshold."""
@@ -66,7 +74,7 @@ class EstimateFigures:
         if whole in self._lines or has_more_than_a_number:
             yield self._value_figure(whole, rows)
         for quantity, lines in self._lines.items():
-            if quantity[:2] == whole[:2] and quantity.part not in ("value", "n"):
+            if quantity._replace(part="value") == whole and quantity.part not in ("value", "n"):
                 yield self._part_figure(quantity, rows, sorted(lines))
 
     def of_calculations(self) -> Iterator[Figure]:
@@ -81,11 +89,12 @@ class EstimateFigures:
             plot = DotPlot(dots, Scale(title), sorted(lines))
             yield Figure(title, title, plot, "A decision rule works this out, and compares it with the dashed line.")
 
-    def _note(self, threshold: Threshold, owners: list[Owner], prefix: str) -> None:
+    def _add_threshold(self, threshold: Threshold, owners: list[Owner], prefix: str) -> None:
+        """Files a threshold under the figure that will show it."""
         subject, value, caption = threshold
         if isinstance(subject, Expression):
-            entry = self._calculations.setdefault(repr(subject.tree), (subject, owners, set()))
-            entry[2].add(ThresholdLine(value, prefix + caption))
+            calculation = self._calculations.setdefault(repr(subject.tree), _Calculation(subject, owners, set()))
+            calculation.lines.add(ThresholdLine(value, prefix + caption))
         elif located := self._locate(subject, owners):
             quantity, which = located
             self._lines[quantity].add(ThresholdLine(value, caption and prefix + which + caption))
@@ -111,13 +120,12 @@ class EstimateFigures:
         return _Quantity(name, owners[0].model is None, part), which
 
     def _value_figure(self, quantity: _Quantity, rows: Sequence[Row]) -> Figure:
-        metric = rows[0].metric
         scale = self._scale(quantity, rows)
         lines = sorted(self._lines.get(quantity, ()))
         chart: Chart | None = None if lines else _curves(rows, scale, self._grouping(rows[0]))
         if not chart:
             dots = [self._dot(row) for row in rows[:MOST_ROWS]]
-            level = interval_name(metric.get("level", 0.95))
+            level = interval_name(rows[0].level)
             chart = DotPlot(dots, scale, lines, _reference(rows[0].measure.null_value, scale), level)
         return self._figure(quantity.metric, rows, chart, is_cut=isinstance(chart, DotPlot))
 
@@ -196,4 +204,4 @@ def _curves(rows: Sequence[Row], scale: Scale, x_label: str) -> Curves | None:
             curves.setdefault(row.owner.name, []).append(point)
     if len(curves) > MOST_CURVES:
         return None
-    return Curves(curves, x_label, scale, interval_name(rows[0].metric.get("level", 0.95)))
+    return Curves(curves, x_label, scale, interval_name(rows[0].level))

@@ -68,7 +68,7 @@ class HtmlWriter:
         if isinstance(block, Heading):
             return element(f"h{block.level}", block.text, id=block.anchor)
         if isinstance(block, Paragraph):
-            return element("p", _inline(block.line))
+            return element("p", _inline(block.text))
         if isinstance(block, Bullets):
             return _list(block)
         if isinstance(block, Table):
@@ -77,7 +77,7 @@ class HtmlWriter:
             return element("div", self.write(block.blocks), class_=block.kind, id=block.anchor)
         if isinstance(block, Figures):
             return element("div", *map(self._figure, block.figures), class_="figures") if block.figures else Markup()
-        return element("pre", plain_text(block.line))
+        return element("pre", plain_text(block.text))
 
     def _figure(self, figure: Figure) -> Markup:
         self._figures += 1
@@ -119,10 +119,10 @@ def _list(bullets: Bullets) -> Markup:
 
 
 def _table(table: Table) -> Markup:
-    titles = [
-        element("th", _inline(title, is_narrow=True), scope="col", class_="number" * (column >= table.text_columns))
-        for column, title in enumerate(table.header)
-    ]
+    titles = []
+    for column, title in enumerate(table.header):
+        kind = "number" if column >= table.text_columns else ""
+        titles.append(element("th", _inline(title, is_narrow=True), scope="col", class_=kind))
     rows = [element("tr", *(_entry(table, row, column) for column in range(len(row)))) for row in table.rows]
     body = element("tbody", Markup("\n").join(rows))
     whole = element("table", element("thead", element("tr", *titles)), body)

@@ -1,4 +1,4 @@
-"""What stands beside the labels at the top of a report: the values that gave them, and reasons for doubt."""
+"""What stands beside the labels at the top of a report: the values that gave them, and the serious diagnostics."""
 
 from __future__ import annotations
 
@@ -14,25 +14,25 @@ from resbench.text import Json, listing
 
 _MOST_ROWS = 12  # unless the protocol names them as primary
 _MOST_MODEL_COLUMNS = 4
-_MOST_DOUBTS = 5
+_MOST_DIAGNOSTICS = 5
 
 
-def doubts(analysis: Analysis) -> Iterator[Block]:
+def serious_diagnostics(analysis: Analysis) -> Iterator[Block]:
     """The diagnostics that change how a label should be read."""
     found = []
     for owner in analysis.owners:
         lead = f"{owner.name}: " if len(analysis.models) > 1 else ""
-        found += [lead + each["text"] for each in owner.scores.get("diagnostics", ()) if _is_grave(each)]
+        found += [lead + each["text"] for each in owner.scores.get("diagnostics", ()) if _is_serious(each)]
     if not found:
         return
-    shown = found[:_MOST_DOUBTS]
+    shown = found[:_MOST_DIAGNOSTICS]
     if len(found) > len(shown):
         shown.append(f"And {len(found) - len(shown):,} more.")
     title = sentence(strong("Read with care."), " From the ", link("diagnostics", "diagnostics"))
     yield Box("warning", [Paragraph(sentence(title, ", which are not preregistered:")), Bullets(shown)])
 
 
-def _is_grave(finding: Json) -> bool:
+def _is_serious(finding: Json) -> bool:
     if finding["kind"] == "flip":
         return bool(finding["replies"] == 1)
     return finding["kind"] in ("constant_answers", "position_bias")

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from resbench.report import wording
 from resbench.report.definitions import claim_of
@@ -14,22 +14,15 @@ from resbench.text import Json, compact_json, counted, listing
 _ROLES = {"subject": "Model", "judge": "Judge", "partner": "Participant"}
 
 
-def amendments(recorded: Sequence[Json]) -> Iterator[Block]:
-    """Each amendment, with what it changed."""
-    if recorded:
-        yield Heading("Amendments", anchor="amendments")
-    for amendment in recorded:
-        yield Paragraph(wording.amendment_sentence(amendment))
-        yield Bullets(amendment["changes"])
-
-
 def history(results: Results) -> Iterator[Block]:
     """Whatever departs from one plain run of a frozen plan."""
     provenance = results["provenance"]
     if results["deviations"]:
         yield Heading("Deviations", anchor="deviations")
         yield Bullets(results["deviations"])
-    yield from amendments(results["amendments"])
+    if results["amendments"]:
+        yield Heading("Amendments", anchor="amendments")
+        yield from wording.amendment_blocks(results["amendments"])
     if earlier := provenance["earlier_runs"]:
         yield Heading("Earlier runs", anchor="earlier-runs")
         yield Bullets([wording.earlier_run_sentence(run, provenance["fingerprint"]) for run in earlier])

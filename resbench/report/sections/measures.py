@@ -23,7 +23,16 @@ from resbench.report.document import (
 )
 from resbench.report.numbers import figure
 from resbench.report.reported import Analysis, Owner, groups_of
-from resbench.report.sections.metric_tables import MOST_GROUPS, Row, caveats, joint_table, notes_on, own_table, rows_of
+from resbench.report.sections.metric_tables import (
+    MOST_GROUPS,
+    Row,
+    all_rows,
+    caveats,
+    joint_table,
+    notes_on,
+    own_table,
+    rows_of,
+)
 from resbench.text import Json, listing
 
 if TYPE_CHECKING:
@@ -64,7 +73,7 @@ def measures(analysis: Analysis, primary: Sequence[str], exhibits: Exhibits | No
 
 def brief_measures(owner: Owner) -> Iterator[Block]:
     """One table of all the owner's metrics."""
-    rows = [row for name in owner.metrics for row in rows_of(name, [owner])]
+    rows = all_rows(owner)
     if rows:
         yield joint_table(rows)
     notes = [note for name in owner.metrics for note in notes_on(name, [owner])]
@@ -111,14 +120,16 @@ def _methods(owners: Sequence[Owner], name: str) -> list[str]:
 
 
 def _remarks(analysis: Analysis, owners: Sequence[Owner], name: str) -> Iterator[str]:
+    """The sentences that follow a metric's definition: its method, and how to read its p value."""
     reported = owners[0].metrics[name]
+    metric = owners[0].scheme.metrics[name]
     if methods := _methods(owners, name):
         yield f"Method: {'; '.join(methods)}."
     for family in analysis.protocol.scoring.families:
-        if any(member.metric is owners[0].scheme.metrics[name] for member in family.members):
+        if any(member.metric is metric for member in family.members):
             called = f"the family {family.name}: " if family.name else ""
             yield f"Holm's adjustment is over {called}{listing(member.spelling for member in family.members)}."
-    measure = owners[0].scheme.metrics[name].measure
+    measure = metric.measure
     if measure.inference.alternative != "two-sided":
         yield f"Inference is one-sided ({measure.inference.alternative})."
     against = measure.null_value

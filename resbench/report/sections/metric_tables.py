@@ -8,7 +8,7 @@ from itertools import islice
 
 from resbench.estimators.base import Measure
 from resbench.report.document import RichText, Table
-from resbench.report.numbers import figure, interval, interval_name, is_number
+from resbench.report.numbers import USUAL_LEVEL, figure, interval, interval_name, is_number
 from resbench.report.reported import Owner, groups_of
 from resbench.text import Json, counted, listing
 
@@ -22,7 +22,7 @@ LEFT_OUT = {
     "null": "null",
     "weight": "with a weight of 0",
 }
-PART_TITLES = {
+_PART_TITLES = {
     "se": "Standard error",
     "p": "p value",
     "p_adjusted": "Holm-adjusted p value",
@@ -81,6 +81,12 @@ class Row:
         return self.owner.scheme.metrics[self.name].measure
 
     @property
+    def level(self) -> float:
+        """The confidence level of its interval."""
+        level: float = self.metric.get("level", USUAL_LEVEL)
+        return level
+
+    @property
     def is_test(self) -> bool:
         """Whether the value is a p value."""
         return self.measure.value_is == "p value"
@@ -111,9 +117,16 @@ class Row:
 
 def rows_of(name: str, owners: Sequence[Owner]) -> list[Row]:
     """A metric's values, with at most MOST_GROUPS for an owner."""
-    return [
-        Row(owner, name, group) for owner in owners for group in islice(groups_of(owner.metrics[name]), MOST_GROUPS)
-    ]
+    rows = []
+    for owner in owners:
+        groups = islice(groups_of(owner.metrics[name]), MOST_GROUPS)
+        rows += [Row(owner, name, group) for group in groups]
+    return rows
+
+
+def all_rows(owner: Owner) -> list[Row]:
+    """The values of all an owner's metrics."""
+    return [row for name in owner.metrics for row in rows_of(name, [owner])]
 
 
 def own_table(rows: Sequence[Row], links: Sequence[RichText] = ()) -> Table:
@@ -122,8 +135,8 @@ def own_table(rows: Sequence[Row], links: Sequence[RichText] = ()) -> Table:
     extra_parts = dict.fromkeys(part for row in rows for part in row.extra_parts if row.parts[part] is not None)
     if first.is_test:
         extra_parts.pop("p", None)
-    header = ["Model", "Term" if first.is_term else "Group", PART_TITLES["p"] if first.is_test else "Value"]
-    header += [interval_name(first.metric.get("level", 0.95)), *map(part_title, extra_parts), "n", "Left out", ""]
+    header = ["Model", "Term" if first.is_term else "Group", _PART_TITLES["p"] if first.is_test else "Value"]
+    header += [interval_name(first.level), *map(part_title, extra_parts), "n", "Left out", ""]
     names_owners = first.group is None or first.owner is not rows[-1].owner
     entries = []
     for number, row in enumerate(rows):
@@ -150,9 +163,8 @@ def joint_table(rows: Sequence[Row], titles: Sequence[RichText] = (), with_owner
         entry += [figure(parts[part]) if part in parts else "" for part in _P_VALUES]
         entry += [", ".join(_remarks(row)), "" if row.is_term else _left_out(row.metric, parts)]
         entries.append(entry)
-    header = ["Metric", "Model", "Value", "n", interval_name(0.95), *map(part_title, _P_VALUES), "Also", "Left out"]
-    if any(row.metric.get("level", 0.95) != 0.95 for row in rows):
-        header[4] = "Interval"
+    interval_title = interval_name() if all(row.level == USUAL_LEVEL for row in rows) else "Interval"
+    header = ["Metric", "Model", "Value", "n", interval_title, *map(part_title, _P_VALUES), "Also", "Left out"]
     return Table(header, entries, text_columns=2, naming_columns=2).without_empty_columns()
 
 
@@ -208,7 +220,7 @@ def caveats(metric: Json) -> Iterator[str]:
 
 def part_title(part: str) -> str:
     """What a table calls a part."""
-    return PART_TITLES.get(part) or part.replace("_", " ").capitalize()
+    return _PART_TITLES.get(part) or part.replace("_", " ").capitalize()
 
 
 def _extra_parts(parts: Json) -> list[str]:
@@ -223,8 +235,8 @@ def _remarks(row: Row) -> Iterator[str]:
     for part in row.extra_parts:
         if part not in _P_VALUES and row.parts[part] is not None:
             yield f"{part} {figure(row.parts[part])}"
-    if row.metric.get("level", 0.95) != 0.95:
-        yield f"level {row.metric['level']}"
+    if row.level != USUAL_LEVEL:
+        yield f"level {row.level}"
     if row.metric.get("model_labelled"):
         yield "model-labelled"
 

@@ -74,9 +74,10 @@ def _participants(participants: Json) -> Iterator[Block]:
         yield Paragraph(f"Every reply of the other speakers ({listing(participants)}) could be used.")
         return
     yield Paragraph("Cells in which a judge's or another participant's own reply could not be used:")
-    rows = [
-        [name, each["role"], *(f"{each.get(key, 0):,}" for key in _TROUBLES)] for name, each in participants.items()
-    ]
+    rows = []
+    for name, each in participants.items():
+        counts = [f"{each.get(key, 0):,}" for key in _TROUBLES]
+        rows.append([name, each["role"], *counts])
     yield Table(["Participant", "Role", *map(str.capitalize, _TROUBLES)], rows, text_columns=2)
 
 

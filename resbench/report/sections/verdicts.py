@@ -20,9 +20,9 @@ from resbench.report.document import (
     sentence,
     strong,
 )
-from resbench.report.reported import ACROSS_MODELS, Analysis, Owner
+from resbench.report.reported import ACROSS_MODELS_TITLE, Analysis, Owner
 from resbench.report.results import Results
-from resbench.report.rules import SIGNS, RuleAccount, in_linked_words
+from resbench.report.rules import SIGNS, RuleExplanation, in_linked_words
 from resbench.text import Json, listing
 
 # Each check of a label's robustness: a short name for the cells that it is about, and what it puts in their place.
@@ -91,10 +91,8 @@ def warnings(results: Results, analysis: Analysis) -> Iterator[Block]:
         yield Box("warning", [Paragraph(strong(lead)), Bullets(faults)])
     for owner in analysis.owners:
         if errors := owner.scores.get("errors"):
-            lead = (
-                f"{owner.name}: parts of the protocol could not be computed, so its results may be null or misleading."
-            )
-            yield Box("warning", [Paragraph(strong(lead)), Bullets(errors)])
+            lead = "parts of the protocol could not be computed, so its results may be null or misleading."
+            yield Box("warning", [Paragraph(strong(f"{owner.name}: {lead}")), Bullets(errors)])
 
 
 def hypothesis_table(hypotheses: Sequence[Json]) -> Table:
@@ -103,7 +101,9 @@ def hypothesis_table(hypotheses: Sequence[Json]) -> Table:
     for each in hypotheses:
         owners_by_label: dict[str, list[str]] = {}
         for owner, label in each["labels"].items():
-            owners_by_label.setdefault(label, []).append(ACROSS_MODELS.lower() if owner == "across_models" else owner)
+            owners_by_label.setdefault(label, []).append(
+                ACROSS_MODELS_TITLE.lower() if owner == "across_models" else owner
+            )
         found = "; ".join(f"{label} ({listing(owners)})" for label, owners in owners_by_label.items())
         rows.append([each["text"], each["predicts"], found, _HELD[each["held"]]])
     return Table(["Hypothesis", "Predicted", "Found", "Prediction"], rows, text_columns=4)
@@ -116,12 +116,12 @@ def brief_hypotheses(hypotheses: Sequence[Json]) -> Iterator[Block]:
         yield Bullets([sentence(_HELD[each["held"]], f": {each['text']} ({each['predicts']})") for each in hypotheses])
 
 
-def reasons(analysis: Analysis, level: int = 3) -> Iterator[Block]:
+def reasons(analysis: Analysis) -> Iterator[Block]:
     """For each owner its gate, and for each of its labels every rule, with how it came out."""
     for owner in analysis.owners:
-        gate = list(gate_account(analysis, owner))
+        gate = list(_gate(analysis, owner))
         if gate or owner.verdicts:
-            yield Heading(owner.name, level)
+            yield Heading(owner.name, 3)
         if gate:
             yield Box("verdict", gate)
         for name in owner.verdicts:
@@ -132,12 +132,12 @@ def brief_reasons(analysis: Analysis) -> Iterator[Block]:
     """Each label with the rules that were tried, and a gate only if it was not passed."""
     for owner in analysis.owners:
         if not owner.scores["gate"]["passed"]:
-            yield from gate_account(analysis, owner)
+            yield from _gate(analysis, owner)
         for name in owner.verdicts:
             yield _verdict(analysis, owner, name, with_later_rules=False)
 
 
-def gate_account(analysis: Analysis, owner: Owner) -> Iterator[Block]:
+def _gate(analysis: Analysis, owner: Owner) -> Iterator[Block]:
     """Whether the owner's data met the requirements for any label to be given."""
     gate = owner.scores.get("gate", {})
     if models := gate.get("not_passed_by"):
@@ -148,7 +148,7 @@ def gate_account(analysis: Analysis, owner: Owner) -> Iterator[Block]:
     yield Paragraph(f"{owner.name} {outcome} the gate, which asks for all of these before any rule is tried:")
     items: list[RichText | Bullets] = []
     for requirement, reported in zip(analysis.protocol.scoring.requirements, gate["requirements"], strict=True):
-        items += RuleAccount(requirement, reported["held"], analysis, owner).items()
+        items += RuleExplanation(requirement, reported["held"], analysis, owner).items()
     yield Bullets(items)
     if "note" in gate:
         yield Paragraph(f"Note: {gate['note']}")
@@ -173,7 +173,7 @@ def _verdict(analysis: Analysis, owner: Owner, name: str, with_later_rules: bool
     if with_later_rules:
         others = [rule for rule in rules if rule.note and rule.note != verdict.get("note")]
         items += [sentence(dim(f"Note on {rule.label}: "), rule.note) for rule in others]
-    items.append(sentence(*_footing(analysis, verdict)))
+    items.append(sentence(*_basis(analysis, verdict)))
     return Box("verdict", [title, Bullets(items)], analysis.verdict_anchor(owner, name))
 
 
@@ -188,7 +188,7 @@ def _tried_rule(analysis: Analysis, owner: Owner, rule: Rule, label: str | None)
         return [sentence(SIGNS[True], strong(rule.label), " otherwise: no rule above held.")]
     is_undecided = label == UNDETERMINED
     held = None if is_undecided else label is not None
-    items = RuleAccount(rule.when, held, analysis, owner).items(sentence(strong(rule.label), " if "))
+    items = RuleExplanation(rule.when, held, analysis, owner).items(sentence(strong(rule.label), " if "))
     if is_undecided:
         items.append("This rule came out null: a value that it needs is undefined. No later rule is tried.")
     return items
@@ -199,7 +199,7 @@ def _untried_rule(analysis: Analysis, owner: Owner, rule: Rule) -> RichText:
     return sentence(dim("Not reached: "), rule.label, condition, ".")
 
 
-def _footing(analysis: Analysis, verdict: Json) -> Iterator[RichText]:
+def _basis(analysis: Analysis, verdict: Json) -> Iterator[RichText]:
     """What the label rests on, and whether cells with no answer could change it."""
     troubles = [f"{count:,} {kind.replace('_', ' ')}" for kind, count in verdict["cells"].items() if count]
     yield dim(f"Cells behind it: {', '.join(troubles) or 'none invalid, refused, truncated or failed'}.")

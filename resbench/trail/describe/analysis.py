@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from resbench.analysis.domains import Domains
 from resbench.analysis.readings import reads_replies
-from resbench.estimators.base import Unit
 from resbench.plan.plan import Plan
 from resbench.protocol.analysis_plan import UNDETERMINED, Family, Metric, RowMetric, Rule, Scheme
 from resbench.protocol.model import Protocol
-from resbench.protocol.presentation import Turn
-from resbench.report.definitions import definition
-from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, code, joined, sentence, strong
+from resbench.report.definitions import definition, exclusions, reading_rule, units_of_inference
+from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, joined, sentence, strong
 from resbench.report.phrases import Phrases
 from resbench.text import counted, listing
 
@@ -20,7 +18,7 @@ from resbench.text import counted, listing
 def describe_readings(protocol: Protocol) -> Iterator[Block]:
     """When each turn's reply is valid, and when it is correct."""
     say = Phrases(protocol)
-    yield Bullets([_reading(turn, say) for turn in protocol.turns])
+    yield Bullets([sentence(strong(turn.name), ": ", reading_rule(turn, say)) for turn in protocol.turns])
 
 
 def describe_missing_data(protocol: Protocol) -> Iterator[Block]:
@@ -39,7 +37,7 @@ def describe_measures(plan: Plan) -> Iterator[Block]:
         sentence(
             "Each model is analysed by itself. A set is the matched conversations of one scenario and repeat, one under"
             " each condition. ",
-            _units(scoring.units, say),
+            units_of_inference(scoring.units, say),
             " In arithmetic, yes counts as 1 and no as 0.",
             " Where no turn is named, the reply is a conversation's last." if has_short_forms else "",
         )
@@ -69,18 +67,6 @@ def describe_rules(protocol: Protocol) -> Iterator[Block]:
         yield from _rules(scoring.across_models, say)
 
 
-def _reading(turn: Turn, say: Phrases) -> RichText:
-    return sentence(
-        strong(turn.name),
-        ": a reply is valid when ",
-        turn.answer.describe(),
-        ".",
-        say.clause(" The options are ", turn.answer.computed_options, "."),
-        say.clause(" It is correct when its answer is ", turn.ideal, "."),
-        " Its margin is the log-probability of the ideal less that of its best rival." if turn.answer.logprobs else "",
-    )
-
-
 def _missing_data(protocol: Protocol, say: Phrases) -> Iterator[RichText]:
     retried = "a failed call or an invalid reply" if protocol.retry_invalid else "a failed call"
     yield (
@@ -95,23 +81,9 @@ def _missing_data(protocol: Protocol, say: Phrases) -> Iterator[RichText]:
         yield "Where a turn was not asked, a unit stays in a measure if its value is decided without that turn."
     if protocol.presentation.is_interactive:
         yield "A conversation that stops early has no final state, and the rounds that it lost are missing."
-    for name, reason in protocol.scoring.exclude.items():
-        yield sentence("A set is excluded from every measure, as ", code(name), ", where ", say(reason), ".")
+    yield from exclusions(protocol.scoring, say)
     if not protocol.scoring.exclude:
         yield "Nothing else is excluded."
-
-
-def _units(units: Sequence[Unit], say: Phrases) -> RichText:
-    names = [say(unit.expression) if unit.expression else f"the {unit.name}" for unit in units]
-    if len(units) > 1:
-        return sentence(
-            "Inference is over crossed samples: ",
-            joined(" and ", names),
-            ". Bounds and tests allow for each of them; those of a mean or a rate do so by the quasi-F method.",
-        )
-    if units[0].name == "cell":
-        return "The unit of inference is the conversation, so conversations are treated as independent."
-    return sentence("The unit of inference is ", names[0], ".")
 
 
 def _metrics(scheme: Scheme, protocol: Protocol, domains: Domains, say: Phrases) -> Iterator[Block]:
@@ -134,7 +106,7 @@ def _remarks(metric: Metric, protocol: Protocol, domains: Domains, say: Phrases)
         if any(reads_replies(each, protocol) for each in metric.by):
             remarks.append("Its groups follow from the replies, and are not assigned.")
         if metric.own_units or len(metric.units) != len(metric.protocol_units):
-            remarks.append(_units(metric.units, say))
+            remarks.append(units_of_inference(metric.units, say))
     remarks.append(metric.measure.describe_inference(variables))
     if (alternative := metric.measure.inference.alternative) != "two-sided":
         remarks.append(f"Inference is one-sided ({alternative}).")

@@ -13,6 +13,7 @@ from resbench.protocol.model import Protocol
 from resbench.protocol.registration import Hypothesis
 from resbench.report import wording
 from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, code, sentence, strong
+from resbench.report.power import power_document
 from resbench.store.disk import file_hashes
 from resbench.text import listing
 from resbench.trail.lock import Lock
@@ -69,18 +70,8 @@ def describe_existing_data(plan: Plan, lock: Lock | None) -> Iterator[Block]:
         yield Paragraph(f"{frozen} No earlier run or pilot of it was found on the computer where it was frozen.")
 
 
-def describe_amendments(lock: Lock | None) -> Iterator[Block]:
-    """Each amendment with its changes."""
-    for amendment in lock.amendments if lock else ():
-        yield Paragraph(wording.amendment_sentence(amendment))
-        if amendment["changes"]:
-            yield Bullets(amendment["changes"])
-
-
 def describe_power(power: Power | None, level: int) -> Iterator[Block]:
     """How often each label would be given, with headings of this level."""
-    from resbench.report.power import power_document
-
     if power is None:
         return
     for block in power_document(power):

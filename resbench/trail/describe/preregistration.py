@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from resbench.plan.plan import Plan
 from resbench.report.conversations import sample_conversations
 from resbench.report.document import Block, Heading, Paragraph, Verbatim
+from resbench.report.wording import amendment_blocks
 from resbench.trail.describe import commitments, design
 from resbench.trail.describe.analysis import (
     describe_measures,
@@ -22,6 +23,8 @@ from resbench.trail.lock import Lock
 
 if TYPE_CHECKING:
     from resbench.analysis.power.estimate import Power
+
+_LATER_ANALYSES = Paragraph("An analysis that is changed once replies exist is reported apart from the first.")
 
 
 @dataclass(frozen=True)
@@ -145,8 +148,6 @@ def _osf(study: Described) -> Iterator[Block]:
 
 FORMS: dict[str, Callable[[Described], Iterator[Block]]] = {"aspredicted": _aspredicted, "osf": _osf}
 
-_LATER_ANALYSES = Paragraph("An analysis that is changed once replies exist is reported apart from the first.")
-
 
 def _has_data(study: Described) -> Iterator[Block]:
     lock = study.lock
@@ -187,5 +188,6 @@ def _limits_and_hashes(study: Described, level: int) -> Iterator[Block]:
     yield from _section("Claim ceiling", [stated(prose.claim_ceiling)], level=level)
     if prose.notes:
         yield from _section("Notes", [Paragraph(prose.notes)], level=level)
-    yield from _section("Amendments", commitments.describe_amendments(study.lock), level=level)
+    if study.lock:
+        yield from _section("Amendments", amendment_blocks(study.lock.amendments), level=level)
     yield from _section("Hashes", commitments.describe_hashes(study.plan, study.lock), level=level)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from resbench.expressions import DRAWS, Expression
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Assignment, Loop, SetState, Settings, Tool, Turn
+from resbench.report.definitions import formulas
 from resbench.report.document import Block, Bullets, Paragraph, RichText, code, joined, sentence, strong
 from resbench.report.phrases import Phrases
 from resbench.text import compact_json, counted, one_line
@@ -91,9 +92,8 @@ def _who_replies(turn: Turn) -> RichText:
 
 
 def _tool(tool: Tool) -> RichText:
-    remarks: list[RichText] = [
-        sentence(strong(tool.name), " is described as ", code(one_line(tool.description.source)))
-    ]
+    description = code(one_line(tool.description.source))
+    remarks: list[RichText] = [sentence(strong(tool.name), " is described as ", description)]
     if tool.parameters.get("properties"):
         remarks.append(sentence("It takes ", code(compact_json(tool.parameters))))
     if tool.assignments:
@@ -106,7 +106,7 @@ def _tool(tool: Tool) -> RichText:
 
 
 def _assignments(assignments: tuple[Assignment, ...]) -> RichText:
-    return joined(", ", [code(f"{each.variable} = {each.value.source}") for each in assignments])
+    return joined(", ", formulas(assignments))
 
 
 def _settings(settings: Settings) -> RichText:

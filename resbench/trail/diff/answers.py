@@ -24,14 +24,15 @@ from resbench.trail.diff.words import in_context, word_diff
 def answer_changes(old: Plan, new: Plan) -> Iterator[Change]:
     """The changes to parsers, ideals and the data that metrics read."""
     yield from _parsers(old.protocol, new.protocol)
-    if _key_of(old) != _key_of(new):
+    if _answer_key(old) != _answer_key(new):
         yield from _late_ideals(old.protocol, new.protocol)
         yield from _keys_of_cells(old, new)
     yield from _scenario_fields(old.protocol, new.protocol)
     yield from _condition_variables(old.protocol, new.protocol)
 
 
-def _key_of(plan: Plan) -> tuple[Any, ...]:
+def _answer_key(plan: Plan) -> tuple[Any, ...]:
+    """Equal for two plans only if each cell has the same options and ideals in both."""
     return plan.rendering.key_digest, plan.protocol.scenarios.ids, [each.name for each in plan.protocol.conditions]
 
 
@@ -92,15 +93,16 @@ def _key(plan: Plan, slot: Slot, step: Step) -> Json:
 
 def _scenario_fields(old: Protocol, new: Protocol) -> Iterator[Change]:
     scenarios = new.scenarios
+    rows = scenarios.rows
     earlier = dict(zip(old.scenarios.ids, old.scenarios.rows, strict=True))
-    kept = [(number, earlier[name]) for number, name in enumerate(scenarios.ids) if name in earlier]
+    kept = {number: earlier[name] for number, name in enumerate(scenarios.ids) if name in earlier}
     scored = fields_scored(new)
     for name in sorted(fields_beyond_prompts(old) | fields_beyond_prompts(new)):
-        changed = [pair for pair in kept if not is_same_data(pair[1].get(name), scenarios.rows[pair[0]].get(name))]
+        changed = [number for number, row in kept.items() if not is_same_data(row.get(name), rows[number].get(name))]
         if not changed:
             continue
-        number, row = changed[0]
-        words = in_context(word_diff(*spelled(row.get(name), scenarios.rows[number].get(name))))
+        number = changed[0]
+        words = in_context(word_diff(*spelled(kept[number].get(name), rows[number].get(name))))
         which = "scenario" if len(changed) == 1 else f"{counted(len(changed), 'scenario')}, such as"
         summary = f"field {name} of {which} {scenarios.ids[number]}"
         place = scenarios.place(number)

@@ -9,7 +9,7 @@ from typing import Any
 from resbench.plan.hashes import same
 from resbench.problems import Place
 from resbench.report.document import Span, plain_text
-from resbench.text import canonical_json, compact_json, listing, one_line, shorten
+from resbench.text import Json, canonical_json, compact_json, listing, one_line, shorten
 
 Keys = tuple[str, ...]  # a path into the protocol's YAML
 
@@ -31,8 +31,13 @@ class Change:
 
     @property
     def labels_remark(self) -> str:
-        """Follows the summary."""
+        """The labels that it can affect, in brackets, to follow the summary."""
         return f" (can affect {listing(self.affects)})" if self.affects else ""
+
+    def as_json(self) -> Json:
+        """Its entry in what `resbench diff --json` prints."""
+        words = plain_text(self.words)
+        return {"summary": self.summary, "diff": words, "feeds": list(self.affects), "cells": self.cells}
 
 
 def differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
@@ -41,12 +46,12 @@ def differing(old: Mapping[str, Any], new: Mapping[str, Any]) -> Iterator[str]:
 
 
 def is_same_data(old: Any, new: Any) -> bool:
-    """Data can end up as text, so here 1 is not 1.0."""
+    """Whether two values are equal. Data can end up as text, so here 1 is not 1.0."""
     return old == new and (isinstance(old, str) or old is new or canonical_json(old) == canonical_json(new))
 
 
 def spelled(old: Any, new: Any) -> tuple[str, str]:
-    """Text stands bare, unless the two would then read alike, as 1 and '1' do."""
+    """Both values as text. A text has no quotes, unless the two would then read alike, as 1 and '1' do."""
     if _bare(old) == _bare(new):
         return compact_json(old), compact_json(new)
     return _bare(old), _bare(new)

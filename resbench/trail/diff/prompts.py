@@ -31,7 +31,7 @@ _ROUNDS_COMPARED = 2  # a change in later ones still shows, in the part or the f
 
 def prompt_changes(old: Plan, new: Plan) -> Iterator[Change]:
     """The changes to what is written in the presentation, then those to the messages of the cells."""
-    yield from _newcomers(old.protocol, new)
+    yield from _new_conditions(old.protocol, new)
     before = {turn.name: turn for turn in old.protocol.turns}
     steering = steering_turns(old.protocol).keys() & steering_turns(new.protocol).keys()
     for turn in new.protocol.turns:
@@ -47,8 +47,8 @@ def prompt_changes(old: Plan, new: Plan) -> Iterator[Change]:
             yield Change(group.summary(new.protocol), place, group.words, cells=group.cells)
 
 
-def _newcomers(old: Protocol, plan: Plan) -> Iterator[Change]:
-    """A new condition has no older text to be compared with, so it is shown whole."""
+def _new_conditions(old: Protocol, plan: Plan) -> Iterator[Change]:
+    """An example of each added condition. It has no older text to be compared with, so it is shown whole."""
     known = {each.name for each in old.conditions}
     new = plan.protocol
     added = [number for number, each in enumerate(new.conditions) if each.name not in known]
@@ -88,8 +88,8 @@ def _steering_ideals(old: Protocol, new: Protocol) -> Iterator[Change]:
 
 def _changed_cells(old: Plan, new: Plan) -> CellGroups:
     groups = CellGroups()
-    was_latent = _Latent(old)
-    is_latent = _Latent(new)
+    hidden_before = _HiddenInputs(old)
+    hidden_after = _HiddenInputs(new)
     for match in matches(old, new):
         before = _texts(old, match.old)
         after = _texts(new, match.new)
@@ -99,9 +99,9 @@ def _changed_cells(old: Plan, new: Plan) -> CellGroups:
             for part in {**before, **after}:
                 if (was := before.get(part, "")) != (now := after.get(part, "")):
                     groups.add(part, match, was, now)
-        elif is_latent.exists:
-            earlier = was_latent.values(match.old)
-            for part, value in is_latent.values(match.new).items():
+        elif hidden_after.exists:
+            earlier = hidden_before.values(match.old)
+            for part, value in hidden_after.values(match.new).items():
                 if not is_same_data(earlier.get(part, value), value):
                     groups.add(part, match, *spelled(earlier[part], value))
     return groups
@@ -140,7 +140,7 @@ def _played_texts(conversation: Conversation) -> dict[str, str]:
     return {part: "\n".join(texts) for part, texts in lines.items()}
 
 
-class _Latent:
+class _HiddenInputs:
     """What can change a conversation without showing in the one that ideal replies give."""
 
     def __init__(self, plan: Plan) -> None:

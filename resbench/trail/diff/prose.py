@@ -20,7 +20,8 @@ def prose_changes(old: Protocol, new: Protocol) -> Iterator[Change]:
     for key in differing(before, after):
         place = ("hypotheses",) if key.startswith("hypothesis") else (key,)
         yield Change(key, place, in_context(word_diff(before.get(key, ""), after.get(key, ""))))
-    had, has = ({_check_meaning(check): check for check in side.checks} for side in (old, new))
+    had = {_check_meaning(check): check for check in old.checks}
+    has = {_check_meaning(check): check for check in new.checks}
     for verb, these, others in (("removed", had, has), ("added", has, had)):
         for key, check in these.items():
             if key not in others:

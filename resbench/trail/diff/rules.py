@@ -8,8 +8,9 @@ from itertools import zip_longest
 from resbench.analysis.affected import all_labels, labels_affected_by
 from resbench.expressions.canonical import canonical
 from resbench.plan.hashes import gate_meaning, same
-from resbench.protocol.analysis_plan import Gate, Rule, Scheme
+from resbench.protocol.analysis_plan import Gate, Rule, Scheme, Scoring
 from resbench.protocol.model import Protocol
+from resbench.text import Json
 from resbench.trail.diff.changes import Change, Keys, differing, from_to
 from resbench.trail.diff.words import word_diff
 
@@ -22,13 +23,12 @@ def rule_changes(old: Protocol, new: Protocol) -> Iterator[Change]:
     for name in differing(was.thresholds, now.thresholds):
         summary = from_to(f"threshold {name}", was.thresholds.get(name), now.thresholds.get(name))
         yield Change(summary, ("thresholds", name), (), labels_affected_by(new, "thresholds", name))
-    for name in differing(*({name: canonical(each) for name, each in side.exclude.items()} for side in (was, now))):
-        sources = (side.exclude[name].source if name in side.exclude else None for side in (was, now))
-        yield Change(from_to(f"exclusion {name}", *sources), ("exclude", name), (), everything)
+    for name in differing(_exclusion_forms(was), _exclusion_forms(now)):
+        summary = from_to(f"exclusion {name}", _exclusion_text(was, name), _exclusion_text(now, name))
+        yield Change(summary, ("exclude", name), (), everything)
     if not same(was.canonical_holm(), now.canonical_holm()):
-        yield Change(
-            from_to("holm", was.canonical_holm() or None, now.canonical_holm() or None), ("holm",), (), everything
-        )
+        summary = from_to("holm", was.canonical_holm() or None, now.canonical_holm() or None)
+        yield Change(summary, ("holm",), (), everything)
     if not same(was.canonical_unit(), now.canonical_unit()):
         yield Change(from_to("unit", was.unit, now.unit), ("unit",), (), everything)
     if not same(gate_meaning(was.gate), gate_meaning(now.gate)):
@@ -44,14 +44,13 @@ def _model_variable_changes(old: Protocol, new: Protocol) -> Iterator[Change]:
     for model in new.models:
         before = earlier.get(model.name, model.variables)
         for name in differing(before, model.variables):
-            if name in new.scoring.model_variables_read():
-                summary = from_to(f"model {model.name}, variable {name}", before.get(name), model.variables.get(name))
-                yield Change(summary, ("models",), (), labels_affected_by(new, "model", name))
+            summary = from_to(f"model {model.name}, variable {name}", before.get(name), model.variables.get(name))
+            yield Change(summary, ("models",), (), labels_affected_by(new, "model", name))
 
 
 def _scheme_changes(keys: Keys, old: Scheme, new: Scheme, protocol: Protocol) -> Iterator[Change]:
     prefix = "across models, " if keys else ""
-    for name in differing(*({key: each.canonical() for key, each in side.metrics.items()} for side in (old, new))):
+    for name in differing(_metric_forms(old), _metric_forms(new)):
         was = old.metrics.get(name)
         now = new.metrics.get(name)
         words = word_diff(was.source if was else "", now.source if now else "")
@@ -77,8 +76,23 @@ def _verb(old: object, new: object) -> str:
 
 
 def _first_changed_rule(old: Sequence[Rule], new: Sequence[Rule]) -> int | None:
-    pairs = zip_longest(*([(rule.label, canonical(rule.when)) for rule in side] for side in (old, new)))
-    return next((index for index, pair in enumerate(pairs) if not same(*pair)), None)
+    for index, (was, now) in enumerate(zip_longest(old, new)):
+        if not (was and now and was.label == now.label and same(canonical(was.when), canonical(now.when))):
+            return index
+    return None
+
+
+def _metric_forms(scheme: Scheme) -> Json:
+    return {name: metric.canonical() for name, metric in scheme.metrics.items()}
+
+
+def _exclusion_forms(scoring: Scoring) -> Json:
+    return {name: canonical(reason) for name, reason in scoring.exclude.items()}
+
+
+def _exclusion_text(scoring: Scoring, name: str) -> str | None:
+    reason = scoring.exclude.get(name)
+    return reason.source if reason else None
 
 
 def _rules_text(rules: Sequence[Rule]) -> str:
@@ -87,4 +101,7 @@ def _rules_text(rules: Sequence[Rule]) -> str:
 
 
 def _gate_text(gate: Gate | None) -> str:
-    return "\n".join([*(f"require {each.source}" for each in gate.require), f"otherwise {gate.label}"]) if gate else ""
+    if gate is None:
+        return ""
+    requirements = [f"require {each.source}" for each in gate.require]
+    return "\n".join([*requirements, f"otherwise {gate.label}"])

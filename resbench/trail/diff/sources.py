@@ -18,7 +18,7 @@ from resbench.trail.lock import Lock
 
 
 def plan_from(source: str) -> Plan:
-    """A protocol beside a lock is read under the lock's conventions."""
+    """The plan of one side of a diff. A protocol beside a lock is read under the lock's conventions."""
     path = Path(source)
     if path.is_dir():
         return open_folder(path, read=False).plan
@@ -63,14 +63,12 @@ def _git(*arguments: str, stdin: bytes = b"") -> bytes | None:
 def _git_files(revision: str, name: str, source: str) -> Files:
     commit = _git("rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
     if commit is None:
-        raise Place(source).refuse(
-            f"there is no such file, and git knows no revision '{revision}' here", "check the path"
-        )
+        message = f"there is no such file, and git knows no revision '{revision}' here"
+        raise Place(source).refuse(message, "check the path")
 
     def fetch(path: str) -> bytes | None:
-        answer = _git(
-            "cat-file", "--batch", "--follow-symlinks", stdin=commit.strip() + b":" + os.fsencode(path) + b"\n"
-        )
+        wanted = commit.strip() + b":" + os.fsencode(path) + b"\n"
+        answer = _git("cat-file", "--batch", "--follow-symlinks", stdin=wanted)
         header, _, content = (answer or b"").partition(b"\n")
         return content[:-1] if header.split()[1:2] == [b"blob"] else None
 

@@ -11,6 +11,7 @@ from resbench.expressions import EvaluationError, Expression
 from resbench.expressions.syntax import Path, path_of
 from resbench.expressions.values import NUMBERS
 from resbench.report.numbers import whole_or_figure
+from resbench.report.rules import part_of
 
 _SIGNS = {"eq": "=", "ne": "≠", "lt": "<", "lteq": "≤", "gt": ">", "gteq": "≥"}
 _MIRRORED = {"<": ">", "≤": "≥", ">": "<", "≥": "≤"}
@@ -28,11 +29,21 @@ def thresholds_in(expressions: Iterable[Expression], named: Mapping[str, float])
     """Every comparison with a fixed number. `named` holds the protocol's `thresholds`."""
     for expression in expressions:
         for left, sign, right in _comparisons(expression):
-            for subject, turned, other in ((left, sign, right), (right, _MIRRORED.get(sign, sign), left)):
-                if subject.names - {"thresholds"} and (value := _fixed(other, named)) is not None:
-                    path = path_of(other.tree)
-                    number = whole_or_figure(value, 6) + (f" ({path[-1]})" if path else "")
-                    yield from _subjects(subject, value, f"{turned} {number}")
+            yield from _against_a_number(left, sign, right, named)
+            yield from _against_a_number(right, _MIRRORED.get(sign, sign), left, named)
+
+
+def _against_a_number(
+    subject: Expression, sign: str, other: Expression, named: Mapping[str, float]
+) -> Iterator[Threshold]:
+    """Nothing, unless the subject reads a metric and the other side is a fixed number."""
+    value = _fixed(other, named)
+    if value is None or subject.names <= {"thresholds"}:
+        return
+    caption = f"{sign} {whole_or_figure(value, 6)}"
+    if path := path_of(other.tree):
+        caption += f" ({path[-1]})"
+    yield from _subjects(subject, value, caption)
 
 
 def _comparisons(expression: Expression) -> Iterator[tuple[Expression, str, Expression]]:
@@ -43,11 +54,6 @@ def _comparisons(expression: Expression) -> Iterator[tuple[Expression, str, Expr
             for left, operand, right in zip(sides, node.ops, sides[1:], strict=False):
                 if operand.op in _SIGNS:
                     yield left, _SIGNS[operand.op], right
-
-
-def part_of(expression: Expression, node: nodes.Expr) -> Expression:
-    """One node of an expression's tree, as an expression. It keeps the source of the whole."""
-    return Expression(expression.source, expression.place, node)
 
 
 def _fixed(side: Expression, named: Mapping[str, float]) -> float | None:

@@ -1,4 +1,4 @@
-"""What changed in a protocol's tables, and in the variables of its models."""
+"""What changed in a protocol's tables."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Any
 from resbench.analysis.affected import all_labels
 from resbench.protocol.model import Protocol
 from resbench.text import counted, shorten
-from resbench.trail.diff.changes import Change, differing, from_to, is_same_data, spelled
+from resbench.trail.diff.changes import Change, differing, is_same_data, spelled
 
 
 def table_changes(old: Protocol, new: Protocol, are_shown: bool) -> Iterator[Change]:
@@ -24,16 +24,6 @@ def table_changes(old: Protocol, new: Protocol, are_shown: bool) -> Iterator[Cha
         else:
             summary = f"table {name} {'added' if now else 'removed'}"
         yield Change(summary, ("tables", name), affects=() if are_shown else all_labels(new))
-
-
-def variable_changes(old: Protocol, new: Protocol) -> Iterator[Change]:
-    """The variables of the models that both protocols have."""
-    earlier = {model.name: model.variables for model in old.models}
-    for model in new.models:
-        was = earlier.get(model.name, model.variables)
-        for key in differing(was, model.variables):
-            summary = from_to(f"model {model.name}, variable {key}", was.get(key), model.variables.get(key))
-            yield Change(summary, ("models",), affects=all_labels(new))
 
 
 def _edits(old: Any, new: Any, path: str) -> Iterator[str]:

@@ -15,16 +15,22 @@ from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies, Reply
 from resbench.plan.steps import Step
 from resbench.protocol.analysis_plan import Metric, RowMetric, reads_cells
+from resbench.protocol.model import Protocol
 
 _BARE = re.compile(r"([A-Za-z0-9_]+)\.?")
 _NO_REPLY = ("error", "omitted")
 _COMPLETE = -1  # stands beside the turns' numbers for whether a cell is complete
 
 
-class Causes:
-    """The changes since the version `writer`, as they bear on one run.
+def reading_changes(protocol: Protocol) -> list[methods.MethodChange]:
+    """The changes to how the protocol's replies are read and counted, which belong to no one metric."""
+    return [*readings.changes_used(protocol), *analysis_changes.changes_used(protocol)]
 
-    A turn of a cell is doubtful if that version may have read it otherwise. `model` is None for all models.
+
+class ChangeImpact:
+    """How the changes of method since the version `writer` bear on one run.
+
+    A turn of a cell is affected if that version may have read it otherwise. `model` is None for all models.
     """
 
     def __init__(self, plan: Plan, replies: Sequence[Replies], writer: str) -> None:
@@ -32,8 +38,8 @@ class Causes:
         self._replies = replies
         self._writer = writer
 
-    def doubtful_cells(self, model: str | None, condition: str) -> int:
-        """How far the numbers of answered and correct cells may have moved."""
+    def affected_cells(self, model: str | None, condition: str) -> int:
+        """How many of a condition's cells are affected, which is how far its counts may have moved."""
         conditions = self._plan.protocol.conditions
         return sum(conditions[cell.condition].name == condition for cell in self._cells_of(model))
 
@@ -41,10 +47,10 @@ class Causes:
         """Whether this part of a metric is computed differently."""
         return any(part in each.affects or not each.affects for each in methods.since(self._writer, metric.changes))
 
-    def doubtful_rows(self, metric: RowMetric, model: str | None) -> float:
+    def affected_rows(self, metric: RowMetric, model: str | None) -> float:
         """At most how many of a metric's rows may have entered it, left it or changed."""
         turns = self._turns_read(metric)
-        cells = [cell for cell in self._cells_of(model) if self._doubts[cell] & turns]
+        cells = [cell for cell in self._cells_of(model) if self._affected[cell] & turns]
         if cells and (metric.over or metric.weight):
             return math.inf
         sets = len({(cell.model, cell.scenario, cell.repeat) for cell in cells})
@@ -53,7 +59,7 @@ class Causes:
 
     def _cells_of(self, model: str | None) -> Iterator[Cell]:
         models = self._plan.protocol.models
-        return (cell for cell in self._doubts if model in (None, models[cell.model].name))
+        return (cell for cell in self._affected if model in (None, models[cell.model].name))
 
     def _turns_read(self, metric: Metric) -> set[int]:
         protocol = self._plan.protocol
@@ -68,17 +74,19 @@ class Causes:
         return found
 
     @cached_property
-    def _doubts(self) -> dict[Cell, set[int]]:
-        """The cells that have doubtful turns, with the numbers of those."""
+    def _affected(self) -> dict[Cell, set[int]]:
+        """The cells that have affected turns, with the numbers of those."""
         plan = self._plan
-        changes = [*readings.changes_used(plan.protocol), *analysis_changes.changes_used(plan.protocol)]
-        if not methods.since(self._writer, changes):
+        if not methods.since(self._writer, reading_changes(plan.protocol)):
             return {}
-        found = {cell: set(self._doubtful_turns(plan.steps(cell), self._replies[cell.number])) for cell in plan.cells()}
-        return {cell: turns for cell, turns in found.items() if turns}
+        affected = {}
+        for cell in plan.cells():
+            if turns := set(self._affected_turns(plan.steps(cell), self._replies[cell.number])):
+                affected[cell] = turns
+        return affected
 
-    def _doubtful_turns(self, steps: Iterable[Step], replies: Replies) -> Iterator[int]:
-        """The records fix a conversation's course, so a doubtful reply leaves the turns after it beyond doubt."""
+    def _affected_turns(self, steps: Iterable[Step], replies: Replies) -> Iterator[int]:
+        """The records fix a conversation's course, so an affected reply does not affect the turns after it."""
         for step in steps:
             turn = step.turn
             own = [reply for reply in replies if reply.turn == turn.number and reply.status not in _NO_REPLY]
