@@ -130,7 +130,7 @@ def _protocols_in(folder: Path) -> list[Path]:
 @click.option("--scenario", metavar="ID", help="Show this scenario's conversations. Default: the first.")
 @click.option("--json", "as_json", is_flag=True, help="Print a line of JSON for each cell, in execution order.")
 def plan(protocol: Path, scenario: str | None, as_json: bool, **options: Any) -> None:
-    """Show the rendered conversations, and the calls and cost to expect.
+    """Show what the model will see, and the calls and cost to expect.
 
     \b
     Example:

@@ -25,7 +25,7 @@ judge_option = click.option(
     help="Use this in place of the protocol's judges, or of the named one.",
 )
 limit_option = click.option(
-    "--limit", type=click.IntRange(1), metavar="N", help="A pilot on a seeded sample of N scenarios."
+    "--limit", type=click.IntRange(1), metavar="N", help="Use a random sample of N scenarios, as a pilot."
 )
 out_option = click.option("--out", type=PATH, required=True, metavar="DIR", help="A new folder for the run.")
 participant_option = click.option(
@@ -39,7 +39,7 @@ request_option = click.option(
     "--request",
     multiple=True,
     metavar="[NAME:]KEY=VALUE",
-    help="Change a setting of every model, or of the named one. null leaves it out. Repeatable.",
+    help="Change a setting of every model under test, or of the named one. The value null removes it. Repeatable.",
 )
 
 

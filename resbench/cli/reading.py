@@ -95,7 +95,7 @@ def _show_scenario(run: resbench.Run, scenario: str) -> None:
 )
 @json_option
 def export(run: Path, to: Path, rounds: bool, peek: bool, reanalysis: int | None, as_json: bool) -> None:
-    """Write one tidy row for each cell, or for each round.
+    """Write a table with a row for each conversation, or for each round.
 
     \b
     Example:
@@ -118,7 +118,7 @@ def export(run: Path, to: Path, rounds: bool, peek: bool, reanalysis: int | None
 @click.argument("runs", nargs=-1, required=True, type=PATH, metavar="RUN RUN...")
 @json_option
 def compare(runs: tuple[Path, ...], as_json: bool) -> None:
-    """Show runs side by side, with the cells whose answers differ.
+    """Show runs side by side, with the answers that differ.
 
     \b
     Example:

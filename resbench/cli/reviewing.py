@@ -85,7 +85,7 @@ def _power_without_an_effect(study: resbench.Study) -> resbench.Power | None:
 @_stamp_option
 @json_option
 def freeze(protocol: Path, stamp: str | None, as_json: bool) -> None:
-    """Write NAME.lock, after which any change of meaning needs an amendment.
+    """Save a dated copy of a protocol as NAME.lock. Later changes need an amendment.
 
     \b
     Example:
@@ -173,7 +173,7 @@ def diff(old: str, new: str | None, form: str, as_json: bool) -> None:
 @click.option("--trust", type=PATH, metavar="CERT", help="Check the timestamps against this root certificate.")
 @json_option
 def verify(run: Path, trust: Path | None, as_json: bool) -> None:
-    """Check a run from its folder alone, offline.
+    """Check that a run's report follows from its recorded replies, offline.
 
     RUN may also be an archive that `bundle` wrote, or a lock.
 

@@ -31,7 +31,7 @@ from resbench.cli.reading import present
     "--out",
     type=PATH,
     metavar="DIR",
-    help="The run's folder. Default: runs/ID/TIME, or the newest run there of the same plan.",
+    help="The run's folder. Default: the newest run of this study in runs/ID/, or a new one.",
 )
 @model_option
 @judge_option
@@ -48,11 +48,11 @@ from resbench.cli.reading import present
     "--max-cost",
     type=float,
     metavar="USD",
-    help="Pause before spend could pass this. It holds for resumes until another is given.",
+    help="Pause before the run could cost more than this. It also holds when you resume.",
 )
 @click.option("--yes", "-y", is_flag=True, help="Do not ask before a costly run.")
-@click.option("--deadline", metavar="DURATION", help="Start no call after this long, as 90s or 5h30m, and pause.")
-@click.option("--shard", metavar="I/N", help="Run only the Ith of N parts, for `merge`.")
+@click.option("--deadline", metavar="DURATION", help="Pause after this long, such as 90s or 5h30m.")
+@click.option("--shard", metavar="I/N", help="Run only part I of N. Join the parts with `merge`.")
 @click.option("--batch", is_flag=True, help="Use the Batch API, at half price. Needs history: resend.")
 @click.option("--again", is_flag=True, help="Start another run although a finished one exists.")
 @click.option("--stamp", metavar="URL", help="Get an RFC 3161 timestamp for the last record from this service.")
@@ -111,8 +111,9 @@ def _stop(run: resbench.Run | None, as_json: bool, why: dict[str, str], message:
 def score(protocol: Path, answers: Path, out: Path, as_json: bool) -> None:
     """Score replies that were recorded elsewhere.
 
-    ANSWERS is a CSV, TSV or .xlsx table with the columns model, scenario, condition, optionally repeat, and one
-    for each turn. An empty turn is a failed call. A missing row is still to run, and the command then exits 3.
+    ANSWERS is a table with the columns scenario and condition, and one for each turn. Add model and repeat if the
+    protocol has several. An empty reply counts as a failed call. If rows are missing, the run is incomplete and the
+    command exits 3.
 
     \b
     Example:
@@ -133,7 +134,7 @@ def score(protocol: Path, answers: Path, out: Path, as_json: bool) -> None:
 @out_option
 @json_option
 def merge(shards: tuple[Path, ...], out: Path, as_json: bool) -> None:
-    """Join the shards of one run.
+    """Join the parts of a run that was split with --shard.
 
     \b
     Example:

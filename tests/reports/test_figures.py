@@ -16,7 +16,7 @@ from resbench.report.charts.figure import Figure
 from resbench.report.charts.histograms import Histograms
 from resbench.report.charts.scatter import Scatter
 from tests.reports.studies import MARKUP, estimates, hostile, scored
-from tests.support.product import cli, need, small_protocol
+from tests.support.product import cli, need, small_protocol, write_protocol
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -79,6 +79,16 @@ def test_numeric_answers_get_their_distributions_and_paired_differences():
 def test_a_few_kinds_of_answer_get_their_shares():
     scored({("s0", "plain"): "BLUE", ("s1", "polite"): "Hmm."}, models=["m"])
     assert "Answers to pick, m: plain 4 BLUE, 2 RED; polite 2 BLUE, 3 RED, 1 no valid answer." in figures()
+
+
+def test_a_figure_of_a_judge_in_a_loop_says_that_it_is_model_labelled():
+    protocol = small_protocol(judges=[{"name": "grader", "model": "simulated/random"}], models=["simulated/random"])
+    grade = {"name": "grade", "judge": "grader", "prompt": "Rate it.", "answer": {"number": {"min": 1, "max": 7}}}
+    again = {"name": "again", "prompt": "Once more.", "answer": {"choice": ["YES", "NO"]}}
+    protocol["presentation"]["turns"].append({"name": "round", "each": "range(2)", "turns": [again, grade]})
+    protocol["metrics"]["both"] = {"rate": "plain.pick.correct and polite.pick.correct"}
+    cli("execute", write_protocol(protocol), "--out", "run")
+    assert "The answers are model-labelled." in " ".join(titled("Distribution of grade").itertext())
 
 
 def test_a_metric_across_models_is_drawn_and_so_is_a_threshold_on_one_model():

@@ -150,3 +150,16 @@ def test_a_side_that_cannot_be_read(commit, side, message):
     Path("other.lock").write_text("{}")
     commit()
     assert message in cli("diff", side, study, code=1).err
+
+
+@pytest.mark.parametrize(("name", "remark"), [("size", " (can affect MIXED, ALIKE)"), ("unread", "")])
+def test_a_variable_of_a_model_is_listed_once_with_the_labels_that_read_it(name, remark):
+    across = {
+        "metrics": {"sizes": {"mean": "model.size"}},
+        "classifications": {"kinds": [{"label": "MIXED", "when": "sizes > 1"}, {"otherwise": "ALIKE"}]},
+    }
+    for file, changed in (("old.yaml", {}), ("new.yaml", {name: 3})):
+        variables = {"size": 1, "unread": 1}
+        models = [{"model": "a", "variables": variables | changed}, {"model": "b", "variables": variables}]
+        write_protocol(small_protocol(models=models, across_models=across), file)
+    assert lines("old.yaml", "new.yaml") == [f"model a, variable {name}: 1 → 3{remark}"]

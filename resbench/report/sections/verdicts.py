@@ -101,9 +101,8 @@ def hypothesis_table(hypotheses: Sequence[Json]) -> Table:
     for each in hypotheses:
         owners_by_label: dict[str, list[str]] = {}
         for owner, label in each["labels"].items():
-            owners_by_label.setdefault(label, []).append(
-                ACROSS_MODELS_TITLE.lower() if owner == "across_models" else owner
-            )
+            name = ACROSS_MODELS_TITLE.lower() if owner == "across_models" else owner
+            owners_by_label.setdefault(label, []).append(name)
         found = "; ".join(f"{label} ({listing(owners)})" for label, owners in owners_by_label.items())
         rows.append([each["text"], each["predicts"], found, _HELD[each["held"]]])
     return Table(["Hypothesis", "Predicted", "Found", "Prediction"], rows, text_columns=4)
