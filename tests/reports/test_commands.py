@@ -123,3 +123,11 @@ def test_an_imported_run_claims_no_calls_or_tokens(server):
     scored({("s0", "plain"): None}, out="part", code=3)
     assert "include imported replies" in cli("execute", "study.yaml", "--out", "part").out
     assert results("part")["usage"]["input_tokens"] > 0
+
+
+def test_a_rehearsal_is_not_warned_of_the_stock_reply_that_stands_in_for_free_text():
+    protocol = small_protocol(8)
+    protocol["presentation"]["turns"][0]["answer"] = "text"
+    shown = cli("execute", write_protocol(protocol), "--model", "simulated/first", "--out", "run").out
+    assert "valid answers to 'pick' are RED" in shown
+    assert "valid answers to 'setup'" not in shown

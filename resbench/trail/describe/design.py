@@ -96,9 +96,9 @@ def describe_size(plan: Plan) -> Iterator[Block]:
         "repeat": protocol.repeats,
     }
     product = " × ".join(counted(size, noun) for noun, size in sizes.items())
-    if len(plan.order) < plan.size:
+    if plan.count < plan.size:
         product += ", less the combinations that a condition rules out,"
-    conversations = counted(len(plan.order), "conversation")
+    conversations = counted(plan.count, "conversation")
     yield Paragraph(f"{product} give {conversations} and {_calls(plan)}, retries aside.")
 
 
