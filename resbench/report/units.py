@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
+from types import NoneType
 from typing import TypeVar
 
 import numpy as np
@@ -49,7 +51,7 @@ class MetricUnits:
 
 
 def units_of(report: RunReport, owner: Owner, name: str) -> MetricUnits | None:
-    """None for a formula, and for a metric across models."""
+    """The units behind an owner's metric. None for a formula, and for a metric across models."""
     metric = owner.scheme.metrics[name]
     if owner.model is None or not isinstance(metric, RowMetric):
         return None
@@ -83,6 +85,17 @@ def limits_of(report: RunReport, owner: Owner, name: str) -> Domain:
     if not isinstance(metric, RowMetric):
         return Domain()
     return metric.measure.limits(report.scores.domains(metric))
+
+
+def holds_numbers(column: Column) -> bool:
+    """Whether it has values, and all are numbers."""
+    types = set(map(type, column.levels)) - {NoneType}
+    return bool(types) and types <= {int, float, Fraction}
+
+
+def holds_truths(column: Column) -> bool:
+    """Whether all its values are true or false."""
+    return set(map(type, column.levels)) <= {bool, NoneType}
 
 
 def _row_of(report: RunReport, model: int, scenario: Numbers, repeat: Numbers) -> Numbers:

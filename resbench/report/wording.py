@@ -81,8 +81,9 @@ def earlier_run_sentence(run: Json, fingerprint: str) -> str:
 
 def rough_share(share: float) -> str:
     """A share as a whole percentage, but never 0% for some, nor 100% for most."""
-    if 0 < share < 0.005:
+    text = f"{share:.0%}"
+    if text == "0%" and share > 0:
         return "under 1%"
-    if 0.995 <= share < 1:
+    if text == "100%" and share < 1:
         return "over 99%"
-    return f"{share:.0%}"
+    return text

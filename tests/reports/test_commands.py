@@ -127,7 +127,18 @@ def test_an_imported_run_claims_no_calls_or_tokens(server):
 
 def test_a_rehearsal_is_not_warned_of_the_stock_reply_that_stands_in_for_free_text():
     protocol = small_protocol(8)
-    protocol["presentation"]["turns"][0]["answer"] = "text"
+    del protocol["presentation"]["turns"][0]["answer"]
     shown = cli("execute", write_protocol(protocol), "--model", "simulated/first", "--out", "run").out
     assert "valid answers to 'pick' are RED" in shown
     assert "valid answers to 'setup'" not in shown
+
+
+def test_a_small_pilot_is_not_said_to_have_seen_nothing(server):
+    server.responder = obedient
+    protocol = small_protocol(201, conditions={"plain": {"tone": "Hello."}})
+    protocol["metrics"]["both"] = {"rate": "plain.correct"}
+    path = write_protocol(protocol)
+    cli("execute", path, "--limit", 1)
+    cli("freeze", path)
+    cli("execute", path, "--out", "run", "--yes")
+    assert results("run")["preregistration"]["why"].endswith("which saw under 1% of its cells.")

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from fractions import Fraction
 from itertools import islice
-from types import NoneType
 
 import numpy as np
 from jinja2 import nodes
 
-from resbench.estimators.table import Column, Floats, Ints
+from resbench.estimators.table import Floats, Ints
 from resbench.expressions import Expression
 from resbench.expressions.syntax import path_of
 from resbench.expressions.values import plain
@@ -25,7 +23,7 @@ from resbench.report.document import plain_text
 from resbench.report.numbers import figure
 from resbench.report.reported import Owner
 from resbench.report.run_report import RunReport
-from resbench.report.units import MetricUnits, units_of
+from resbench.report.units import MetricUnits, holds_numbers, holds_truths, units_of
 
 MOST_HISTOGRAMS = 12  # in one figure
 _MOST_MODELS = 8
@@ -69,8 +67,8 @@ class _Observations:
         units = self._units
         if self._owner.metrics[self._name].get("terms"):
             return
-        numeric = [key for key, column in units.columns.items() if _holds_numbers(column)]
-        truths = [key for key, column in units.columns.items() if _holds_truths(column)]
+        numeric = [key for key, column in units.columns.items() if holds_numbers(column)]
+        truths = [key for key, column in units.columns.items() if holds_truths(column)]
         if units.round is not None and len(units.columns) == len(numeric + truths) == 1:
             yield from self._over_rounds((numeric + truths)[0], units.round, is_share=bool(truths))
         elif len(numeric) == len(units.columns) == 2:
@@ -174,15 +172,6 @@ def _means_by_round(rounds: Ints, values: Floats) -> list[Point]:
     sizes = np.bincount(rounds)
     totals = np.bincount(rounds, values)
     return [Point(int(number), float(totals[number] / sizes[number])) for number in np.flatnonzero(sizes)]
-
-
-def _holds_numbers(column: Column) -> bool:
-    types = set(map(type, column.levels)) - {NoneType}
-    return bool(types) and types <= {int, float, Fraction}
-
-
-def _holds_truths(column: Column) -> bool:
-    return set(map(type, column.levels)) <= {bool, NoneType}
 
 
 def _is_an_answer(expression: Expression) -> bool:

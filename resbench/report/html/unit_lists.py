@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from resbench.estimators.table import Column, Ints
 from resbench.expressions.values import plain
 from resbench.report.definitions import definition
@@ -11,7 +13,7 @@ from resbench.report.document import plain_text
 from resbench.report.html.packing import Pack
 from resbench.report.run_report import RunReport
 from resbench.report.sections.metric_tables import LEFT_OUT
-from resbench.report.units import MetricUnits, units_of
+from resbench.report.units import MetricUnits, holds_numbers, units_of
 from resbench.text import Json
 
 _LONGEST_TITLE = 40
@@ -65,4 +67,10 @@ def _listed(values: Ints | None) -> list[int] | None:
 
 
 def _variable(title: str, column: Column) -> Json:
-    return {"title": title, "codes": column.codes.tolist(), "levels": plain(list(column.levels))}
+    if holds_numbers(column):  # which may all differ, so they are converted at once
+        numbers = column.level_numbers.astype(object)
+        numbers[np.isnan(column.level_numbers)] = None
+        levels = numbers.tolist()
+    else:
+        levels = plain(list(column.levels))
+    return {"title": title, "codes": column.codes.tolist(), "levels": levels}
