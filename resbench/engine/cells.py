@@ -2,17 +2,27 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Protocol
 
 from resbench.adapters import ModelRequest
 from resbench.engine.outcome import Outcome
 from resbench.engine.policy.events import PendingCall
-from resbench.engine.recorder import Recorder
 from resbench.plan.plan import Cell
-from resbench.store.records import FORMAT, GivenUp, Kept, ReplyRecord, Voided
+from resbench.plan.readings import Reply
+from resbench.store.ledger import Ledger
+from resbench.store.records import FORMAT, GivenUp, Kept, Record, ReplyRecord, Voided
 from resbench.store.replies import reply_of
 from resbench.store.requests import CellRequests
 from resbench.transcript import Image
+
+
+class RecordSink(Protocol):
+    """What takes a cell's records."""
+
+    ledger: Ledger
+
+    def record(self, cell: Cell, record: Record) -> Reply | None:
+        """Returns the reply that the record adds to the cell, if it adds one."""
 
 
 class ActiveCell:
@@ -20,7 +30,7 @@ class ActiveCell:
 
     __slots__ = ("_names", "_recorder", "_requests", "cell", "conversation")
 
-    def __init__(self, recorder: Recorder, cell: Cell) -> None:
+    def __init__(self, recorder: RecordSink, cell: Cell) -> None:
         self.cell = cell
         self.conversation = recorder.ledger.replies.conversation(cell)
         self._recorder = recorder

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 
 from resbench.engine import preflight
@@ -11,6 +12,7 @@ from resbench.engine.driver import INTERRUPTED, drive
 from resbench.engine.options import RunOptions
 from resbench.engine.progress import Progress, ProgressMeter
 from resbench.engine.session import Session
+from resbench.engine.simulation import is_large_rehearsal, playing
 from resbench.plan.plan import Plan, Shard
 from resbench.providers.base import Pause
 from resbench.providers.endpoints import Endpoint
@@ -73,7 +75,8 @@ class Execution:
         folder.manifest.write(folder.path)
         meter = ProgressMeter(ledger.spend, len(self._cells), len(self._cells) - len(todo), on_progress)
         session = Session(folder, todo, endpoints, self._options, meter)
-        pause = drive(session.run(), session.tasks, meter.show)
+        with playing(ledger, todo) if is_large_rehearsal(self.plan, todo) else nullcontext() as played:
+            pause = drive(session.run(played), session.tasks, meter.show)
         if pause and pause.cause != INTERRUPTED and ledger.has_ended(self._shard):
             return None  # the calls in flight at a deadline were the last
         return pause

@@ -43,10 +43,10 @@ class Recorder:
         with contextlib.suppress(OSError):
             self._hold_spare_room()
 
-    def record(self, cell: Cell, record: Record) -> Reply | None:
-        """Appends a record. Returns the reply that it adds to the cell, if it adds one."""
+    def record(self, cell: Cell, record: Record, encoded: bytes | None = None) -> Reply | None:
+        """Appends a record, whose JSON may be given too. Returns the reply that it adds to the cell, if it adds one."""
         try:
-            return self.folder.record(cell, record)
+            return self.folder.record(cell, record, encoded)
         except OSError as error:
             return self._write_in_spare_room(error, lambda: self.folder.record(cell, record))
 

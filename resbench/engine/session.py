@@ -6,7 +6,7 @@ import asyncio
 import logging
 import sys
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from resbench.engine.budget import Budget, CostCap, UnaskedLimit
 from resbench.engine.client import SessionContext
@@ -19,6 +19,7 @@ from resbench.engine.progress import ProgressMeter
 from resbench.engine.recorder import Recorder
 from resbench.engine.runner import CellRunner
 from resbench.engine.scheduler import Scheduler
+from resbench.engine.simulation import Played, record_played
 from resbench.engine.tasks import Tasks
 from resbench.providers.base import Pause
 from resbench.providers.endpoints import Endpoint
@@ -52,8 +53,8 @@ class Session:
         self._endpoints = endpoints
         self._options = options
 
-    async def run(self) -> Pause | None:
-        """Returns why it stopped with cells still to run, if it did."""
+    async def run(self, played: Iterator[Played] | None = None) -> Pause | None:
+        """Returns why it stopped with cells still to run, if it did. `played` has the cells, if workers play them."""
         recorder = Recorder(self._folder, self.tasks)
         context = SessionContext(
             tasks=self.tasks,
@@ -69,7 +70,7 @@ class Session:
             samples = self._plan.protocol.repeats > 1
             async with connect(self._plan.participants, self._endpoints, context, samples) as clients:
                 self._set_deadline()
-                self.tasks.spawn(self._work(recorder, clients, context))
+                self.tasks.spawn(self._work(recorder, clients, context, played))
                 await self.tasks.join()
         except Pause as pause:
             self.tasks.stop(pause)
@@ -79,7 +80,9 @@ class Session:
         logger.info("session ended: %s", self.tasks.pause or "no cell is left")
         return self.tasks.pause
 
-    async def _work(self, recorder: Recorder, clients: Clients, context: SessionContext) -> None:
+    async def _work(
+        self, recorder: Recorder, clients: Clients, context: SessionContext, played: Iterator[Played] | None
+    ) -> None:
         self.meter.is_priced = all(client.price for client in clients.values())
         self.meter.show()
         for client in clients.values():
@@ -91,7 +94,9 @@ class Session:
         probers = await self._probe(clients)
         runner = CellRunner(recorder, clients, probers, context, self.meter)
         logger.info("%d cells to run", len(self._todo))
-        if self._options.batch:
+        if played:
+            await record_played(played, runner)
+        elif self._options.batch:
             from resbench.engine.batch.waves import Waves
 
             await Waves(self._todo, runner).run()

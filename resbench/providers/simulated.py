@@ -19,16 +19,19 @@ class Simulated(Provider):
     """Answers every call in this process, and sends nothing."""
 
     async def complete(self, call: Call, content: bytes) -> Attempt:
-        """The strategy's reply, with token counts that are guessed from the lengths."""
-        reply = _reply(call)
-        response = ModelResponse(
-            "replied",
-            reply.parts or (Text(reply.text),),
-            Usage(input=len(content) // _BYTES_PER_TOKEN + 1, output=rough_tokens(reply.text)),
-            resolved_model=f"simulated/{call.model.model}",
-            logprobs=reply.logprobs,
-        )
-        return Attempt(response)
+        return Attempt(simulate(call, content))
+
+
+def simulate(call: Call, content: bytes) -> ModelResponse:
+    """The strategy's reply, with token counts that are guessed from the lengths."""
+    reply = _reply(call)
+    return ModelResponse(
+        "replied",
+        reply.parts or (Text(reply.text),),
+        Usage(len(content) // _BYTES_PER_TOKEN + 1, rough_tokens(reply.text)),
+        resolved_model=f"simulated/{call.model.model}",
+        logprobs=reply.logprobs,
+    )
 
 
 def _has_a_choice(step: Step) -> bool:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from msgspec import Raw
+
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Reply
 from resbench.source.files import place_of
@@ -87,9 +89,9 @@ class RunFolder:
             if lost > 0:
                 yield chain, f"{counted(lost, 'line')} that had been recorded went missing from the end of {name}"
 
-    def record(self, cell: Cell, record: Record) -> Reply | None:
-        """Appends a record. Returns the reply that it adds to the cell, if it adds one."""
-        self.records.append(record)
+    def record(self, cell: Cell, record: Record, encoded: bytes | None = None) -> Reply | None:
+        """Appends a record, whose JSON may be given too. Returns the reply that it adds to the cell, if it adds one."""
+        self.records.append(Raw(encoded) if encoded else record)
         return self.ledger.add(cell, record)
 
     def log(self, event: Event) -> None:
