@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
@@ -72,6 +73,14 @@ class Estimation:
         self.effort.spend(20 * len(models))
         return StudyEvaluation(self.protocol, EstimatedMetrics(self, models), list(models))
 
+    @contextmanager
+    def trial(self, models: Mapping[str, ScoredSets]) -> Iterator[StudyEvaluation]:
+        """An evaluation whose tables are freed at the end. Its parts refer to one another, so nothing else would."""
+        study = self.evaluate(models)
+        yield study
+        assert isinstance(study.figures, EstimatedMetrics)
+        study.figures.clear()
+
     def options(self, metric: Metric) -> FitOptions:
         """What a fit of this metric is to know."""
         return self._options if self._wanted is None else replace(self._options, wanted=self._wanted.get(metric))
@@ -140,6 +149,12 @@ class EstimatedMetrics(MetricSource):
         self._models = models
         self._fits: dict[tuple[RowMetric, str | None], MetricFit] = {}
         self._formulas: dict[tuple[ValueMetric, str | None], FormulaFit] = {}
+
+    def clear(self) -> None:
+        """Lets go of the data and the fits."""
+        self._models = {}
+        self._fits.clear()
+        self._formulas.clear()
 
     def sets(self, source: RowSource, model: str | None) -> ScoredSets:
         """The sets of one model or, for None, of all."""

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import bisect
-import gc
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -13,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from resbench.analysis.effort import Allowance
-from resbench.analysis.evaluation import Evaluation, Labels
+from resbench.analysis.evaluation import Labels
 from resbench.analysis.observations import Observation
 from resbench.analysis.replay import every_attempt, key_of, replay, replies_by_turn
 from resbench.analysis.scorer import ExpressionFailure
@@ -31,7 +30,6 @@ _MOST_SETS = 60
 _MOST_CONDITIONS = 16
 _MOST_KINDS = 12  # of moves, for each to be tried on its own
 _EFFORT = 300_000
-_LARGE_RUN = 10_000  # cells; past this, evaluations hold too much to be kept
 _UNCHANGEABLE_READINGS = {"text", "reasoning", "input_tokens", "output_tokens", "calls", "called", "steps"}
 
 ReplyChange = Callable[[Step, float], Reply]  # the new reply, given the confidence of the old one
@@ -92,8 +90,6 @@ class _Search:
         self._found: dict[str, _Flip] = {}
         self._conversations = cache(what_if.dataset.conversations)
         self._changed = cache(self._change)
-        self._is_large = what_if.plan.count > _LARGE_RUN
-        self._evaluated = self._evaluate if self._is_large else cache(self._evaluate)
         self._labels = cache(self._label)
 
     def run(self) -> dict[str, _Flip]:
@@ -106,14 +102,8 @@ class _Search:
                 break
         return self._found
 
-    def _evaluate(self, changes: frozenset[tuple[SetKey, Patterns]]) -> Evaluation:
-        return self._what_if.evaluate(self._question, dict(changes))
-
     def _label(self, name: str, changes: frozenset[tuple[SetKey, Patterns]]) -> str:
-        label = self._evaluated(changes).verdict(name).label
-        if self._is_large:
-            gc.collect(0)  # an evaluation refers to itself, and its few objects would never set off a collection
-        return label
+        return self._what_if.labels(self._question, dict(changes), [name])[name]
 
     def _label_after(self, name: str, moves: Sequence[_Move]) -> str:
         return self._labels(name, frozenset((move.key, move.after) for move in moves))

@@ -94,10 +94,8 @@ class _Trials:
             return dict.fromkeys(actual)
         changed: set[str] = set()
         for changes in itertools.chain(self._extremes(), self._every_outcome()):
-            evaluation = self._what_if.evaluate(self._question, changes)
-            for name in actual:
-                if name not in changed and evaluation.verdict(name).label != actual[name]:
-                    changed.add(name)
+            labels = self._what_if.labels(self._question, changes, [name for name in actual if name not in changed])
+            changed.update(name for name, label in labels.items() if label != actual[name])
             if len(changed) == len(actual) or self._allowance.left < 0:
                 self._is_exhaustive = False
                 break

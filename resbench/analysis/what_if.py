@@ -13,7 +13,7 @@ from resbench.analysis.dataset import Dataset
 from resbench.analysis.dependencies import label_metrics
 from resbench.analysis.domains import last_turns
 from resbench.analysis.estimation import Estimation
-from resbench.analysis.evaluation import Evaluation
+from resbench.analysis.evaluation import Labels
 from resbench.analysis.readings import course_paths, readings_in, turns_meant
 from resbench.analysis.scorer import sources_for_labels
 from resbench.plan.conversation import Conversation
@@ -95,12 +95,12 @@ class WhatIf:
         least = len(self.dataset.scenarios) * len(self.scorer.sources) * len(question.members) / 10
         if question.model not in self._costs and least < 200_000:
             before = self.effort.spent
-            self.evaluate(question, {}).labels()
+            self.labels(question, {})
             self._costs[question.model] = self.effort.spent - before
         return max(least, self._costs.get(question.model, 0))
 
-    def evaluate(self, question: Question, changes: Changes) -> Evaluation:
-        """The metrics and labels after these changes."""
+    def labels(self, question: Question, changes: Changes, names: Sequence[str] | None = None) -> Labels:
+        """The labels after these changes: of the named classifications, or of all."""
         sources = self.scorer.sources
         models = [each.sets for each in self.dataset.models]
         self.effort.spend(10 + len(changes) * len(sources) / 4)
@@ -111,5 +111,7 @@ class WhatIf:
                     for source, pattern in zip(sources, changed, strict=True):
                         patterns[source][key.number] = pattern
             models[model] = replace(models[model], patterns=patterns)
-        names = (each.name for each in self.plan.protocol.models)
-        return self._estimation.evaluate(dict(zip(names, models, strict=True))).of(question.model)
+        by_name = {model.name: sets for model, sets in zip(self.plan.protocol.models, models, strict=True)}
+        with self._estimation.trial(by_name) as study:
+            evaluation = study.of(question.model)
+            return evaluation.labels() if names is None else {name: evaluation.verdict(name).label for name in names}

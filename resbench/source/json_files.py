@@ -8,7 +8,10 @@ import math
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
+
+import msgspec
 
 from resbench.problems import InputError, Place, suggest
 from resbench.source.files import decode
@@ -55,13 +58,22 @@ def json_lines(data: bytes, file: str) -> Iterator[Item]:
         if not text.strip():
             continue
         try:
-            value = _DECODER.decode(text)
+            value = _decode_line(text)
         except (ValueError, RecursionError) as error:
             message = f"this is not valid JSON ({getattr(error, 'msg', error)})"
             raise Place(file, line).refuse(message, "write one whole JSON object on each line") from None
         if text.count("[") + text.count("{") > MAX_DEPTH:
             _refuse_depth(value, Place(file, line))
         yield Item(line, None, value)
+
+
+def _decode_line(text: str) -> Any:
+    """msgspec is several times quicker, but lets a repeated key pass. It then loses some of the line's quotes."""
+    with suppress(ValueError, RecursionError):  # the strict decoder words the error
+        value = msgspec.json.decode(text)
+        if msgspec.json.encode(value).count(b'"') == text.count('"') and "\\u0022" not in text:
+            return value
+    return _DECODER.decode(text)
 
 
 class JsonFile:
