@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import Any
+
+from msgspec import Struct
 
 Candidates = tuple[tuple[str, float], ...]  # pieces of text, each with its log-probability
 
 
-@dataclass(frozen=True, slots=True)
-class Token:
+class Token(Struct, frozen=True):
     """A token of a reply, and the likeliest tokens at its place, itself among them."""
 
     text: str
     candidates: Candidates
 
 
-@dataclass(frozen=True, slots=True)
-class Logprobs:
+class Logprobs(Struct, frozen=True):
     """What a provider says of the replies that the model might have given.
 
     A service gives `tokens`, in order. A provider that scores whole options gives `options`, in the spelling that it

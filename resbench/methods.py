@@ -6,11 +6,11 @@ No old parser or estimator is kept. This list is how reports and `verify` know w
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 
-@dataclass(frozen=True)
-class MethodChange:
+class MethodChange(Struct, frozen=True):
     """A change to how replies are read or how a figure is computed."""
 
     version: str  # the first that has it

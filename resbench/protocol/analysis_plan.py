@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
+
+from msgspec import Struct
 
 from resbench.estimators.base import Estimator, Measure, Unit
 from resbench.estimators.value import Value
@@ -41,8 +43,7 @@ def _canonical_units(units: Sequence[Unit]) -> object:
     return {"crossed": forms} if len(forms) > 1 else forms[0]
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Metric:
+class Metric(Struct, frozen=True, eq=False, kw_only=True):
     """A named measure."""
 
     name: str
@@ -76,16 +77,14 @@ class Metric:
         return False
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class ValueMetric(Metric):
+class ValueMetric(Metric, frozen=True, eq=False, kw_only=True):
     """A formula over earlier metrics."""
 
     measure: Value
     is_unreadable: bool = False  # it stands in for a metric whose problem is already reported
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class RowMetric(Metric):
+class RowMetric(Metric, frozen=True, eq=False, kw_only=True, dict=True):
     """An estimate from rows, each of which is a set, a cell or a round."""
 
     measure: Estimator
@@ -152,8 +151,7 @@ class RowMetric(Metric):
         return self.protocol_units if self.over_cells else units_of_sets(self.protocol_units)
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(Struct, frozen=True):
     """A label, and when it is given."""
 
     label: str
@@ -161,8 +159,7 @@ class Rule:
     note: str = ""
 
 
-@dataclass(frozen=True)
-class Gate:
+class Gate(Struct, frozen=True):
     """What must hold before any rule is tried, and the label that a model gets if it does not."""
 
     require: tuple[Expression, ...]
@@ -170,12 +167,11 @@ class Gate:
     note: str
 
 
-@dataclass(frozen=True)
-class Scheme:
+class Scheme(Struct, frozen=True):
     """Metrics and the rules that read them: for each model, or across models."""
 
-    metrics: Mapping[str, Metric] = field(default_factory=dict)
-    classifications: Mapping[str, tuple[Rule, ...]] = field(default_factory=dict)
+    metrics: Mapping[str, Metric] = {}
+    classifications: Mapping[str, tuple[Rule, ...]] = {}
 
     @property
     def row_metrics(self) -> list[RowMetric]:
@@ -193,8 +189,7 @@ class Scheme:
         return [rule.when for rules in self.classifications.values() for rule in rules if rule.when]
 
 
-@dataclass(frozen=True)
-class FamilyMember:
+class FamilyMember(Struct, frozen=True):
     """A metric, or one of its groups or terms, in a family of tests."""
 
     metric: Metric
@@ -204,8 +199,7 @@ class FamilyMember:
     place: Place
 
 
-@dataclass(frozen=True)
-class Family:
+class Family(Struct, frozen=True):
     """Tests whose p values are adjusted together, by Holm's method."""
 
     name: str  # empty where `holm` is a plain list

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from msgspec import Struct
+
 from resbench.expressions import Expression, Shape
 from resbench.expressions.shapes import shape_of_rows
 from resbench.problems import Place
@@ -18,8 +20,7 @@ from resbench.text import Json, field_key
 MAX_CELLS = 2_000_000
 
 
-@dataclass(frozen=True)
-class Selection:
+class Selection(Struct, frozen=True):
     """How the scenarios were chosen from the rows that were read."""
 
     rows_read: int = 0
@@ -37,7 +38,7 @@ class Scenarios:
     id_field: str
     origins: Origins = field(default_factory=Origins)
     derived: dict[str, str] = field(default_factory=dict)  # each computed field's formula
-    selection: Selection = Selection()
+    selection: Selection = field(default_factory=Selection)
     copies: int = 1  # of each generated combination
 
     @property
@@ -88,8 +89,7 @@ def shape_of_scenarios(rows: Sequence[Json], open_ended: bool = False) -> Shape:
     return shape_of_rows(rows, "scenario", any_case=isinstance(rows[0], TableRow), open_ended=open_ended)
 
 
-@dataclass(frozen=True)
-class Condition:
+class Condition(Struct, frozen=True):
     """A way of presenting the scenarios. It exists for those for which every `when` holds."""
 
     name: str
@@ -98,8 +98,7 @@ class Condition:
     place: Place
 
 
-@dataclass(frozen=True)
-class Check:
+class Check(Struct, frozen=True):
     """A claim about the design, which is tested before any call."""
 
     kind: Literal["count", "every", "unique", "disjoint"]

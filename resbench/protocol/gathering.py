@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from resbench.problems import Place
 from resbench.source.layout import ROW, Rows, TableRow
@@ -14,8 +15,7 @@ from resbench.text import Json
 MAX_ROWS = 2_000_000
 
 
-@dataclass(frozen=True)
-class Origins:
+class Origins(Struct, frozen=True):
     """Where each of some rows is written."""
 
     files: Sequence[str] = ()

@@ -5,6 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Literal
 
+from msgspec import Struct
+
 from resbench.expressions import Template
 from resbench.model_spec import ModelSpec
 from resbench.problems import Place, Problem
@@ -18,8 +20,7 @@ from resbench.source.files import Files
 from resbench.text import Json
 
 
-@dataclass(frozen=True)
-class Prose:
+class Prose(Struct, frozen=True):
     """What a protocol says to its readers."""
 
     title: str

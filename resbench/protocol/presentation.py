@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
+
+from msgspec import Struct
 
 from resbench.adapters.exchange import Feature
 from resbench.answers.base import AnswerType
@@ -30,8 +31,7 @@ Formula = Expression | Template
 Settings = Mapping[tuple[str, ...], Expression]  # by the keys that lead to each in the request
 
 
-@dataclass(frozen=True, eq=False)
-class Participant:
+class Participant(Struct, frozen=True, eq=False):
     """A model with a conversation of its own in each cell."""
 
     name: str  # in results, where no other of its role has it
@@ -53,8 +53,7 @@ class Participant:
         return {feature: place for feature, place in used.items() if place}
 
 
-@dataclass(frozen=True)
-class Partner:
+class Partner(Struct, frozen=True):
     """A speaker besides the subject. Its model is in `Protocol.partners`, or else is the model under test."""
 
     name: str
@@ -62,15 +61,13 @@ class Partner:
     place: Place
 
 
-@dataclass(frozen=True, eq=False)
-class ImagePath:
+class ImagePath(Struct, frozen=True, eq=False):
     """An image in a prompt. The template gives its path from the protocol's file."""
 
     template: Template
 
 
-@dataclass(frozen=True, eq=False)
-class Assignment:
+class Assignment(Struct, frozen=True, eq=False):
     """Gives a state variable a value."""
 
     variable: str
@@ -82,8 +79,7 @@ class Assignment:
         return [self.variable, canonical(self.value)]
 
 
-@dataclass(frozen=True, eq=False)
-class Tool:
+class Tool(Struct, frozen=True, eq=False):
     """A scripted tool."""
 
     name: str
@@ -110,8 +106,7 @@ class Tool:
         }
 
 
-@dataclass(frozen=True, eq=False)
-class Turn:
+class Turn(Struct, frozen=True, eq=False, dict=True):
     """A prompt, who answers it, and how the reply is read."""
 
     name: str
@@ -124,12 +119,12 @@ class Turn:
     judge: str | None
     place: Place
     answer_place: Place
-    written_answer: Json = field(default_factory=dict)
+    written_answer: Json = {}
     speaker: str | Expression | None = None  # None for the subject, and for a judge
     loop: str | None = None
     prefill: Template | None = None
     fresh: bool = False
-    settings: Settings = field(default_factory=dict)
+    settings: Settings = {}
     tools: Expression | None = None  # gives their names
     max_steps: int = DEFAULT_MAX_STEPS
     unblinded: bool = False
@@ -210,8 +205,7 @@ class Turn:
         return _used(form)
 
 
-@dataclass(frozen=True, eq=False)
-class SetState:
+class SetState(Struct, frozen=True, eq=False):
     """A `set` between turns."""
 
     assignments: tuple[Assignment, ...]
@@ -227,8 +221,7 @@ class SetState:
         return _used({"set": [each.canonical() for each in self.assignments], "when": canonical(self.when)})
 
 
-@dataclass(frozen=True, eq=False)
-class Loop:
+class Loop(Struct, frozen=True, eq=False, dict=True):
     """Turns that are played once for each item of a list."""
 
     name: str
@@ -258,18 +251,17 @@ class Loop:
         return _used({"name": self.name, "each": canonical(self.each), "until": canonical(self.until), "turns": body})
 
 
-@dataclass(frozen=True)
-class Presentation:
+class Presentation(Struct, frozen=True, dict=True):
     """Everything that decides what the participants are shown."""
 
     system: Template | None
     flow: tuple[Turn | SetState | Loop, ...]
     opening: Expression | None = None
-    settings: Settings = field(default_factory=dict)
+    settings: Settings = {}
     state: tuple[Assignment, ...] = ()
-    tools: Mapping[str, Tool] = field(default_factory=dict)
+    tools: Mapping[str, Tool] = {}
     partners: tuple[Partner, ...] = ()
-    judge_systems: Mapping[str, Template] = field(default_factory=dict)
+    judge_systems: Mapping[str, Template] = {}
 
     def items(self) -> Iterator[tuple[Loop | None, Turn | SetState]]:
         """Every turn and `set` as they are written, each with the loop that it is in."""

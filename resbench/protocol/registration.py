@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+
+from msgspec import Struct
 
 from resbench.problems import Problems, suggest
 from resbench.protocol.analysis_plan import Scoring
@@ -11,8 +12,7 @@ from resbench.source.strict_yaml import Node
 from resbench.text import listing, one_line
 
 
-@dataclass(frozen=True)
-class Hypothesis:
+class Hypothesis(Struct, frozen=True):
     """A claim in words, and the label that it predicts."""
 
     text: str
@@ -22,8 +22,7 @@ class Hypothesis:
     models: tuple[str, ...] = ()  # those that it is about; empty for all
 
 
-@dataclass(frozen=True)
-class Registration:
+class Registration(Struct, frozen=True):
     """The hypotheses, the metrics that are the primary measures, and why the sample has its size."""
 
     hypotheses: tuple[Hypothesis, ...] = ()

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
+
+from msgspec import Struct
 
 from resbench.expressions import Expression, Shape, Template
 from resbench.expressions.shapes import ANYTHING, shape_of_rows, shape_of_values
@@ -23,8 +24,7 @@ from resbench.text import Json, compact_json, field_key, listing, sha256
 TABLES = "tables"
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True, dict=True):
     """A list of rows, rows by their key, or the value in a .json or .yaml file."""
 
     name: str
@@ -39,11 +39,10 @@ class Table:
         return sha256(compact_json(self.value).encode())
 
 
-@dataclass(frozen=True)
-class Tables:
+class Tables(Struct, frozen=True, dict=True):
     """A protocol's tables. Where it has none, it may use `tables` as a name of its own."""
 
-    by_name: Mapping[str, Table] = field(default_factory=dict)
+    by_name: Mapping[str, Table] = {}
 
     @cached_property
     def scope(self) -> Json:

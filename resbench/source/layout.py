@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
+
+from msgspec import Struct
 
 from resbench.text import Json, field_key
 
@@ -14,8 +15,7 @@ KEY = "_key"
 FILE = "_file"
 
 
-@dataclass(frozen=True)
-class Layout:
+class Layout(Struct, frozen=True):
     """What a protocol says, or implies, about a data file."""
 
     id_field: str | None = None  # a field that names each row

@@ -7,9 +7,10 @@ import io
 import re
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import chain, islice
 from typing import Any
+
+from msgspec import Struct
 
 from resbench.problems import InputError, Place, suggest
 from resbench.source.files import MAX_DATA, MB, decode
@@ -82,8 +83,7 @@ def _fitted(cells: list[str], width: int, place: Place, is_workbook: bool) -> li
     return cells + [""] * (width - len(cells))
 
 
-@dataclass(frozen=True)
-class _Dialect:
+class _Dialect(Struct, frozen=True):
     """How a text file parts its cells."""
 
     separator: str
