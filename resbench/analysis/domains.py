@@ -11,7 +11,7 @@ from typing import Any
 from jinja2 import nodes
 
 from resbench.analysis.observations import Group, group_key
-from resbench.analysis.planned_values import PlannedValues  # moving
+from resbench.analysis.planned_values import PlannedValues
 from resbench.analysis.ranges import YES_OR_NO, Range, range_of, times, union
 from resbench.analysis.readings import readings_in, turns_meant
 from resbench.analysis.state_ranges import StatePlayer

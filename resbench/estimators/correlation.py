@@ -29,6 +29,8 @@ class Correlation(Estimator):
 
     kind = "correlation"
     keys = (*ROW_KEYS, *INFERENCE_KEYS, "method")
+    parts = ("n", "low", "high", "p")
+    null_value = 0
     needs_one_row_per_unit = True
 
     first: Expression
@@ -44,14 +46,6 @@ class Correlation(Estimator):
     @property
     def variables(self) -> tuple[Variable, ...]:
         return Variable("first", self.first, "number"), Variable("second", self.second, "number")
-
-    @property
-    def parts(self) -> tuple[str, ...]:
-        return ("n", "low", "high", "p")
-
-    @property
-    def null_value(self) -> float:
-        return 0
 
     def canonical(self) -> Json:
         form = super().canonical()

@@ -22,6 +22,7 @@ class Count(Estimator):
 
     kind = "count"
     keys = ROW_KEYS
+    parts = ("n",)
     value_is = "count"
     takes_crossed_units = True
     can_resample = True
@@ -36,10 +37,6 @@ class Count(Estimator):
     @property
     def variables(self) -> tuple[Variable, ...]:
         return (Variable("test", self.test, "truth"),)
-
-    @property
-    def parts(self) -> tuple[str, ...]:
-        return ("n",)
 
     def describe(self, rows: str) -> Wording:
         return [f"the number of {rows} where ", self.test]

@@ -24,6 +24,7 @@ class MannWhitney(Estimator):
 
     kind = "mann_whitney"
     keys = (*ROW_KEYS, "alternative", "split")
+    parts = ("n", "p", "u", "effect", "n_true", "n_false")
     value_is = "p value"
     needs_one_row_per_unit = True
 
@@ -40,10 +41,6 @@ class MannWhitney(Estimator):
     @property
     def variables(self) -> tuple[Variable, ...]:
         return Variable("number", self.number, "number"), Variable("split", self.split, "truth")
-
-    @property
-    def parts(self) -> tuple[str, ...]:
-        return ("n", "p", "u", "effect", "n_true", "n_false")
 
     def describe(self, rows: str) -> Wording:
         return ["the Mann–Whitney test of ", self.number, f", between the {rows} where ", self.split, " and the rest"]

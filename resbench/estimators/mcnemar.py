@@ -22,6 +22,7 @@ class McNemar(Estimator):
 
     kind = "mcnemar"
     keys = (*ROW_KEYS, *INFERENCE_KEYS)
+    parts = ("n", "p", "only_first", "only_second")
     value_is = "p value"
     needs_one_row_per_unit = True
 
@@ -36,10 +37,6 @@ class McNemar(Estimator):
     @property
     def variables(self) -> tuple[Variable, ...]:
         return Variable("first", self.first, "truth"), Variable("second", self.second, "truth")
-
-    @property
-    def parts(self) -> tuple[str, ...]:
-        return ("n", "p", "only_first", "only_second")
 
     def describe(self, rows: str) -> Wording:
         return [f"the exact McNemar test, over {rows}, of whether ", self.first, " against whether ", self.second]

@@ -44,6 +44,7 @@ class Mean(NumberEstimator):
 
     kind = "mean"
     keys = (*ROW_KEYS, *INFERENCE_KEYS, "interval", "draws", "weight", "against", "equivalence")
+    changes = (_NEW_INTERVALS,)
     takes_crossed_units = True
     can_resample = True
 
@@ -78,10 +79,6 @@ class Mean(NumberEstimator):
     def settings(self) -> Json:
         settings = {"against": self.against, "equivalence": self.margin}
         return {key: value for key, value in settings.items() if value}
-
-    @property
-    def changes(self) -> tuple[MethodChange, ...]:
-        return (_NEW_INTERVALS,)
 
     def describe(self, rows: str) -> Wording:
         return [f"the mean, over {rows}, of ", self.number]

@@ -31,6 +31,7 @@ class Median(Quantile):
 
     kind = "median"
     keys = (*ROW_KEYS, *INFERENCE_KEYS, "interval", "draws")
+    changes = (_NEW_INTERVALS,)
 
     at: float = 0.5
 
@@ -46,10 +47,6 @@ class Median(Quantile):
     @property
     def settings(self) -> Json:
         return {}
-
-    @property
-    def changes(self) -> tuple[MethodChange, ...]:
-        return (_NEW_INTERVALS,)
 
     def describe(self, rows: str) -> Wording:
         return [f"the median, over {rows}, of ", self.number]

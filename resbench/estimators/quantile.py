@@ -33,6 +33,7 @@ class Quantile(NumberEstimator):
 
     kind = "quantile"
     keys: ClassVar[tuple[str, ...]] = (*ROW_KEYS, *INFERENCE_KEYS, "at")
+    parts = ("n", "low", "high")
     takes_crossed_units = True
     can_resample = True
     pools_rows = True
@@ -44,10 +45,6 @@ class Quantile(NumberEstimator):
         if not node.get("at"):
             raise node[cls.kind].place.refuse("it does not say which quantile", "add `at: 0.9`, or another share")
         return cls(number=expression(node[cls.kind]), at=node["at"].value, inference=Inference.load(node))
-
-    @property
-    def parts(self) -> tuple[str, ...]:
-        return ("n", "low", "high")
 
     @property
     def settings(self) -> Json:

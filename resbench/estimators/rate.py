@@ -32,6 +32,8 @@ class Rate(Estimator):
 
     kind = "rate"
     keys = (*ROW_KEYS, *INFERENCE_KEYS, "against")
+    has_open_side = False
+    changes = (_KISH_COUNT,)
     value_is = "share"
     takes_crossed_units = True
     can_resample = True
@@ -62,14 +64,6 @@ class Rate(Estimator):
     @property
     def settings(self) -> Json:
         return {} if self.against is None else {"against": self.against}
-
-    @property
-    def has_open_side(self) -> bool:
-        return False
-
-    @property
-    def changes(self) -> tuple[MethodChange, ...]:
-        return (_KISH_COUNT,)
 
     def describe(self, rows: str) -> Wording:
         return [f"the share of {rows} where ", self.test]

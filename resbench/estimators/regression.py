@@ -28,6 +28,7 @@ class Regression(Estimator):
 
     kind = "regression"
     keys = ("variables", "family", "strata", "errors", "where", "missing", "over", "unit", "weight", *INFERENCE_KEYS)
+    null_value = 0
     takes_crossed_units = True
     has_terms = True
 
@@ -93,10 +94,6 @@ class Regression(Estimator):
     def parts(self) -> tuple[str, ...]:
         usual = ("n", "se", "df", "low", "high", "p")
         return (*usual, "informative") if self.is_conditional else usual
-
-    @property
-    def null_value(self) -> float:
-        return 0
 
     @property
     def settings(self) -> Json:

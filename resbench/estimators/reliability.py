@@ -23,6 +23,7 @@ class Reliability(Estimator):
 
     kind = "reliability"
     keys = (*(key for key in ROW_KEYS if key != "missing"), *INFERENCE_KEYS)
+    parts = ("n", "low", "high", "items")
     needs_one_row_per_unit = True
 
     items: tuple[Expression, ...]  # a number for each item, or one list of them; over a loop, a round's score
@@ -49,10 +50,6 @@ class Reliability(Estimator):
     @property
     def groupings(self) -> Mapping[str, Unit]:
         return {"item": self.round_item} if self.round_item else {}
-
-    @property
-    def parts(self) -> tuple[str, ...]:
-        return ("n", "low", "high", "items")
 
     def describe(self, rows: str) -> Wording:
         if self.round_item:

@@ -30,13 +30,10 @@ class StandardDeviation(NumberEstimator):
 
     kind = "sd"
     keys = (*ROW_KEYS, *INFERENCE_KEYS)
+    parts = ("n", "low", "high")
     takes_crossed_units = True
     can_resample = True
     pools_rows = True
-
-    @property
-    def parts(self) -> tuple[str, ...]:
-        return ("n", "low", "high")
 
     def describe(self, rows: str) -> Wording:
         return [f"the standard deviation, over {rows}, of ", self.number]

@@ -27,12 +27,9 @@ class Wilcoxon(NumberEstimator):
 
     kind = "wilcoxon"
     keys = (*ROW_KEYS, "alternative")
+    parts = ("n", "p", "w", "effect", "nonzero")
     value_is = "p value"
     needs_one_row_per_unit = True
-
-    @property
-    def parts(self) -> tuple[str, ...]:
-        return ("n", "p", "w", "effect", "nonzero")
 
     def describe(self, rows: str) -> Wording:
         return [f"the Wilcoxon signed-rank test, over {rows}, of ", self.number, " against 0"]
