@@ -9,7 +9,8 @@ import click
 
 import resbench
 from resbench.cli.assumptions import read_assumptions, read_pairs, read_shares
-from resbench.cli.commands import PATH, json_option, print_json, protocol_argument, show
+from resbench.cli.commands import print_json, show
+from resbench.cli.options import PATH, json_option, protocol_argument
 
 
 @click.command()
@@ -19,18 +20,17 @@ from resbench.cli.commands import PATH, json_option, print_json, protocol_argume
     "--assume",
     multiple=True,
     metavar="CONDITION=ACCURACY...",
-    help="A condition's accuracy. MODEL:CONDITION names one model's, and * all the rest. CONDITION.TURN.OPTION and"
-    " CONDITION.TOOL take the chance of an answer or a call and, with --like, CONDITION.TURN takes a mean.",
+    help="The accuracy in a condition, as in rushed=.7. * stands for all other conditions. Other forms:"
+    " MODEL:CONDITION for one model; CONDITION.TURN.OPTION or CONDITION.TOOL for the chance of an answer or a tool"
+    " call; with --like, CONDITION.TURN for a mean.",
 )
-@click.option(
-    "--like", type=PATH, metavar="RUN", help="Resample this run, which keeps the scenarios' shared difficulty."
-)
+@click.option("--like", type=PATH, metavar="RUN", help="Simulate replies like those of this pilot run.")
 @click.option(
     "--map",
     "mapping",
     multiple=True,
     metavar="NEW=OLD",
-    help="With --like: answer the condition NEW as that run answered OLD. Repeat it, or use commas.",
+    help="With --like: use the pilot's condition OLD for the condition NEW. Repeatable.",
 )
 @click.option(
     "--icc",
@@ -38,7 +38,9 @@ from resbench.cli.commands import PATH, json_option, print_json, protocol_argume
     metavar="R",
     help="The correlation of two replies to one scenario. Default: 0, 0.3 and 0.6 side by side.",
 )
-@click.option("--failure-rate", type=float, default=0.0, metavar="P", help="The chance that a call fails for good.")
+@click.option(
+    "--failure-rate", type=float, default=0.0, metavar="P", help="The chance that a call fails on every attempt."
+)
 @click.option("--scenarios", metavar="N,N...", help="Also try these numbers of scenarios. The rules must use rates.")
 @click.option(
     "--target",
