@@ -163,3 +163,13 @@ def test_a_variable_of_a_model_is_listed_once_with_the_labels_that_read_it(name,
         models = [{"model": "a", "variables": variables | changed}, {"model": "b", "variables": variables}]
         write_protocol(small_protocol(models=models, across_models=across), file)
     assert lines("old.yaml", "new.yaml") == [f"model a, variable {name}: 1 → 3{remark}"]
+
+
+def test_a_large_diff_counts_every_changed_cell():
+    Path("rows.csv").write_text("id,word\n" + "".join(f"s{number},RED\n" for number in range(10_001)))
+    protocol = small_protocol(scenarios={"file": "rows.csv"})
+    write_protocol(protocol, "old.yaml")
+    protocol["conditions"]["polite"]["tone"] = "Good night."
+    (change,) = resbench.diff("old.yaml", write_protocol(protocol, "new.yaml"))
+    assert change.summary == "turn setup, in 10,001 cells of polite"
+    assert str(change).endswith("Good [-day-]{+night+}. This is s0. Say OK")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any
 
 from resbench.analysis.affected import all_labels, labels_affected_by
@@ -16,7 +17,7 @@ from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
 from resbench.protocol.references import field_references
 from resbench.text import Json, counted
-from resbench.trail.diff.cells import CellGroups, matches
+from resbench.trail.diff.cells import CellGroups, match_batches
 from resbench.trail.diff.changes import Change, differing, from_to, is_same_data, spelled
 from resbench.trail.diff.words import in_context, word_diff
 
@@ -63,7 +64,7 @@ def _late_ideals(old: Protocol, new: Protocol) -> Iterator[Change]:
 def _keys_of_cells(old: Plan, new: Plan) -> Iterator[Change]:
     groups = CellGroups()
     places = {}
-    for match in matches(old, new):
+    for match in chain.from_iterable(match_batches(old, new)):
         before = {step.turn.name: _key(old, match.old, step) for step in old.rendering.steps(*match.old)}
         for step in new.rendering.steps(*match.new):
             turn = step.turn

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from resbench.plan.plan import Plan
 from resbench.plan.slots import Slot
@@ -11,13 +12,14 @@ from resbench.protocol.model import Protocol
 from resbench.report.document import Span
 from resbench.text import counted, listing
 from resbench.trail.diff.words import edits, in_context, word_diff
+from resbench.workers import chunks
 
 _MOST_GROUPS = 20  # for each part of a conversation
 _FEW_SCENARIOS = 3
+_BATCH = 1000  # slots
 
 
-@dataclass(frozen=True)
-class Match:
+class Match(NamedTuple):
     """The same condition, scenario and repeat in two plans."""
 
     old: Slot
@@ -25,19 +27,26 @@ class Match:
     cells: int  # how many of the new plan's cells it stands for
 
 
-def matches(old: Plan, new: Plan) -> Iterator[Match]:
-    """Every slot that both plans have."""
+def match_batches(old: Plan, new: Plan) -> list[Iterator[Match]]:
+    """Every slot that both plans have, in batches that can be compared apart."""
     before = old.protocol
     after = new.protocol
     conditions = _shared([each.name for each in before.conditions], [each.name for each in after.conditions])
     scenarios = _shared(before.scenarios.ids, after.scenarios.ids)
     repeats = min(before.repeats, after.repeats)
     varies = old.rendering.varies_by_repeat or new.rendering.varies_by_repeat
-    cells = len(after.models) * (1 if varies else repeats)
-    for repeat in range(1, repeats + 1 if varies else 2):
-        for old_condition, condition in conditions:
-            for old_scenario, scenario in scenarios:
-                yield Match(Slot(old_condition, old_scenario, repeat), Slot(condition, scenario, repeat), cells)
+    distinct_repeats = repeats if varies else 1
+    cells = len(after.models) * repeats // distinct_repeats
+
+    def match(number: int) -> Match:
+        rest, place = divmod(number, len(scenarios))
+        old_scenario, scenario = scenarios[place]
+        repeat, place = divmod(rest, len(conditions))
+        old_condition, condition = conditions[place]
+        return Match(Slot(old_condition, old_scenario, repeat + 1), Slot(condition, scenario, repeat + 1), cells)
+
+    count = distinct_repeats * len(conditions) * len(scenarios)
+    return [map(match, numbers) for numbers in chunks(count, _BATCH)]
 
 
 def _shared(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
@@ -83,7 +92,7 @@ class CellGroups:
     def __init__(self) -> None:
         self._parts: dict[str, dict[Hashable, CellGroup]] = {}
 
-    def add(self, part: str, match: Match, old: str = "", new: str = "") -> None:
+    def add(self, part: str, match: Match, old: str, new: str) -> None:
         """Notes that a part of a slot's conversation went from one text to another."""
         groups = self._parts.setdefault(part, {})
         words = word_diff(old, new)

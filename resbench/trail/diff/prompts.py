@@ -19,10 +19,11 @@ from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
 from resbench.protocol.references import FieldReference
 from resbench.text import Json
-from resbench.trail.diff.cells import CellGroup, CellGroups, Match, matches
+from resbench.trail.diff.cells import CellGroup, CellGroups, Match, match_batches
 from resbench.trail.diff.changes import Change, from_to, is_same_data, spelled
 from resbench.trail.diff.flow import flow_changes
 from resbench.trail.diff.words import in_context, word_diff
+from resbench.workers import map_in_workers
 
 _SYSTEM = "system message"
 _MOST_EXAMPLES = 3
@@ -87,23 +88,32 @@ def _steering_ideals(old: Protocol, new: Protocol) -> Iterator[Change]:
 
 
 def _changed_cells(old: Plan, new: Plan) -> CellGroups:
-    groups = CellGroups()
     hidden_before = _HiddenInputs(old)
     hidden_after = _HiddenInputs(new)
-    for match in matches(old, new):
+
+    def edits_in(match: Match) -> Iterator[tuple[str, str, str]]:
+        """Each part of the conversation that differs, with its old and its new text."""
         before = _texts(old, match.old)
         after = _texts(new, match.new)
         if bool(before) != bool(after):
-            groups.add("now run" if after else "no longer run", match)
+            yield "now run" if after else "no longer run", "", ""
         elif before != after:
             for part in {**before, **after}:
                 if (was := before.get(part, "")) != (now := after.get(part, "")):
-                    groups.add(part, match, was, now)
+                    yield part, was, now
         elif hidden_after.exists:
             earlier = hidden_before.values(match.old)
             for part, value in hidden_after.values(match.new).items():
                 if not is_same_data(earlier.get(part, value), value):
-                    groups.add(part, match, *spelled(earlier[part], value))
+                    yield part, *spelled(earlier[part], value)
+
+    def compare(batch: Iterator[Match]) -> list[tuple[Match, tuple[str, str, str]]]:
+        return [(match, edit) for match in batch for edit in edits_in(match)]
+
+    groups = CellGroups()
+    for found in map_in_workers(compare, match_batches(old, new), new.rendering.count):
+        for match, (part, was, now) in found:
+            groups.add(part, match, was, now)
     return groups
 
 
