@@ -9,12 +9,6 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from resbench.cli.options import PATH as PATH  # moving
-from resbench.cli.options import json_option as json_option  # moving
-from resbench.cli.options import judge_option as judge_option  # moving
-from resbench.cli.options import model_option as model_option  # moving
-from resbench.cli.options import protocol_argument as protocol_argument  # moving
-
 if TYPE_CHECKING:
     from resbench.report.document import Block
 

@@ -10,9 +10,16 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import resbench
-from resbench.cli.commands import PAUSED, json_option, judge_option, model_option, print_json, protocol_argument, show
-from resbench.cli.running import participant_option, request_option
-from resbench.cli.verbose import verbose_option
+from resbench.cli.commands import PAUSED, print_json, show
+from resbench.cli.options import (
+    json_option,
+    judge_option,
+    model_option,
+    participant_option,
+    protocol_argument,
+    request_option,
+    verbose_option,
+)
 from resbench.text import counted, dollars
 
 if TYPE_CHECKING:

@@ -17,11 +17,11 @@ from resbench.cli.options import (
     limit_option,
     model_option,
     out_option,
+    participant_option,
     protocol_argument,
+    request_option,
     verbose_option,
 )
-from resbench.cli.options import participant_option as participant_option  # moving
-from resbench.cli.options import request_option as request_option  # moving
 from resbench.cli.reading import present
 
 
