@@ -27,5 +27,5 @@ def describe(bench: Bench) -> str:
         f"- Python {platform.python_version()}, {packages}\n"
         f"- Network: {network}\n"
         f"- Time is whole-process wall time, the median of {bench.repeats or '5 (scale and memory: 1)'}. "
-        "Memory is the highest resident size of any one process."
+        "Memory is the peak resident size, with that of any workers."
     )

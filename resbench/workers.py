@@ -17,12 +17,18 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 LARGE = 20_000  # cells or records; for fewer, starting workers costs more than they save
+_LEAST_PARTS = 200
 _MOST_WORKERS = 4  # each comes to hold its own copy of the memory that it reads
 
 
 def chunks(count: int, size: int) -> list[range]:
     """The numbers below `count`, in runs of this size."""
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def parts_of(count: int, most: int) -> list[range]:
+    """Some cells, in runs of at most this many. A small job gets shorter runs, since its texts may well be long."""
+    return chunks(count, min(most, count // _LEAST_PARTS + 1))
 
 
 @contextmanager

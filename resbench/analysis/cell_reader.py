@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
-from resbench.analysis.cells import CellSummary, conversation_of, summarise
+from resbench.analysis.cells import CellSummary, conversation_of, rough_size, summarise, wording_key
 from resbench.analysis.diagnostics import AnswerHabits, ToolErrors
 from resbench.analysis.readings import readings_in
 from resbench.analysis.scorer import Catalogue, Scorer
@@ -15,6 +15,7 @@ from resbench.plan.readings import Replies, Reply, read_reply
 from resbench.plan.steps import Step, Steps
 
 _MOST_REMEMBERED = 10_000
+_KEPT_BYTES = 30_000_000  # of the conversations that stand for their kinds
 
 
 @dataclass(slots=True)
@@ -49,7 +50,8 @@ class CellReader:
         self._shares_replies = is_simple and readings.isdisjoint({"input_tokens", "output_tokens", ""})
         answers_recur = all(turn.answer.is_short or not turn.answer.is_open for turn in protocol.turns)
         self._shares_answers = is_simple and scorer.likeness.is_known and answers_recur
-        self._by_replies: dict[Hashable, CellKind] = {}
+        self._room = _KEPT_BYTES
+        self._by_wording: dict[Hashable, CellKind] = {}
         self._by_answers: dict[Hashable, CellKind] = {}
         self._answers: dict[Hashable, Hashable] = {}
         self._kinds: list[CellKind] = []  # those that are remembered
@@ -61,48 +63,43 @@ class CellReader:
         """The kind of the cell of this condition, in the set whose first cell is given."""
         number = first.number + condition * self._scenarios
         replies = self._replies[number]
-        key = None
-        if self._shares_replies:
-            key = id(steps), *[(each.status, each.text, each.logprobs, each.parts) for each in replies]
-            if kind := self._by_replies.get(key):
-                kind.count += 1
-                return kind
-        answers = None
-        if self._shares_answers:
-            step_of = {step.turn.number: step for step in steps}
-            answers = id(steps), *[self._answer_in(step_of[each.turn], each) for each in replies]
-        kind = self._by_answers.get(answers)
+        wording = wording_key(steps, replies) if self._shares_replies else None
+        kind = self._by_wording.get(wording)
         if kind is None:
-            kind = self._follow(Cell(number, first.model, condition, first.scenario, first.repeat), replies)
-            if key is None or len(self._kinds) >= _MOST_REMEMBERED:
-                self._habits.see(kind.conversation)
-                return kind
-            self._kinds.append(kind)
-            if len(self._kinds) == _MOST_REMEMBERED and sum(each.count for each in self._kinds) < 2 * _MOST_REMEMBERED:
-                self._shares_answers = False  # they seldom recur, so comparing them would only parse each twice
-            if answers:
-                self._by_answers[answers] = kind
-        if len(self._by_replies) < _MOST_REMEMBERED:
-            self._by_replies[key] = kind
+            answers = self._answers_key(steps, replies) if self._shares_answers else None
+            kind = self._by_answers.get(answers)
+            if kind is None:
+                kind = self._follow(Cell(number, first.model, condition, first.scenario, first.repeat), replies)
+                if not (wording or answers) or self._room <= 0:
+                    self._habits.see(kind.conversation)
+                    return kind
+                self._remember(kind, answers, replies)
+            if wording and len(self._by_wording) < _MOST_REMEMBERED:
+                self._by_wording[wording] = kind
         kind.count += 1
         return kind
 
+    def _remember(self, kind: CellKind, answers: Hashable, replies: Replies) -> None:
+        self._kinds.append(kind)
+        if answers:
+            self._by_answers[answers] = kind
+        self._room -= rough_size(replies)
+        if self._room <= 0 and sum(each.count for each in self._kinds) < 2 * len(self._kinds):
+            self._shares_answers = False  # they seldom recur, so comparing them would only parse each twice
+
+    def _answers_key(self, steps: Steps, replies: Replies) -> Hashable:
+        step_of = {step.turn.number: step for step in steps}
+        return id(steps), *[self._answer_in(step_of[reply.turn], reply) for reply in replies]
+
     def _answer_in(self, step: Step, reply: Reply) -> Hashable:
         """What a reply comes to, apart from its words."""
-        key = id(step), reply.status, reply.text, reply.logprobs, reply.parts
-        answer = self._answers.get(key)
+        wording = wording_key(step, (reply,))
+        answer = self._answers.get(wording)
         if answer is None:
-            result = read_reply(step, reply)
-            answer = (
-                result.outcome,
-                repr(result.answer),
-                result.label,
-                result.in_prose,
-                result.preferred,
-                result.problem,
-            )
-            if len(self._answers) < _MOST_REMEMBERED:
-                self._answers[key] = answer
+            read = read_reply(step, reply)
+            answer = read.outcome, repr(read.answer), read.label, read.in_prose, read.preferred, read.problem
+            if wording and len(self._answers) < _MOST_REMEMBERED:
+                self._answers[wording] = answer
         return answer
 
     def _follow(self, cell: Cell, replies: Replies) -> CellKind:

@@ -9,11 +9,12 @@ from resbench.plan.conversation import Conversation
 from resbench.plan.exchange import Exchange
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies, TurnResult
-from resbench.plan.steps import Steps
+from resbench.plan.steps import Step, Steps
 from resbench.plan.synthetic import no_answer
 
 UNREADABLE = ("invalid", "refused", "truncated")
 
+_BYTES_FOR_A_REPLY = 1500  # besides its text
 _LONGEST_SHARED = 200  # characters of a reply; a longer one is hardly ever given twice
 
 
@@ -47,7 +48,7 @@ def conversation_of(plan: Plan, cell: Cell, replies: Replies, ended: bool, with_
     return conversation
 
 
-def wording_key(steps: Steps, replies: Replies) -> Hashable:
+def wording_key(steps: Steps | Step, replies: Replies) -> Hashable:
     """Equal for two cells with the same steps and the same words in reply. None if those are unlikely to recur."""
     key: list[object] = [id(steps)]  # the plan holds each `steps` once
     for reply in replies:
@@ -55,6 +56,11 @@ def wording_key(steps: Steps, replies: Replies) -> Hashable:
             return None
         key += reply.turn, reply.status, reply.text
     return tuple(key)
+
+
+def rough_size(replies: Replies) -> int:
+    """About how many bytes a conversation with these replies takes."""
+    return sum(_BYTES_FOR_A_REPLY + 2 * len(reply.text) for reply in replies)
 
 
 def _turns_of(conversation: Conversation) -> list[Exchange]:

@@ -6,6 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import Any
 
 from resbench.analysis.readings import course_paths, readings_in
+from resbench.answers.text import FreeText
 from resbench.expressions import POSITION, Expression
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Plan
@@ -24,7 +25,9 @@ class Likeness:
         references = readings_in(expressions, protocol)
         names = {name for each in expressions for name in each.names}
         has_rounds = protocol.presentation.loops or course_paths(expressions, protocol)
-        self.is_known = not has_rounds and all(each.reading in _COMPARABLE for each in references)
+        free_turns = {turn.name for turn in protocol.turns if isinstance(turn.answer, FreeText)}
+        reads_prose = any(each.reading == "answer" and each.turn in free_turns for each in references)
+        self.is_known = not (has_rounds or reads_prose) and all(each.reading in _COMPARABLE for each in references)
         self._readings = list(dict.fromkeys((each.turn, each.reading) for each in references))
         self._reads_repeat = bool(names & {"repeat", POSITION})
         self._scenarios = plan.protocol.scenarios.rows

@@ -5,14 +5,14 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
-from resbench.analysis.cells import UNREADABLE
+from resbench.analysis.cells import UNREADABLE, rough_size
 from resbench.analysis.dependencies import labels_read_units
 from resbench.analysis.effort import Allowance
 from resbench.analysis.evaluation import Labels
@@ -24,6 +24,7 @@ from resbench.plan.steps import Step
 from resbench.plan.synthetic import ideal_answer, invalid_answer, possible_answers, saying, with_every_tool
 
 _EFFORT = 1_000_000
+_KEPT_BYTES = 30_000_000  # of conversations
 _MOST_VARIANTS = 5_000  # of cells, and again of sets
 _REPLAY_COST = 20  # for each turn
 # No list of replies covers every value of these.
@@ -73,6 +74,13 @@ def _sets_with(what_if: WhatIf, question: Question, lack: Lack, turns: set[str])
     return keys
 
 
+class _Set(NamedTuple):
+    """A set's conversations, and what finishes one of them with right or with wrong answers."""
+
+    conversations: list[Conversation]
+    finished: Callable[[Conversation, bool], Conversation]
+
+
 class _Trials:
     """Tries the answers that the turns with one kind of lack could have had."""
 
@@ -85,8 +93,8 @@ class _Trials:
         self._cost = what_if.cost(question)
         self._allowance = Allowance(what_if.effort, _EFFORT)
         self._is_exhaustive = True
-        self._conversations = cache(what_if.dataset.conversations)
-        self._finished = cache(self._finish)
+        self._kept_sets: dict[SetKey, _Set] = {}
+        self._room = _KEPT_BYTES
 
     def assess(self, actual: Labels) -> dict[str, bool | None]:
         replaying = len(self._sets) * len(self._protocol.conditions) * len(self._protocol.turns) * _REPLAY_COST
@@ -116,9 +124,18 @@ class _Trials:
             yield {key: self._answered(key, right) for key in self._sets}
 
     def _answered(self, key: SetKey, right: set[int]) -> Patterns:
-        return self._what_if.score(
-            [self._finished(each, each.cell.condition in right) for each in self._conversations(*key)]
-        )
+        conversations, finished = self._set(key)
+        return self._what_if.score([finished(each, each.cell.condition in right) for each in conversations])
+
+    def _set(self, key: SetKey) -> _Set:
+        """It is kept for the next trial while there is room."""
+        if key in self._kept_sets:
+            return self._kept_sets[key]
+        found = _Set(self._what_if.dataset.conversations(*key), cache(self._finish))
+        if self._room > 0:
+            self._kept_sets[key] = found
+            self._room -= sum(rough_size(each.replies) for cell in found.conversations for each in cell.course)
+        return found
 
     def _finish(self, conversation: Conversation, is_right: bool) -> Conversation:
         self._what_if.effort.spend(_REPLAY_COST * len(conversation.course))
@@ -148,7 +165,7 @@ class _Trials:
         alike: defaultdict[tuple[object, tuple[Patterns, ...]], list[SetKey]] = defaultdict(list)
         tried = 0
         for key in self._sets:
-            variants = [self._variants(each) for each in self._conversations(*key)]
+            variants = [self._variants(each) for each in self._set(key).conversations]
             tried += math.prod(map(len, variants))
             if tried > _MOST_VARIANTS or self._allowance.left < 0:
                 return []

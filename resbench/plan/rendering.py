@@ -14,7 +14,7 @@ from resbench.problems import InputError, Problem
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Turn
 from resbench.text import Json
-from resbench.workers import LARGE, chunks, map_in_workers
+from resbench.workers import LARGE, map_in_workers, parts_of
 
 _KEPT_TEXT = 20_000_000  # characters; past this, prompts are rendered again when they are needed
 _SEARCHED_AFTER_FAILURE = 5_000
@@ -94,7 +94,7 @@ class Rendering(Slots):
     def _render_all(self) -> CellDigests:
         digests = CellDigests(self.protocol)
         size = 0 if self._shows_images else self.count  # a worker's images would be lost
-        for entries in map_in_workers(lambda part: self._render(part, digests), chunks(self.count, _CHUNK), size):
+        for entries in map_in_workers(lambda part: self._render(part, digests), parts_of(self.count, _CHUNK), size):
             digests.update(*entries)
         return digests
 

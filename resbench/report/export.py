@@ -13,7 +13,7 @@ from resbench.source.files import place_of
 from resbench.store.columns import escaped
 from resbench.store.disk import replacing
 from resbench.text import compact_json
-from resbench.workers import chunks, map_in_workers
+from resbench.workers import map_in_workers, parts_of
 
 _CHUNK = 100  # cells, whose rows are in memory together
 _OWN_STARTS = (b"position,model,condition,scenario,repeat,", b'{"position":')
@@ -49,7 +49,7 @@ def export_rows(rows: TidyRows, path: Path) -> int:
     with replacing(path) as file:
         if is_csv:
             file.write(",".join(map(_csv_cell, rows.columns)) + end)
-        for text, written in map_in_workers(text_of, chunks(cells, _CHUNK), cells):
+        for text, written in map_in_workers(text_of, parts_of(cells, _CHUNK), cells):
             file.write(text)
             count += written
     return count

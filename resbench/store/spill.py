@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 from resbench.plan.readings import Reply
 from resbench.transcript import ToolCall
 
-_KEPT_BYTES = 32_000_000  # of long replies, before any goes to the file
+_KEPT_BYTES = 16_000_000  # of long replies, before any goes to the file
 _SHORT = 200  # bytes; a reply this short takes little more room than a note of where it is
 _OBJECT_BYTES = 300
 
