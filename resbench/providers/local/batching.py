@@ -14,7 +14,7 @@ from resbench.providers.local.cache import Prefix, PrefixCache, State, shared_le
 from resbench.providers.local.decoding import Alternatives, Continuation, PlainDecoder, logprob_of
 
 # A CPU is at full speed with few tokens in a pass, and more only take memory. A GPU needs many.
-_PASS_TOKENS = {"cpu": 768}
+_PASS_TOKENS = {"cpu": 384}
 _MOST_TOKENS = 8192  # in one batch
 _BATCH_BYTES = 1 << 29  # of attention state
 _KEPT_BYTES = 1 << 31

@@ -12,6 +12,7 @@ from transformers.utils import logging
 from transformers.utils.hub import cached_file, extract_commit_hash
 
 from resbench.providers.local.jobs import LocalModelError
+from resbench.providers.local.kernels import use_onednn
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ def load(name: str, revision: str | None, dtype: str | None) -> Loaded:
     model.generation_config = transformers.GenerationConfig(  # type: ignore[no-untyped-call]
         eos_token_id=stops, pad_token_id=stops[0]
     )
-    return Loaded(f"{name}@{commit}" if commit else name, model.to(device), tokenizer, processor, stops)
+    use_onednn(model.to(device))
+    return Loaded(f"{name}@{commit}" if commit else name, model, tokenizer, processor, stops)
 
 
 def _load_parts(name: str, revision: str | None, dtype: str) -> tuple[Any, Any, Any]:

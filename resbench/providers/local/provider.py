@@ -7,6 +7,7 @@ import contextlib
 import queue
 import threading
 import time
+import weakref
 from collections import defaultdict
 from concurrent.futures import Future
 from dataclasses import replace
@@ -50,8 +51,10 @@ class Local(Provider):
         self._default_temperature = 1.0 if samples else 0.0
         self._models: dict[_Weights, LocalModel] = {}
         self._tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
+        self._submitted: weakref.WeakSet[Future[ModelResponse | Failure | None]] = weakref.WeakSet()
         # A daemon, so that a second Ctrl-C need not wait for a batch.
-        threading.Thread(target=self._work, daemon=True).start()
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
 
     async def open(self, model: ModelSpec) -> None:
         failure = await self._submit(_weights_of(model, model.request), None)
@@ -65,6 +68,9 @@ class Local(Provider):
 
     async def close(self) -> None:
         self._tasks.put(None)
+        if all(result.done() for result in self._submitted):
+            # If Python ends while the thread is still freeing the models, the process aborts.
+            await asyncio.to_thread(self._thread.join)
 
     def _job_of(self, call: Call) -> Job:
         temperature = call.request.settings.get("temperature")
@@ -81,6 +87,7 @@ class Local(Provider):
 
     async def _submit(self, weights: _Weights, job: Job | None) -> ModelResponse | Failure | None:
         task = _Task(weights, job, Future())
+        self._submitted.add(task.result)
         self._tasks.put(task)
         return await asyncio.wrap_future(task.result)
 
