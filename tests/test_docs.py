@@ -19,7 +19,7 @@ import pytest
 
 from resbench.cli import cli
 from resbench.problems import Problems
-from resbench.protocol.presentation import OUTCOMES, READINGS
+from resbench.protocol.reading_names import OUTCOMES, READINGS
 from resbench.protocol.schema import schema_text
 from resbench.source.strict_yaml import read_yaml
 from tests.support.product import ROOT

@@ -17,7 +17,7 @@ from resbench.estimators.binomial import clopper_pearson
 from resbench.estimators.student import kish_count
 from resbench.estimators.table import Clusters, Ints
 from resbench.protocol.analysis_plan import units_of_sets
-from resbench.protocol.presentation import OUTCOMES
+from resbench.protocol.reading_names import OUTCOMES
 from resbench.text import Json
 
 TROUBLE_OF_OUTCOME = {

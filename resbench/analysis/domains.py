@@ -22,7 +22,8 @@ from resbench.expressions.syntax import path_of
 from resbench.expressions.values import NUMBERS, is_numeral
 from resbench.plan.plan import Plan
 from resbench.protocol.analysis_plan import RowMetric
-from resbench.protocol.presentation import OUTCOMES, Turn
+from resbench.protocol.presentation import Turn
+from resbench.protocol.reading_names import OUTCOMES
 
 _TRUTHS = ("answered", "valid", "correct", "scripted")
 _ANSWERS = ("answer", "preferred", "expected", "ideal", "label")

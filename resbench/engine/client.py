@@ -21,8 +21,8 @@ from resbench.engine.policy.events import ProbeAnswered, ProbeFailed
 from resbench.engine.policy.machine import FailurePolicy
 from resbench.engine.tasks import Tasks
 from resbench.engine.timeouts import Watchdog
+from resbench.plan.participant import Participant
 from resbench.plan.readings import Reply
-from resbench.protocol.presentation import Participant
 from resbench.providers.base import Call, Pause, Provider, content_of
 from resbench.providers.endpoints import Endpoint
 from resbench.providers.prices import FREE, cost_of, price_of

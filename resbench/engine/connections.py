@@ -11,7 +11,7 @@ from resbench.engine.options import RunOptions
 from resbench.engine.pacing import Pacer
 from resbench.engine.timeouts import Watchdog
 from resbench.model_spec import ModelSpec
-from resbench.protocol.presentation import Participant
+from resbench.plan.participant import Participant
 from resbench.providers.endpoints import Endpoint
 from resbench.providers.registry import make_provider
 from resbench.store.records import ParticipantKey

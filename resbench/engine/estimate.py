@@ -8,8 +8,8 @@ from dataclasses import dataclass
 
 from resbench.adapters import Usage
 from resbench.engine.usage_model import expected_usage
+from resbench.plan.participant import Participant
 from resbench.plan.plan import Cell, Plan
-from resbench.protocol.presentation import Participant
 from resbench.providers.prices import price_of
 
 _SAMPLED_CELLS = 200

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 
 from resbench.adapters.services import IN_PROCESS
 from resbench.engine.estimate import estimate
+from resbench.plan.participant import Participant
 from resbench.plan.plan import Plan
 from resbench.problems import UsageError
-from resbench.protocol.presentation import Participant
 from resbench.providers.base import Pause
 from resbench.providers.endpoints import Endpoint, endpoint_of, variable
 from resbench.providers.prices import price_of

@@ -10,10 +10,11 @@ from resbench.adapters.settings import value_at
 from resbench.model_spec import ModelSpec, output_limit_of
 from resbench.plan.conversation import Conversation
 from resbench.plan.outline import CallRange, PlannedLoop
+from resbench.plan.participant import Participant
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.steps import Step
 from resbench.plan.synthetic import ideal_answer
-from resbench.protocol.presentation import Participant, Turn
+from resbench.protocol.presentation import Turn
 from resbench.text import Json, compact_json, rough_tokens
 from resbench.transcript import Image, Message, Text
 

@@ -7,10 +7,11 @@ from functools import cached_property
 from resbench.expressions import EvaluationError, Expression
 from resbench.expressions.values import show
 from resbench.model_spec import ModelSpec
+from resbench.plan.participant import Participant
 from resbench.plan.steps import TurnError, value_of
 from resbench.problems import suggest
 from resbench.protocol.model import Protocol
-from resbench.protocol.presentation import SUBJECT, Participant, Turn
+from resbench.protocol.presentation import SUBJECT, Turn
 
 
 class Cast:

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from resbench.plan.composing import laid_over, settings_in
 from resbench.plan.exchange import Exchange
 from resbench.plan.history import stays_in_view
+from resbench.plan.participant import Participant
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.playing import Player, Stopped
 from resbench.plan.readings import OMITTED, Replies, Reply, TurnResult, stored_reading
 from resbench.plan.rounds import Round
 from resbench.plan.steps import Step, TurnError, items_of, text_of
-from resbench.protocol.presentation import Participant
 from resbench.text import Json
 from resbench.transcript import Message, ToolSpec
 

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from resbench.plan.participant import Participant
 from resbench.plan.readings import Replies, Reply, TurnResult, read_reply
 from resbench.plan.state import State
 from resbench.plan.steps import Step
 from resbench.plan.tool_runs import CUT_OFF, NOT_OFFERED, ToolRun, run_calls
-from resbench.protocol.presentation import Participant
 from resbench.text import Json
 from resbench.transcript import Image, Text, ToolCall
 

@@ -10,10 +10,11 @@ from msgspec.structs import replace
 from resbench.answers.reasoning import split_reasoning
 from resbench.plan.exchange import Exchange
 from resbench.plan.opening import opening_messages
+from resbench.plan.participant import Participant
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Reply
 from resbench.plan.steps import Script, text_of
-from resbench.protocol.presentation import SUBJECT, Participant, Turn
+from resbench.protocol.presentation import SUBJECT, Turn
 from resbench.text import Json, compact_json
 from resbench.transcript import Message, Part, Text, ToolCall
 

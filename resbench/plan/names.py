@@ -12,7 +12,8 @@ from resbench.expressions.shapes import ANYTHING, NUMBER, TEXT, shape_of_rows
 from resbench.plan.reading_shapes import YES_OR_NO, reading_shape
 from resbench.plan.rendering import Rendering
 from resbench.protocol.model import Protocol
-from resbench.protocol.presentation import READINGS, SUBJECT, Loop, Presentation, SetState, Tool, Turn
+from resbench.protocol.presentation import SUBJECT, Loop, Presentation, SetState, Tool, Turn
+from resbench.protocol.reading_names import READINGS
 from resbench.protocol.references import reads_transcript
 from resbench.protocol.scenarios import scenario_shape
 

@@ -16,10 +16,11 @@ from resbench.plan.casting import Cast
 from resbench.plan.digests import steering_turns
 from resbench.plan.order import Positions, latin_positions, latin_row, latin_shifts
 from resbench.plan.outline import CallRange, Flow, call_ranges, flow_of
+from resbench.plan.participant import Participant
 from resbench.plan.rendering import Rendering
 from resbench.plan.steps import Script, Steps
 from resbench.protocol.model import Protocol
-from resbench.protocol.presentation import Participant, Turn
+from resbench.protocol.presentation import Turn
 from resbench.protocol.references import reads_transcript, turn_references
 from resbench.text import Json
 

@@ -11,7 +11,8 @@ from resbench.answers.base import AnswerSpace, one_of
 from resbench.expressions import Shape
 from resbench.expressions.shapes import ANYTHING, NUMBER, TEXT
 from resbench.plan.rendering import Rendering
-from resbench.protocol.presentation import OUTCOMES, Turn
+from resbench.protocol.presentation import Turn
+from resbench.protocol.reading_names import OUTCOMES
 from resbench.text import as_text
 
 YES_OR_NO = Shape.one_of((True, False))

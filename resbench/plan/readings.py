@@ -15,7 +15,7 @@ from resbench.logprobs import Logprobs
 from resbench.methods import MethodChange
 from resbench.plan.steps import Step
 from resbench.protocol.model import Protocol
-from resbench.protocol.presentation import READINGS
+from resbench.protocol.reading_names import READINGS
 from resbench.text import Json
 from resbench.transcript import Part, Reasoning
 

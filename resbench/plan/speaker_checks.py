@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from resbench.adapters.exchange import Feature
 from resbench.adapters.services import IN_PROCESS
 from resbench.plan.answer_checks import check_first_tokens
+from resbench.plan.participant import Participant
 from resbench.plan.plan import Plan
 from resbench.plan.seeds import check_seeds
 from resbench.problems import Problem, Problems
-from resbench.protocol.presentation import Participant, Turn
+from resbench.protocol.presentation import Turn
 
 _LACKS: dict[Feature, tuple[str, str]] = {
     "system": ("has no system message", "remove `system`, and put its text in the prompt"),

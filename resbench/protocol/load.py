@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from resbench.problems import InputError, Place, Problems, suggest
+from resbench.protocol.checks import load_checks
 from resbench.protocol.conditions import load_conditions
 from resbench.protocol.conventions import TODAY, Conventions
 from resbench.protocol.data_files import DataFiles
 from resbench.protocol.derive import fields_read
 from resbench.protocol.design import Scenarios
-from resbench.protocol.material import load_checks, load_within_limit
 from resbench.protocol.model import Prose, Protocol
 from resbench.protocol.participants import load_partner_models
 from resbench.protocol.registration import load_registration
 from resbench.protocol.repair import Damage
+from resbench.protocol.scenarios import load_within_limit
 from resbench.protocol.schema import conform
 from resbench.protocol.scoring import load_scoring
 from resbench.protocol.speakers import load_models

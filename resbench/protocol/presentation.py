@@ -4,53 +4,22 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
 from msgspec import Struct
 
-from resbench.adapters.exchange import Feature
 from resbench.answers.base import AnswerType
 from resbench.expressions import POSITION, Expression, Template
 from resbench.expressions.canonical import canonical
-from resbench.model_spec import ModelSpec
 from resbench.problems import Place
 from resbench.text import Json, compact_json
 
-OUTCOMES = ("valid", "invalid", "refused", "truncated", "out_of_steps", "error", "skipped", "omitted")
-# No turn may have one of these names. A later reading is not reserved: a turn of its name hides the short form.
-RESERVED_READINGS = (
-    *("answered", "valid", "outcome", "answer", "correct", "ideal", "text", "input_tokens", "output_tokens"),
-    *("label", "margin", "preferred", "scripted"),
-)
-READINGS = (*RESERVED_READINGS, "reasoning", "calls", "called", "steps", "logprobs", "probs", "mass", "expected")
 SUBJECT = "subject"
 MAX_CALLS = 1_000  # in one cell, retries aside; and rounds in one loop
 DEFAULT_MAX_STEPS = 10
 
 Formula = Expression | Template
 Settings = Mapping[tuple[str, ...], Expression]  # by the keys that lead to each in the request
-
-
-class Participant(Struct, frozen=True, eq=False):
-    """A model with a conversation of its own in each cell."""
-
-    name: str  # in results, where no other of its role has it
-    role: Literal["subject", "partner", "judge"]
-    model: ModelSpec
-    system: Template | None
-    speaker: str  # in transcripts
-
-    def features_in(self, turn: Turn) -> dict[Feature, Place]:
-        """What its calls in a turn use beyond plain text, each with the place that asks for it."""
-        used: dict[Feature, Place | None] = {
-            "system": self.system.place if self.system else None,
-            "image": turn.images[0].place if turn.images else None,
-            "tools": turn.tools.place if turn.tools else None,
-            "prefill": turn.prefill.place if turn.prefill else None,
-            "response_schema": turn.answer_place if turn.answer.enforces else None,
-            "logprobs": turn.answer_place if turn.answer.logprobs else None,
-        }
-        return {feature: place for feature, place in used.items() if place}
 
 
 class Partner(Struct, frozen=True):

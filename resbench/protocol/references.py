@@ -6,7 +6,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from resbench.expressions import Path
-from resbench.protocol.presentation import READINGS, Formula, Turn
+from resbench.protocol.presentation import Formula, Turn
+from resbench.protocol.reading_names import READINGS
 
 
 class TurnReference(NamedTuple):

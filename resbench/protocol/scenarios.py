@@ -9,9 +9,9 @@ from resbench.expressions import Shape
 from resbench.expressions.checker import SINCE
 from resbench.protocol.data_files import DataFiles, is_one_file
 from resbench.protocol.derive import Derivation, fields_read
-from resbench.protocol.design import Scenarios, Selection, shape_of_scenarios
+from resbench.protocol.design import MAX_CELLS, Scenarios, Selection, shape_of_scenarios
 from resbench.protocol.gathering import gather
-from resbench.protocol.generate import generate_rows
+from resbench.protocol.generate import generate_rows, generated_count
 from resbench.protocol.identities import identify
 from resbench.protocol.sampling import sample_numbers
 from resbench.protocol.stray_rows import stray_rows
@@ -21,6 +21,24 @@ from resbench.source.nodes import optional_expression
 from resbench.source.rows import inline_rows
 from resbench.source.strict_yaml import Node
 from resbench.text import field_key, sha256
+
+
+def load_within_limit(root: Node, data: DataFiles, tables: Tables, reads: Collection[str], each: int) -> Scenarios:
+    """The scenarios, unless with `each` cells for every one there would be too many."""
+    node = root["scenarios"]
+    if node.get("generate") and not (node.get("where") or node.get("sample")):
+        _limit_cells(each * generated_count(node["generate"]), root)
+    scenarios = load_scenarios(node, data, tables, int(root["seed"].value), reads)
+    _limit_cells(each * len(scenarios.ids), root)
+    return scenarios
+
+
+def _limit_cells(cells: int, root: Node) -> None:
+    if cells > MAX_CELLS:
+        raise (root.get("repeats") or root["scenarios"]).place.refuse(
+            f"{min(cells, 10**30):,} cells are past the limit of {MAX_CELLS:,}",
+            "use fewer scenarios, conditions, models or repeats",
+        )
 
 
 def load_scenarios(node: Node, data: DataFiles, tables: Tables, seed: int, reads: Collection[str]) -> Scenarios:

@@ -14,7 +14,6 @@ from resbench.problems import Problems, suggest
 from resbench.protocol.participants import check_subjects, load_partners
 from resbench.protocol.presentation import (
     DEFAULT_MAX_STEPS,
-    RESERVED_READINGS,
     SUBJECT,
     ImagePath,
     Loop,
@@ -23,6 +22,7 @@ from resbench.protocol.presentation import (
     Settings,
     Turn,
 )
+from resbench.protocol.reading_names import RESERVED_READINGS
 from resbench.protocol.state import StateLoader
 from resbench.protocol.tools import load_tools
 from resbench.source.files import Files

@@ -9,8 +9,8 @@ from resbench.answers.reasoning import split_reasoning
 from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
 from resbench.plan.exchange import Exchange
+from resbench.plan.participant import Participant
 from resbench.plan.readings import TurnResult
-from resbench.protocol.presentation import Participant
 from resbench.report.numbers import figure
 from resbench.text import Json
 from resbench.transcript import Image, Message, Part, Reasoning, Text, ToolCall, ToolResult

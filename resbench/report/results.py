@@ -9,9 +9,9 @@ from typing import Literal, NotRequired, TypedDict
 
 from resbench import version
 from resbench.analysis.scores import Scores
+from resbench.plan.participant import Participant
 from resbench.plan.plan import Plan
 from resbench.protocol.model import Protocol
-from resbench.protocol.presentation import Participant
 from resbench.report.deviations import deviations_of
 from resbench.report.preregistration import current_standing, predictions_of, preregistration_of
 from resbench.report.progress import add_spend, interim_counts, progress_of, usage_of

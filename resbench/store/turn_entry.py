@@ -12,7 +12,8 @@ from resbench.logprobs import Logprobs
 from resbench.plan.readings import Reply
 from resbench.plan.steps import Step
 from resbench.problems import InputError, suggest
-from resbench.protocol.presentation import OUTCOMES, Turn
+from resbench.protocol.presentation import Turn
+from resbench.protocol.reading_names import OUTCOMES
 from resbench.store.columns import FROM_LOGPROBS
 from resbench.store.reply_table import TextRow, whole
 from resbench.text import as_text, compact_json, field_key, shorten

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from resbench.plan.participant import Participant
 from resbench.plan.plan import Cell, Plan
-from resbench.protocol.presentation import Participant
 
 _SPREAD = 20  # cells from all over the run's order
 

@@ -13,8 +13,8 @@ from resbench.engine.driver import drive
 from resbench.engine.options import RunOptions
 from resbench.engine.policy.machine import FailurePolicy
 from resbench.engine.tasks import Tasks
+from resbench.plan.participant import Participant
 from resbench.plan.plan import Plan
-from resbench.protocol.presentation import Participant
 from resbench.providers.base import Pause
 from resbench.providers.endpoints import Endpoint, endpoint_of
 from resbench.store.spend import Spend

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from resbench.protocol.presentation import OUTCOMES
+from resbench.protocol.reading_names import OUTCOMES
 from resbench.report.document import Block, Bullets, Heading, Paragraph, Table
 from resbench.report.numbers import percent, percent_interval
 from resbench.report.reported import Analysis, Owner

@@ -1,4 +1,4 @@
-"""Reads a study's scenarios, within the limit on cells, and its `checks` of them."""
+"""Reads the `checks` key."""
 
 from __future__ import annotations
 
@@ -10,11 +10,10 @@ from resbench.expressions import Expression
 from resbench.problems import Problems
 from resbench.protocol.data_files import DataFiles, is_one_file
 from resbench.protocol.derive import fields_read
-from resbench.protocol.design import MAX_CELLS, Check, Scenarios
-from resbench.protocol.generate import generated_count
+from resbench.protocol.design import Check
 from resbench.protocol.scenarios import load_scenarios
 from resbench.protocol.schema import conform
-from resbench.protocol.tables import Tables, load_tables
+from resbench.protocol.tables import load_tables
 from resbench.source.layout import Layout
 from resbench.source.nodes import expression, optional_expression
 from resbench.source.strict_yaml import Node, read_yaml
@@ -22,24 +21,6 @@ from resbench.text import Json
 
 _CHECK_KINDS = ("count", "every", "unique", "disjoint")
 _BOUNDS = ("equals", "at_least", "at_most")
-
-
-def load_within_limit(root: Node, data: DataFiles, tables: Tables, reads: Collection[str], each: int) -> Scenarios:
-    """The scenarios, unless with `each` cells for every one there would be too many."""
-    node = root["scenarios"]
-    if node.get("generate") and not (node.get("where") or node.get("sample")):
-        _limit_cells(each * generated_count(node["generate"]), root)
-    scenarios = load_scenarios(node, data, tables, int(root["seed"].value), reads)
-    _limit_cells(each * len(scenarios.ids), root)
-    return scenarios
-
-
-def _limit_cells(cells: int, root: Node) -> None:
-    if cells > MAX_CELLS:
-        raise (root.get("repeats") or root["scenarios"]).place.refuse(
-            f"{min(cells, 10**30):,} cells are past the limit of {MAX_CELLS:,}",
-            "use fewer scenarios, conditions, models or repeats",
-        )
 
 
 def load_checks(root: Node, data: DataFiles) -> tuple[Check, ...]:
