@@ -18,6 +18,7 @@ R = TypeVar("R")
 
 LARGE = 20_000  # cells or records; for fewer, starting workers costs more than they save
 _LEAST_PARTS = 200
+_PIPE_BYTES = 2**20  # so that a worker can go on before its last results are read
 _MOST_WORKERS = 4  # each comes to hold its own copy of the memory that it reads
 
 
@@ -66,10 +67,13 @@ def _processors() -> int:
 
 @contextmanager
 def _worker(work: Callable[[T], R], parts: Sequence[T], others: Sequence[Connection]) -> Iterator[Connection]:
+    import fcntl
     import multiprocessing
 
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
+    with suppress(OSError):
+        fcntl.fcntl(sender.fileno(), fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
     process = context.Process(target=_send_results, args=(work, parts, sender, [receiver, *others]), daemon=True)
     with receiver:
         with sender:

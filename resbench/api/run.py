@@ -7,21 +7,22 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from resbench.analysis.rows import TidyRows
 from resbench.api.gc_tuning import bulk_work
 from resbench.api.study import PathLike
 from resbench.plan.plan import Plan
 from resbench.problems import InputError, Place, UsageError
-from resbench.report.files import write_reports
-from resbench.report.results import Results, Scored, Status, labels_of
-from resbench.report.versions import changed_methods
 from resbench.source.files import display_path, place_of
 from resbench.store.events import Closed, Peeked, Reanalysed, Stamped
 from resbench.store.folder import RunFolder, holding
 from resbench.store.manifest import MANIFEST
 from resbench.store.opening import open_folder, reanalyses
 from resbench.text import Json, counted
+
+if TYPE_CHECKING:  # scoring loads NumPy and SciPy, which an export does without
+    from resbench.report.results import Results, Scored, Status
 
 
 class Unwritable(InputError):
@@ -57,6 +58,8 @@ class Run:
     @property
     def labels(self) -> dict[str, dict[str, str]]:
         """By model, then by classification. Empty while the run is incomplete."""
+        from resbench.report.results import labels_of
+
         return labels_of(self.results)
 
     @property
@@ -67,6 +70,8 @@ class Run:
     @property
     def is_read_differently_today(self) -> bool:
         """Whether an earlier version labelled it, and today's methods, which `rows` follows, give other values."""
+        from resbench.report.versions import changed_methods
+
         if not changed_methods(self._folder):
             return False
         return any(each.get("cause") == "version" for each in self.results["reanalyses"])
@@ -110,6 +115,8 @@ class Run:
 
     def peek(self) -> Results:
         """The metrics so far, without labels. On an incomplete run this is recorded as a deviation."""
+        from resbench.report.results import Scored
+
         self._record_peek()
         return Scored(self._folder, peek=True).results if self._is_interim() else self.results
 
@@ -124,6 +131,8 @@ class Run:
     @cached_property
     @bulk_work()
     def _scored(self) -> Scored:
+        from resbench.report.results import Scored
+
         return Scored(self._folder)
 
     def _stamp(self, url: str) -> None:
@@ -192,6 +201,8 @@ class Run:
             yield
 
     def _write_reports(self) -> None:
+        from resbench.report.files import write_reports
+
         self.__dict__.pop("_scored", None)
         write_reports(self._scored)
 
