@@ -9,10 +9,10 @@ if TYPE_CHECKING:
     from resbench.analysis.power.estimate import Power
     from resbench.api.doctor import doctor
     from resbench.api.execution import Interrupted, Paused, execute, score
+    from resbench.api.new_study import init
     from resbench.api.power import power
     from resbench.api.review import amend, bundle, diff, freeze, verify
     from resbench.api.run import Run, Unwritable, compare, merge, open_run
-    from resbench.api.starting import init
     from resbench.api.study import Preview, Study, load
     from resbench.engine.doctor.findings import Diagnosis
     from resbench.engine.progress import Progress
@@ -59,7 +59,7 @@ _HOMES = {
     "api.power": ("power",),
     "api.review": ("amend", "bundle", "diff", "freeze", "verify"),
     "api.run": ("Run", "Unwritable", "compare", "merge", "open_run"),
-    "api.starting": ("init",),
+    "api.new_study": ("init",),
     "api.study": ("Preview", "Study", "load"),
     "engine.doctor.findings": ("Diagnosis",),
     "engine.progress": ("Progress",),

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Sequence
+from typing import Generic, NamedTuple, TypeVar
 
 from resbench.plan.conversation import Conversation
 from resbench.plan.exchange import Exchange
@@ -12,8 +12,11 @@ from resbench.plan.readings import Replies, TurnResult
 from resbench.plan.steps import Step, Steps
 from resbench.plan.synthetic import no_answer
 
+T = TypeVar("T")
+
 UNREADABLE = ("invalid", "refused", "truncated")
 
+_MOST_REMEMBERED = 4000  # cells
 _BYTES_FOR_A_REPLY = 1500  # besides its text
 _LONGEST_SHARED = 200  # characters of a reply; a longer one is hardly ever given twice
 
@@ -56,6 +59,33 @@ def wording_key(steps: Steps | Step, replies: Replies) -> Hashable:
             return None
         key += reply.turn, reply.status, reply.text
     return tuple(key)
+
+
+class CellMemo(Generic[T]):
+    """What a function makes of each cell of a run that has ended. Cells with the same replies share one result."""
+
+    def __init__(
+        self, plan: Plan, replies: Sequence[Replies], read: Callable[[Conversation], T], with_prompts: bool = True
+    ) -> None:
+        self._plan = plan
+        self._replies = replies
+        self._read = read
+        self._with_prompts = with_prompts
+        self._can_share = plan.is_fixed and plan.protocol.presentation.is_plain
+        self._known: dict[Hashable, T] = {}
+
+    def of(self, cell: Cell, steps: Steps) -> T:
+        """The result for a cell with these steps."""
+        replies = self._replies[cell.number]
+        key = wording_key(steps, replies) if self._can_share else None
+        result = self._known.get(key)
+        if result is None:
+            result = self._read(conversation_of(self._plan, cell, replies, True, self._with_prompts))
+            if len(self._known) == _MOST_REMEMBERED:
+                self._known.clear()
+            if key:
+                self._known[key] = result
+        return result
 
 
 def rough_size(replies: Replies) -> int:

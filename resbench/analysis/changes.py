@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from resbench.methods import MethodChange
 from resbench.protocol.model import Protocol
+from resbench.version import SINCE_0_2
 
 _DECIDED_ROWS = MethodChange(
-    "0.2.0.dev0", "A turn that was left out by design no longer drops a row whose value is decided without it."
+    SINCE_0_2, "A turn that was left out by design no longer drops a row whose value is decided without it."
 )
 _UNREADABLE_JUDGE = MethodChange(
-    "0.2.0.dev0", "A judge's reply that cannot be read is missing data, and no longer counts against the subject."
+    SINCE_0_2, "A judge's reply that cannot be read is missing data, and no longer counts against the subject."
 )
 
 

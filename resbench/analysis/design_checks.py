@@ -11,12 +11,13 @@ from resbench.analysis.dependencies import (
     sources_of,
 )
 from resbench.analysis.formula_checks import check_formula
-from resbench.analysis.groups import group_names
+from resbench.analysis.observations import group_names
 from resbench.analysis.planned_rows import FEW, PlannedRows, RowsOfUnits
 from resbench.estimators.inference import MIN_BOOTSTRAP_UNITS
 from resbench.problems import Problems
 from resbench.protocol.analysis_plan import Metric, RowMetric, ValueMetric
 from resbench.protocol.model import Protocol
+from resbench.version import SINCE_0_2
 
 
 class DesignChecks:
@@ -72,7 +73,7 @@ class DesignChecks:
             if reference.metric is metric and reference.group and " / " in renamed.get(reference.group, ""):
                 message = f"two groups of '{metric.name}' would both be called '{reference.group}'"
                 fix = f"read the one that you mean, as {metric.name}['{renamed[reference.group]}']"
-                self._problems.add(metric.place, message, fix, since="0.2.0.dev0")
+                self._problems.add(metric.place, message, fix, since=SINCE_0_2)
 
     def _check_bootstrap(self, metric: ValueMetric) -> None:
         units: RowsOfUnits = Counter()

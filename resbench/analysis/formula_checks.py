@@ -10,6 +10,7 @@ from resbench.problems import Problems
 from resbench.protocol.analysis_plan import RowMetric, ValueMetric, units_of_sets
 from resbench.protocol.model import Protocol
 from resbench.text import listing
+from resbench.version import SINCE_0_2
 
 
 def check_formula(metric: ValueMetric, protocol: Protocol, domains: Domains, problems: Problems) -> None:
@@ -40,7 +41,7 @@ def check_formula(metric: ValueMetric, protocol: Protocol, domains: Domains, pro
             f"a bootstrap cannot bound a formula with {fold} in it, since noise alone would seem to be an effect",
             "to test a spread between conditions, use `test: permutation` in place of `interval`;"
             " otherwise bootstrap each plain difference",
-            since="0.2.0.dev0",
+            since=SINCE_0_2,
         )
     if value.is_permuted:
         _check_swaps(metric, protocol, problems)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -53,6 +54,13 @@ def group_key(value: Any, key: str = "by") -> str:
     if value is None or isinstance(value, list | dict):
         raise EvaluationError(f"the group is {show(value)}", f"give every row one text or number in `{key}`")
     return as_text(value)
+
+
+def group_names(groups: Sequence[Group]) -> list[str]:
+    """The keys of each group joined by `_` or, where two groups would then share a name, by ` / `."""
+    joined = ["_".join(group) for group in groups]
+    uses = Counter(joined)
+    return [name if uses[name] == 1 else " / ".join(group) for name, group in zip(joined, groups, strict=True)]
 
 
 class _Term:

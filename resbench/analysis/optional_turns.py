@@ -9,6 +9,7 @@ from jinja2 import nodes
 from resbench.expressions.syntax import function_called, paths_read
 from resbench.problems import Problems
 from resbench.protocol.model import Protocol
+from resbench.version import SINCE_0_2
 
 _CONNECTIVES = {"max": "or", "min": "and"}
 
@@ -21,7 +22,7 @@ def check_optional_turns(protocol: Protocol, problems: Problems) -> None:
             read = {key for test in tests for path in paths_read(test) for key in path[1:]}
             for turn in sorted(optional & read):
                 message = f"`{name}` would drop every row in which '{turn}' is left out, even one that is decided"
-                problems.add(expression.place, message, f"join the tests with `{_CONNECTIVES[name]}`", "0.2.0.dev0")
+                problems.add(expression.place, message, f"join the tests with `{_CONNECTIVES[name]}`", SINCE_0_2)
 
 
 def _extremes_of_tests(tree: nodes.Node) -> Iterator[tuple[str, list[nodes.Expr]]]:

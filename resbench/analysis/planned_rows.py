@@ -6,8 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 
 from resbench.analysis.domains import Domains
-from resbench.analysis.groups import group_names
-from resbench.analysis.observations import Group, Observation, group_key
+from resbench.analysis.observations import Group, Observation, group_key, group_names
 from resbench.analysis.readings import reads_replies
 from resbench.analysis.rule_names import GroupNames
 from resbench.analysis.scorer import ExpressionFailure, RowSource, Scorer, planned_sets

@@ -11,8 +11,7 @@ from typing import Any, get_args
 import numpy as np
 
 from resbench.analysis.domains import Domains
-from resbench.analysis.groups import group_names
-from resbench.analysis.observations import Group, LeftOut, Observation
+from resbench.analysis.observations import Group, LeftOut, Observation, group_names
 from resbench.analysis.readings import reads_replies
 from resbench.analysis.scorer import Catalogue, ExpressionFailure, RowSource, Scorer
 from resbench.estimators.base import Domain, Unit

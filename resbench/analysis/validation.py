@@ -13,6 +13,7 @@ from resbench.protocol.conventions import TODAY, Conventions
 from resbench.protocol.load import load_protocol
 from resbench.protocol.model import Protocol
 from resbench.source.files import Files
+from resbench.version import SINCE_0_2
 
 
 def checked_plan(files: Files, conventions: Conventions = TODAY) -> tuple[Plan, list[Problem]]:
@@ -41,5 +42,5 @@ def _check(files: Files, conventions: Conventions, problems: Problems) -> Plan |
     check_optional_turns(protocol, problems)
     if plan and conventions.merges_equal_steps and plan.rendering.has_lookalike_steps:
         message = "release 0.1.0 took options such as [1, 0] for [true, false], so some cells get another's options"
-        problems.add(protocol.place, message, "`resbench amend` gives each its own", since="0.2.0.dev0")
+        problems.add(protocol.place, message, "`resbench amend` gives each its own", since=SINCE_0_2)
     return plan

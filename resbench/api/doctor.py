@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from resbench.api.study import PathLike, Study, as_study
+from resbench.engine.doctor.diagnosing import diagnose
 from resbench.engine.doctor.findings import Diagnosis
-from resbench.engine.doctor.visit import diagnose
-from resbench.plan.overrides import apply_overrides, choose_overrides
+from resbench.plan.override_options import choose_overrides
+from resbench.plan.overrides import apply_overrides
 
 
 def doctor(

@@ -70,7 +70,7 @@ class Run:
     @property
     def is_read_differently_today(self) -> bool:
         """Whether an earlier version labelled it, and today's methods, which `rows` follows, give other values."""
-        from resbench.report.versions import changed_methods
+        from resbench.report.changed_methods import changed_methods
 
         if not changed_methods(self._folder):
             return False

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from resbench.analysis.validation import checked_plan
 from resbench.api.gc_tuning import bulk_work
-from resbench.plan.overrides import apply_overrides, choose_overrides
+from resbench.plan.override_options import choose_overrides
+from resbench.plan.overrides import apply_overrides
 from resbench.plan.plan import Plan
 from resbench.problems import InputError, Problem, UsageError, suggest
 from resbench.protocol.conventions import TODAY

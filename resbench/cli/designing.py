@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 def _shipped_names(context: click.Context, option: click.Parameter, start: str) -> list[str]:
-    from resbench.api.starting import shipped_protocols
+    from resbench.api.new_study import shipped_protocols
 
     return [name for name in shipped_protocols() if name.startswith(start)]
 
@@ -137,13 +137,17 @@ def plan(protocol: Path, scenario: str | None, as_json: bool, **options: Any) ->
       resbench plan protocols/starter.yaml
     """
     from resbench.cli.preview import plan_document
+    from resbench.report.conversations import scenario_number
 
     preview = resbench.load(protocol).plan(**options)
     if not as_json:
         show(plan_document(preview, scenario))
         return
+    if scenario is not None:
+        scenario_number(preview._plan, scenario)  # refuses one that the protocol lacks
     for cell in preview.cells():
-        print(json.dumps(cell))
+        if scenario in (None, cell["scenario"]):
+            print(json.dumps(cell))
 
 
 @click.command()

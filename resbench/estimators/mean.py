@@ -25,13 +25,14 @@ from resbench.problems import Problems
 from resbench.source.nodes import expression
 from resbench.source.strict_yaml import Node
 from resbench.text import Json
+from resbench.version import SINCE_0_2
 
 if TYPE_CHECKING:
     from resbench.estimators.student import UnitMeans
     from resbench.estimators.table import UnitTable
 
 _NEW_INTERVALS = MethodChange(
-    "0.2.0.dev0",
+    SINCE_0_2,
     "The interval and test of a mean suit yes/no readings, rating scales, skewed numbers and data that do not vary.",
     frozenset({"low", "high", "p", "p_adjusted"}),
 )

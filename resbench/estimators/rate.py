@@ -15,12 +15,13 @@ from resbench.problems import Problems
 from resbench.source.nodes import expression
 from resbench.source.strict_yaml import Node
 from resbench.text import Json
+from resbench.version import SINCE_0_2
 
 if TYPE_CHECKING:
     from resbench.estimators.table import UnitTable
 
 _KISH_COUNT = MethodChange(
-    "0.2.0.dev0",
+    SINCE_0_2,
     "The interval of a rate allows for scenarios that give unequal numbers of replies.",
     frozenset({"low", "high"}),
 )

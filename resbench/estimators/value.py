@@ -14,9 +14,10 @@ from resbench.problems import Problems
 from resbench.source.nodes import expression
 from resbench.source.strict_yaml import Node
 from resbench.text import Json
+from resbench.version import SINCE_0_2
 
 _NEW_BOOTSTRAP = MethodChange(
-    "0.2.0.dev0",
+    SINCE_0_2,
     "A bootstrap gives expanded percentiles, keeps the size of each group, and bounds data that do not vary.",
     frozenset({"low", "high"}),
 )

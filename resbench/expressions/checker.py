@@ -15,8 +15,7 @@ from resbench.expressions.shapes import ANYTHING, Shape
 from resbench.expressions.syntax import constant_key, constants, function_called, operands, path_of, spell
 from resbench.problems import Place, Problem, closest, suggest
 from resbench.text import as_text, field_key, listing
-
-SINCE = "0.2.0.dev0"  # of the refusals that the first release lacked
+from resbench.version import SINCE_0_2
 
 _FILTERS = [name for name in ENVIRONMENT.filters if not name.startswith("_")]
 _CASE_CHANGES: dict[str, Callable[[str], str]] = {
@@ -151,9 +150,9 @@ class Checker:
                 self._fragments(subject, shapes[0], part)
             case nodes.Call(node=nodes.Getattr(node=subject, attr="count" | "index"), args=[nodes.Const() as item]):
                 if shapes[0].items and shapes[0].fields is None:
-                    self._membership(item, ANYTHING, subject, Shape.list_of(replace(shapes[0].items, since=SINCE)))
+                    self._membership(item, ANYTHING, subject, Shape.list_of(replace(shapes[0].items, since=SINCE_0_2)))
             case nodes.Call(node=nodes.Getattr(attr=method), args=[]) if method in _CASE_CHANGES:
-                return _in_case(shapes[0], method, shapes[0].since or SINCE)
+                return _in_case(shapes[0], method, shapes[0].since or SINCE_0_2)
         return ANYTHING
 
     def _function_called(self, node: nodes.Call) -> str | None:
@@ -180,7 +179,7 @@ class Checker:
         if subject.items and subject.fields is None:
             return self._list_filter(node, node.node, subject.items)
         if name in _CASE_CHANGES and not node.args:
-            return _in_case(subject, name, subject.since if name in _FIRST_CASE_FILTERS else SINCE)
+            return _in_case(subject, name, subject.since if name in _FIRST_CASE_FILTERS else SINCE_0_2)
         if name in ("default", "d", "string") and (subject.is_open_answer or subject.origin):
             return _or_else(subject)
         return ANYTHING
@@ -239,7 +238,7 @@ class Checker:
         if node.args or not {keyword.key for keyword in node.kwargs} <= allowed:
             fix = f"it takes only {' and '.join(sorted(allowed))}, as in {node.name}(keep_last=1)"
             message = f"`{node.name}` does not take these arguments"
-            self.problems.append(self._line_of(node).problem(message, fix, SINCE))
+            self.problems.append(self._line_of(node).problem(message, fix, SINCE_0_2))
 
     def _comparison(self, node: nodes.Compare) -> None:
         left = node.expr
@@ -280,7 +279,7 @@ class Checker:
             if literal is None:
                 self._compared_with_none(other)
             elif must_occur and shape.is_open_answer and isinstance(literal, str) and literal:
-                self.problems.append(self._line_of(other).problem(*literals.open_answer_slip(name, literal), SINCE))
+                self.problems.append(self._line_of(other).problem(*literals.open_answer_slip(name, literal), SINCE_0_2))
             else:
                 self._add_all(other, literals.comparison_slips(name, shape, literal, must_occur), shape)
 
@@ -319,7 +318,7 @@ def _or_else(shape: Shape) -> Shape:
     """Text after `default`, which may be something else where the text is missing."""
     if not shape.is_open_answer and not texts_of(shape):
         return ANYTHING
-    return replace(shape, open_ended=True, has_gaps=lambda: True, since=SINCE)
+    return replace(shape, open_ended=True, has_gaps=lambda: True, since=SINCE_0_2)
 
 
 def _in_case(shape: Shape, change: str, since: str | None) -> Shape:

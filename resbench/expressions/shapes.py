@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
 
+from resbench.version import SINCE_0_2
+
 
 @dataclass(frozen=True, eq=False)
 class Shape:
@@ -46,8 +48,6 @@ NUMBER = Shape(values=lambda: (0,), open_ended=True)
 TEXT = Shape(values=lambda: ("",), open_ended=True)
 OPEN_ANSWER = Shape(values=TEXT.values, open_ended=True, is_open_answer=True)
 
-NESTED_SINCE = "0.2.0.dev0"
-
 
 def shape_of_rows(rows: Collection[Mapping[str, Any]], origin: str, any_case: bool = False, **options: Any) -> Shape:
     """The shape that these mappings share. `options` go to the shape of each field."""
@@ -64,7 +64,7 @@ def shape_of_values(found: Callable[[], Iterable[Any]], origin: str, **options: 
         except TypeError:  # lists or mappings
             return set()
 
-    inner = {**options, "since": options.get("since") or NESTED_SINCE}
+    inner = {**options, "since": options.get("since") or SINCE_0_2}
     kinds = set(map(type, found())) - {type(None)}
     if kinds and all(issubclass(kind, dict) for kind in kinds):
         mappings = [value for value in found() if value is not None]

@@ -10,12 +10,13 @@ from typing import NamedTuple
 
 from jinja2 import nodes
 
-from resbench.expressions.checker import SINCE, Checker, name_of, texts_of
+from resbench.expressions.checker import Checker, name_of, texts_of
 from resbench.expressions.sandbox import ENVIRONMENT
 from resbench.expressions.shapes import ANYTHING, Shape
 from resbench.expressions.syntax import constant_key, function_called, operands, path_of
 from resbench.problems import Place, Problem
 from resbench.text import field_key, listing
+from resbench.version import SINCE_0_2
 
 _BUILT_IN = frozenset({*ENVIRONMENT.globals, "loop", "caller", "varargs", "kwargs"})
 _TAKES_TEXT = frozenset({"string", "format", "replace", "trim", "lower", "upper", "indent"})
@@ -89,7 +90,7 @@ class TemplateChecker(Checker):
             self._require_value(node, shape)
         self._bare_test(node, name_of(node, shape.origin or "this"), replace(shape, since=shape.since or since))
         for each in self._candidates(node):
-            self._bare_test(node, each.origin, replace(each, since=SINCE))
+            self._bare_test(node, each.origin, replace(each, since=SINCE_0_2))
 
     def _bare_test(self, node: nodes.Node, name: str, shape: Shape) -> None:
         texts = texts_of(shape)
@@ -102,7 +103,7 @@ class TemplateChecker(Checker):
             self._add(node, message, fix, shape)
         elif shape.origin:
             message += f", so {listing(map(repr, sorted(filter(None, texts))), 3)} would all be true"
-            self.bare_tests.append(BareTest(shape.origin, self._line_of(node).problem(message, fix, SINCE)))
+            self.bare_tests.append(BareTest(shape.origin, self._line_of(node).problem(message, fix, SINCE_0_2)))
 
     def _shape(self, node: nodes.Node) -> Shape:
         """Some nodes are looked at twice, which in a deep tree must not double at every level."""
@@ -152,7 +153,7 @@ class TemplateChecker(Checker):
             if isinstance(argument, nodes.Keyword):
                 argument = argument.value
             if id(argument) in tested:
-                self.visit_truth(argument, SINCE)
+                self.visit_truth(argument, SINCE_0_2)
             else:
                 self.visit(argument)
 
@@ -168,7 +169,7 @@ class TemplateChecker(Checker):
             what = "a message" if is_message else "a list of mappings"
             message = f"'{name_of(node)}' is {what}, which would be printed as Python text"
             fix = "send messages with `opening`, or write it out with {% for %} or `| tojson`"
-            self.problems.append(self._line_of(node).problem(message, fix, SINCE))
+            self.problems.append(self._line_of(node).problem(message, fix, SINCE_0_2))
 
     def _candidates(self, node: nodes.Node) -> list[Shape]:
         """The fields that `scenario[condition.field]` may be."""
@@ -193,7 +194,7 @@ class TemplateChecker(Checker):
         if not shape.origin:
             self._shape(value)  # what went into it is no longer followed, and may be printed
         if not path_of(value) and shape.values:
-            shape = replace(shape, since=SINCE)
+            shape = replace(shape, since=SINCE_0_2)
         self._bound[name] = shape
 
     def _loop(self, node: nodes.For) -> None:
@@ -232,7 +233,7 @@ class TemplateChecker(Checker):
         """Outside a test, `hint or 'none'` gives one of its sides, and `hint and 'x'` tests its left."""
         for child in node.iter_child_nodes():
             if isinstance(node, nodes.Not) or (isinstance(node, nodes.And) and child is node.left):
-                self.visit_truth(child, SINCE)
+                self.visit_truth(child, SINCE_0_2)
             else:
                 self.visit(child)
 

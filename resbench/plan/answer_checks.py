@@ -7,6 +7,7 @@ from resbench.expressions.values import show
 from resbench.plan.rendering import Rendering
 from resbench.problems import Problems
 from resbench.protocol.presentation import Turn
+from resbench.version import SINCE_0_2
 
 
 def check_ideals(turn: Turn, rendering: Rendering, problems: Problems) -> None:
@@ -16,7 +17,7 @@ def check_ideals(turn: Turn, rendering: Rendering, problems: Problems) -> None:
     for step in rendering.steps_of(turn):
         if step.ideal is not None and not turn.answer.can_give(step.ideal, step.space):
             message = f"the pattern can never capture the ideal {show(step.ideal)}"
-            problems.add(turn.ideal.place, message, "widen its first group, or correct the ideal", since="0.2.0.dev0")
+            problems.add(turn.ideal.place, message, "widen its first group, or correct the ideal", since=SINCE_0_2)
             return
 
 

@@ -15,9 +15,9 @@ from resbench.expressions.shapes import ANYTHING, TEXT
 from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
 from resbench.plan.exchange import Exchange
+from resbench.plan.material_checks import check_copies, check_orderings
 from resbench.plan.names import plan_names
 from resbench.plan.plan import Plan
-from resbench.plan.slips import check_copies, check_orderings
 from resbench.plan.slots import Slot
 from resbench.plan.steps import Step, TurnError, holds, render_prompt, value_of
 from resbench.plan.synthetic import ideal_answer, play

@@ -53,7 +53,7 @@ class CellDigests:
         condition = _quoted(self._conditions[slot.condition].name)
         scenario = _quoted(self._scenarios[slot.scenario])
         texts = f"[{_quoted(script.system)},[{','.join(map(_quoted, script.prompts))}]]" if script else "null"
-        late = canonical_json([value_at(scope, field) for field in self._late_fields]) if self._late_fields else "[]"
+        late = canonical_json([field_value(scope, field) for field in self._late_fields]) if self._late_fields else "[]"
         entry = f"[{condition},{scenario},{texts},{late}]{self._forms_of(steps)[0]}"
         return entry if images is None else canonical_json(images) + entry
 
@@ -61,7 +61,7 @@ class CellDigests:
         """A slot's entry in the digest of options and ideals."""
         entry = self._forms_of(steps)[1]
         if self._ideal_fields:
-            entry += canonical_json([value_at(scope, field) for field in self._ideal_fields])
+            entry += canonical_json([field_value(scope, field) for field in self._ideal_fields])
         return entry
 
     def _forms_of(self, steps: Steps) -> tuple[str, str]:
@@ -125,7 +125,7 @@ def _in_order(fields: list[FieldReference]) -> list[FieldReference]:
     return sorted(fields, key=lambda field: str(field[:1] if field.key is None else tuple(field)))
 
 
-def value_at(scope: Json, field: FieldReference) -> Any:
+def field_value(scope: Json, field: FieldReference) -> Any:
     """A field's value, or None. Not by `get`, which does not know the other spellings of a table's column."""
     try:
         return scope[field.owner] if field.key is None else scope[field.owner][field.key]

@@ -79,12 +79,11 @@ def round_shape(fields: Mapping[str, Shape], refused: Refusals) -> Shape:
 
 def turn_shape(turns: Sequence[Turn], protocol: Protocol, rendering: Rendering | None) -> Shape:
     """What can be read of a reply to one of these turns."""
-    tools = protocol.presentation.tools if any(turn.tools for turn in turns) else {}
-    shape = reading_shape(turns, rendering, tools)
-    if not tools:
-        return shape
-    called = Shape.list_of(Shape.one_of(tools.keys()))
-    return replace(shape, fields={**(shape.fields or {}), "called": called, "calls": _calls_shape(tools.values())})
+    tools = protocol.presentation.tools
+    calls = {}
+    if tools and any(turn.tools for turn in turns):
+        calls = {"calls": _calls_shape(tools.values()), "called": Shape.list_of(Shape.one_of(tools.keys()))}
+    return reading_shape(turns, rendering, calls)
 
 
 def _calls_shape(tools: Collection[Tool]) -> Shape:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -16,17 +16,16 @@ from resbench.protocol.reading_names import OUTCOMES
 from resbench.text import as_text
 
 YES_OR_NO = Shape.one_of((True, False))
-FROM_LOGPROBS = ("margin", "preferred", "logprobs", "probs", "mass", "expected")
+_FROM_LOGPROBS = ("margin", "preferred", "logprobs", "probs", "mass", "expected")
 
 
-def reading_shape(turns: Sequence[Turn], rendering: Rendering | None, tools: Collection[str] = ()) -> Shape:
-    """What can be read of a reply to one of these turns, which may offer the tools of these names."""
+def reading_shape(turns: Sequence[Turn], rendering: Rendering | None, calls: Mapping[str, Shape]) -> Shape:
+    """What can be read of a reply to one of these turns. `calls` has the readings of tool calls, if there are any."""
     answer = _either([_answer_shape(turn, rendering) for turn in turns], rendering)
     labelled = [turn for turn in turns if turn.answer.labels]
     labels = {label for turn in labelled for label in turn.answer.labels}
     options = _scored_options(turns, rendering)
     by_option = Shape(dict.fromkeys(sorted(map(as_text, options)), NUMBER), items=NUMBER) if options else ANYTHING
-    tool = Shape.one_of(tools)
     fields = {
         **dict.fromkeys(("answered", "valid", "correct", "scripted"), YES_OR_NO),
         **dict.fromkeys(("input_tokens", "output_tokens", "margin", "mass", "expected", "steps"), NUMBER),
@@ -36,16 +35,15 @@ def reading_shape(turns: Sequence[Turn], rendering: Rendering | None, tools: Col
         "outcome": Shape.one_of(OUTCOMES),
         "text": TEXT,
         "reasoning": TEXT,
-        "calls": Shape.list_of(Shape({"name": tool, "args": ANYTHING, "valid": YES_OR_NO, "result": TEXT})),
-        "called": Shape.list_of(tool),
+        **calls,
         "label": one_of(lambda: labels) if all(turn.answer.picks_an_option for turn in labelled) else ANYTHING,
     }
     refused = {}
     for needs, readings, has in (
         ("`ideal`", ("correct", "ideal", "margin"), any(turn.ideal for turn in turns)),
         ("`labels`", ("label",), bool(labels)),
-        ("`logprobs: true`", FROM_LOGPROBS, any(turn.answer.logprobs for turn in turns)),
-        ("`tools`", ("calls", "called", "steps"), bool(tools)),
+        ("`logprobs: true`", _FROM_LOGPROBS, any(turn.answer.logprobs for turn in turns)),
+        ("`tools`", ("calls", "called", "steps"), bool(calls)),
     ):
         for name in () if has else readings:
             refused[name] = f"'.{name}' is read, but turn '{turns[-1].name}' has no {needs}", f"give the turn {needs}"

@@ -9,9 +9,9 @@ from resbench.plan.plan import Cell, Plan
 from resbench.plan.synthetic import ideal_answer
 from resbench.problems import Problems
 from resbench.text import Json, canonical_json
+from resbench.version import SINCE_0_2
 
 SEED_KEYS = ("seed", "random_seed")
-_SINCE = "0.2.0.dev0"
 
 
 def check_seeds(plan: Plan, problems: Problems) -> None:
@@ -26,7 +26,7 @@ def check_seeds(plan: Plan, problems: Problems) -> None:
                     fix = (
                         "remove it from `request`, or write `settings: {seed: repeat}` under `presentation` or the turn"
                     )
-                    problems.add(protocol.repeats_place or protocol.place, clash, fix, _SINCE)
+                    problems.add(protocol.repeats_place or protocol.place, clash, fix, SINCE_0_2)
                     return
 
 

@@ -12,6 +12,7 @@ from resbench.plan.plan import Plan
 from resbench.plan.seeds import check_seeds
 from resbench.problems import Problem, Problems
 from resbench.protocol.presentation import Turn
+from resbench.version import SINCE_0_2
 
 _LACKS: dict[Feature, tuple[str, str]] = {
     "system": ("has no system message", "remove `system`, and put its text in the prompt"),
@@ -39,7 +40,7 @@ def _lacking(participant: Participant, turn: Turn) -> Iterator[Problem]:
     for feature, place in participant.features_in(turn).items():
         if not model.carries(feature):
             lack, fix = _LACKS[feature]
-            since = "0.2.0.dev0" if feature == "logprobs" else None
+            since = SINCE_0_2 if feature == "logprobs" else None
             yield place.problem(f"'{model.name}' {lack} through {model.provider}'s `api: {model.api}`", fix, since)
 
 

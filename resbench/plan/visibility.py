@@ -7,7 +7,7 @@ from enum import Enum, auto
 
 from resbench.expressions import Shape
 from resbench.plan import names
-from resbench.plan.blinding import Telling
+from resbench.plan.blinding import Leaks
 from resbench.plan.rendering import Rendering
 from resbench.protocol.model import Protocol
 from resbench.protocol.presentation import Loop, Turn
@@ -44,7 +44,7 @@ class Visibility:
     def __init__(self, protocol: Protocol, rendering: Rendering | None) -> None:
         self._protocol = protocol
         self._presentation = protocol.presentation
-        self._telling = Telling(protocol.presentation)
+        self._leaks = Leaks(protocol.presentation)
         self._turns = {turn: names.turn_shape([turn], protocol, rendering) for turn in protocol.turns}
         self._design = names.plan_names(protocol)
         self.passed: set[Turn | Loop] = set()  # turns that have been asked, and loops that have begun
@@ -70,8 +70,8 @@ class Visibility:
         fields = {"item": names.item_shape(self._protocol, loop), "state": self._state(reader)}
         fields |= {turn.name: self._readings(turn, reader) for turn in loop.turns}
         refused = {turn.name: _VERDICT for turn in loop.turns if _is_withheld(turn, reader)}
-        if reader is Reader.BLIND_JUDGE and loop.name in self._telling.loops:
-            refused["item"] = _telling(f"the item of '{loop.name}'")
+        if reader is Reader.BLIND_JUDGE and loop.name in self._leaks.loops:
+            refused["item"] = _leak(f"the item of '{loop.name}'")
         return names.round_shape({name: shape for name, shape in fields.items() if name not in refused}, refused)
 
     def before_any_reply(self, reader: Reader) -> Shape:
@@ -94,9 +94,9 @@ class Visibility:
     def _cell(self, reader: Reader) -> Shape:
         fields = {"transcript": names.transcript_shape(self._presentation)}
         refused = dict(names.unnamed_turns())
-        if reader is Reader.BLIND_JUDGE and self._telling.has_transcript:
+        if reader is Reader.BLIND_JUDGE and self._leaks.has_transcript:
             del fields["transcript"]
-            refused["transcript"] = _telling("a prompt or tool result in the transcript")
+            refused["transcript"] = _leak("a prompt or tool result in the transcript")
         if self._presentation.state:
             fields["state"] = self._state(reader)
         for loop in self._presentation.loops.values():
@@ -120,11 +120,11 @@ class Visibility:
         shape = self._turns[turn]
         if reader is not Reader.BLIND_JUDGE:
             return shape
-        telling = self._telling.readings[turn.name]
-        shape = _without(shape, {name: _telling(f"the `.{name}` of '{turn.name}'") for name in telling - {"calls"}})
+        leaking = self._leaks.readings[turn.name]
+        shape = _without(shape, {name: _leak(f"the `.{name}` of '{turn.name}'") for name in leaking - {"calls"}})
         calls = (shape.fields or {}).get("calls")
-        if "calls" in telling and calls and calls.items:  # the names and arguments are the model's own
-            message, _ = _telling("a tool's result")
+        if "calls" in leaking and calls and calls.items:  # the names and arguments are the model's own
+            message, _ = _leak("a tool's result")
             fix = "show only each call's `name` and `args`, or give the turn `unblinded: true`"
             call = replace(_without(calls.items, {"result": (message, fix)}), sealed=True)
             return extended(shape, {"calls": replace(calls, items=call)})
@@ -132,8 +132,8 @@ class Visibility:
 
     def _state(self, reader: Reader) -> Shape:
         shape = names.state_shape(self._presentation)
-        if reader is Reader.BLIND_JUDGE and self._telling.variables:
-            refused = {name: _telling(f"state.{name}") for name in self._telling.variables}
+        if reader is Reader.BLIND_JUDGE and self._leaks.variables:
+            refused = {name: _leak(f"state.{name}") for name in self._leaks.variables}
             return replace(_without(shape, refused), sealed=True)
         return shape
 
@@ -148,7 +148,7 @@ def _without(shape: Shape, refused: names.Refusals) -> Shape:
     return replace(shape, fields=fields, refused={**shape.refused, **refused})
 
 
-def _telling(what: str) -> tuple[str, str]:
+def _leak(what: str) -> tuple[str, str]:
     fix = "show it only replies and scenario fields, or give the turn `unblinded: true`"
     return f"a judge is blind, and {what} follows from the condition", fix
 

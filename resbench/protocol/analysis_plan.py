@@ -15,12 +15,13 @@ from resbench.expressions.canonical import canonical
 from resbench.methods import MethodChange
 from resbench.problems import Place
 from resbench.text import Json
+from resbench.version import SINCE_0_2
 
 UNDETERMINED = "UNDETERMINED"
 SCENARIO = Unit("scenario")
 
 _GROUPS_KEPT_APART = MethodChange(
-    "0.2.0.dev0", "Groups of a list under `by` are no longer merged where names collide.", frozenset({"groups"})
+    SINCE_0_2, "Groups of a list under `by` are no longer merged where names collide.", frozenset({"groups"})
 )
 
 

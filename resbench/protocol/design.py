@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -68,6 +68,12 @@ class Scenarios:
     def shape(self) -> Shape:
         """What `scenario` is known to hold."""
         return shape_of_scenarios(self.rows)
+
+    def subset(self, numbers: Sequence[int]) -> Scenarios:
+        """The scenarios with these numbers."""
+        rows = [self.rows[number] for number in numbers]
+        ids = [self.ids[number] for number in numbers] if self.ids else []
+        return replace(self, rows=rows, ids=ids, origins=self.origins.subset(numbers))
 
     def place(self, number: int) -> Place:
         """Where a scenario is written."""

@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from resbench.expressions.chance import Ordering
-from resbench.expressions.checker import SINCE
 from resbench.expressions.syntax import spell
 from resbench.problems import Place, Problem
 from resbench.text import shorten
+from resbench.version import SINCE_0_2
 
 # An option that means "all (or none) of those above me". It is compiled on first use, as few studies shuffle.
 _POINTS_UPWARD = (
@@ -48,7 +48,7 @@ def displaced(orderings: Iterable[Ordering], place: Place, where: Callable[[], s
                 else:
                     fix = f"write {ordering.name}(keep_last=1), with that option last in the list"
                 message = f"for {where()}, `{ordering.name}` would move {shorten(text)!r} out of last place"
-                return [place.problem(message, fix, SINCE)]
+                return [place.problem(message, fix, SINCE_0_2)]
     return []
 
 
@@ -67,4 +67,4 @@ def one_order_twice(name: str, first: str, place: Place, id_field: str) -> Probl
     which = f"'{name}' shuffles two lists" if name == first else f"'{first}' and '{name}' shuffle lists"
     key = f"[{spell(('scenario', id_field))}, '{name}']"
     fix = f"give each its own key, as shuffled(key={key}), or both the same key to keep them in step"
-    return place.problem(f"{which} of one length, which would get the same order", fix, SINCE)
+    return place.problem(f"{which} of one length, which would get the same order", fix, SINCE_0_2)

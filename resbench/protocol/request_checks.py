@@ -9,9 +9,9 @@ import yaml
 
 from resbench.adapters import Adapter, all_adapters
 from resbench.adapters.settings import TIER_SETTINGS, Common, SettingProblem, leaves, value_at
-from resbench.expressions.checker import SINCE
 from resbench.model_spec import ModelSpec, output_limit_of
 from resbench.text import Json, listing
+from resbench.version import SINCE_0_2
 
 LOCAL_SETTINGS = (
     *("max_output_tokens", "max_completion_tokens", "max_tokens"),
@@ -58,14 +58,14 @@ def _all_problems(model: ModelSpec, settings: Json) -> Iterator[SettingProblem]:
         yield from _too_little_output(model, settings)
         yield from _changed_tier(model, settings)
         for problem in model.adapter.setting_problems(settings):
-            yield problem._replace(since=SINCE)
+            yield problem._replace(since=SINCE_0_2)
 
 
 def _reserved(model: ModelSpec, key: str, value: Any) -> Iterator[SettingProblem]:
     if key in _ENGINE_OWNS:
         yield SettingProblem(key, f"`request` may not set '{key}', which the engine owns", "remove it")
     elif key in model.adapter.conversation_keys:
-        yield SettingProblem(key, f"`request` may not set '{key}', which the engine owns", "remove it", SINCE)
+        yield SettingProblem(key, f"`request` may not set '{key}', which the engine owns", "remove it", SINCE_0_2)
     elif key in _OPERATOR_OWNS:
         fix = "write settings directly under `request`; addresses and keys come from the environment"
         yield SettingProblem(key, f"'{key}' is not a call setting", fix)
@@ -77,10 +77,10 @@ def _function_tools(settings: Json) -> Iterator[SettingProblem]:
     message = "nothing runs a tool that is declared under `request`, so a model's call to it would go unanswered"
     fix = "declare it under the protocol's `tools`, and list it in the turn's `tools`"
     if settings.get("functions"):
-        yield SettingProblem("functions", message, fix, SINCE)
+        yield SettingProblem("functions", message, fix, SINCE_0_2)
     tools = settings.get("tools") or []
     if not isinstance(tools, list) or any(map(_is_run_by_caller, tools)):
-        yield SettingProblem("tools", message, fix, SINCE)
+        yield SettingProblem("tools", message, fix, SINCE_0_2)
 
 
 def _is_run_by_caller(tool: Any) -> bool:
@@ -97,7 +97,7 @@ def _bad_numbers(model: ModelSpec, settings: Json) -> Iterator[SettingProblem]:
         if common is None or common not in _NUMBERS or value is None:
             continue
         if isinstance(value, bool) or not isinstance(value, _NUMBERS[common]) or value < 0:
-            since = SINCE if "." in path else None
+            since = SINCE_0_2 if "." in path else None
             yield SettingProblem(_top(path), f"'{path}' cannot be {value!r}", "write a number, without quotes", since)
 
 
@@ -145,7 +145,7 @@ def _of_another_api(model: ModelSpec, settings: Json) -> Iterator[SettingProblem
         if offered := [api for api in apis if model.service.offers(api)]:
             fix += f", or give the model `api: {offered[0]}`"
         message = f"'{model.name}' is called through the {model.adapter.title} API, which has no setting '{key}'"
-        yield SettingProblem(key, message, fix, SINCE)
+        yield SettingProblem(key, message, fix, SINCE_0_2)
 
 
 def _too_little_output(model: ModelSpec, settings: Json) -> Iterator[SettingProblem]:
@@ -156,7 +156,9 @@ def _too_little_output(model: ModelSpec, settings: Json) -> Iterator[SettingProb
     if limit is None:
         if model.adapter.default_output:
             message = f"'{model.name}' is called through the {model.adapter.title} API, which needs an output limit"
-            yield SettingProblem(path, message, f"add `{path}: {model.adapter.default_output}` to its `request`", SINCE)
+            yield SettingProblem(
+                path, message, f"add `{path}: {model.adapter.default_output}` to its `request`", SINCE_0_2
+            )
         return
     if limit >= _LEAST_FOR_REASONING or value_at(settings, "thinking.type") == "disabled":
         return
@@ -167,7 +169,7 @@ def _too_little_output(model: ModelSpec, settings: Json) -> Iterator[SettingProb
                 f"reasoning counts towards the output limit, and at {effort} effort it would use all {limit} tokens"
             )
             fix = f"raise `{path}` to several thousand, or lower `{effort_path}`"
-            yield SettingProblem(_top(path), message, fix, SINCE)
+            yield SettingProblem(_top(path), message, fix, SINCE_0_2)
 
 
 def _changed_tier(model: ModelSpec, settings: Json) -> Iterator[SettingProblem]:

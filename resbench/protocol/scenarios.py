@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from resbench.expressions import Shape
-from resbench.expressions.checker import SINCE
 from resbench.protocol.data_files import DataFiles, is_one_file
 from resbench.protocol.derive import Derivation, fields_read
 from resbench.protocol.design import MAX_CELLS, Scenarios, Selection, shape_of_scenarios
@@ -21,6 +20,7 @@ from resbench.source.nodes import optional_expression
 from resbench.source.rows import inline_rows
 from resbench.source.strict_yaml import Node
 from resbench.text import field_key, sha256
+from resbench.version import SINCE_0_2
 
 
 def load_within_limit(root: Node, data: DataFiles, tables: Tables, reads: Collection[str], each: int) -> Scenarios:
@@ -57,14 +57,14 @@ def load_scenarios(node: Node, data: DataFiles, tables: Tables, seed: int, reads
             raise formula.place.refuse(f"'{name}' is the scenarios' id", "give the derived field another name")
     columns = list(scenarios.rows[0])
     if where:
-        scenarios = _subset(scenarios, derivation.passing(scenarios, where))
+        scenarios = scenarios.subset(derivation.passing(scenarios, where))
     for place, message in stray_rows(scenarios.rows, scenarios.origins, columns, has_header=not node.get("columns")):
-        data.problems.add(place, message, "remove it, or leave it out with `where`", SINCE)
+        data.problems.add(place, message, "remove it, or leave it out with `where`", SINCE_0_2)
     derivation.compute(scenarios, [scenarios.id_field, *balance])
     ids = identify(scenarios.rows, scenarios.origins, scenarios.id_field, "scenario", "id")
     scenarios = replace(scenarios, ids=ids)
     if selection.sample:
-        scenarios = _subset(scenarios, sample_numbers(node, scenarios, seed))
+        scenarios = scenarios.subset(sample_numbers(node, scenarios, seed))
     derivation.compute(scenarios)
     copies = node["generate"].value_of("copies", 1) if node.get("generate") else 1
     return replace(scenarios, selection=selection, copies=int(copies))
@@ -103,15 +103,6 @@ def _check_hash(path: Node, pinned: Node, data: DataFiles) -> None:
     if pinned.value.lower() not in (actual, portable):
         fix = f"restore the file or, if the change is meant, pin {portable}"
         data.problems.add(pinned.place, f"{file} does not match this sha256", fix)
-
-
-def _subset(scenarios: Scenarios, numbers: Sequence[int]) -> Scenarios:
-    return replace(
-        scenarios,
-        rows=[scenarios.rows[number] for number in numbers],
-        ids=[scenarios.ids[number] for number in numbers] if scenarios.ids else [],
-        origins=scenarios.origins.subset(numbers),
-    )
 
 
 def scenario_shape(scenarios: Scenarios, open_ended: bool = False) -> Shape:

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from resbench.adapters.services import SERVICES
-from resbench.expressions.checker import SINCE
 from resbench.model_spec import History, ModelSpec
 from resbench.problems import Place, Problem, Problems, suggest
 from resbench.protocol.conventions import TODAY, Conventions
 from resbench.protocol.request_checks import setting_problems
 from resbench.source.nodes import claim_name
 from resbench.source.strict_yaml import Node
+from resbench.version import SINCE_0_2
 
 _SIMULATED_STRATEGIES = ("ideal", "first", "random")
 
@@ -81,7 +81,7 @@ def model_problems(model: ModelSpec, place: Place) -> Iterator[Problem]:
             fix = "a base model needs another provider, such as local, vllm or llamacpp"
         yield place.problem(f"{model.provider} has no {model.adapter.title} API", fix)
     elif model.provider == "local" and model.api in ("messages", "gemini"):
-        yield place.problem(f"provider local has no {model.adapter.title} API", "remove `api`", SINCE)
+        yield place.problem(f"provider local has no {model.adapter.title} API", "remove `api`", SINCE_0_2)
     if model.revision and model.provider != "local":
         yield place.problem("only provider local takes a `revision`", "remove it")
     if model.provider == "simulated" and model.model not in _SIMULATED_STRATEGIES:
@@ -103,6 +103,6 @@ def _provider_and_model(node: Node, problems: Problems, is_partner: bool) -> tup
     if "/" in model and provider in SERVICES:
         fix = f"write `provider: {provider}` and `model: {rest}`, or add `provider: openai` if the name has that slash"
         problems.add(
-            node["model"].place, f"'{model}' would be sent to provider openai under that whole name", fix, SINCE
+            node["model"].place, f"'{model}' would be sent to provider openai under that whole name", fix, SINCE_0_2
         )
     return "openai", model

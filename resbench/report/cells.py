@@ -6,16 +6,15 @@ A row is a set: one scenario, repeat and model, nested in that order. Its cells 
 from __future__ import annotations
 
 from array import array
-from collections.abc import Callable, Iterator, Sequence
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple, TypeVar
 
-from resbench.analysis.cells import conversation_of, scored_reading, wording_key
+from resbench.analysis.cells import CellMemo, scored_reading
 from resbench.analysis.conditions import TROUBLE_OF_OUTCOME
 from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
 from resbench.plan.readings import Replies, TurnResult
-from resbench.plan.steps import Steps
 from resbench.report.numbers import figure, is_number
 from resbench.report.passages import final_state
 from resbench.text import one_line, shorten
@@ -35,7 +34,6 @@ MARKS = {
 LONGEST_ANSWER = 40  # characters; a longer one is cut short
 NOT_SHOWN = -1
 FINAL_STATE = "final state: "  # starts the name of a state variable's reading
-_MOST_REMEMBERED = 4000  # cells, so that later ones with the same replies need not be followed
 _PARTS = 250  # of a large run
 _FEWEST_IN_A_PART = 500  # cells
 _MOST_IN_A_PART = 5000
@@ -80,9 +78,9 @@ class CellIndex:
     def of(plan: Plan, replies: Sequence[Replies]) -> CellIndex:
         """The index of a whole run."""
         index = CellIndex(plan)
-        walk = CellWalk(plan, replies, account_of)
-        for rows in walk.parts():
-            index.extend([account for _, account in walk.follow(rows)])
+        memo = CellMemo(plan, replies, account_of)
+        for rows in row_parts(plan):
+            index.extend([account for _, account in cells_in(plan, rows, memo)])
         return index
 
     def extend(self, accounts: Sequence[Account | None]) -> None:
@@ -98,45 +96,23 @@ class CellIndex:
         return self.summaries.setdefault(Summary(account.mark, shown, by_number), len(self.summaries))
 
 
-class CellWalk(Generic[T]):
-    """Goes through cells row by row, and gives what `tell` makes of each. Those with the same replies share that."""
+def row_parts(plan: Plan) -> list[range]:
+    """The rows, in runs that are small enough to keep in memory."""
+    conditions = len(plan.protocol.conditions)
+    cells = min(max(plan.size // _PARTS, _FEWEST_IN_A_PART), _MOST_IN_A_PART)
+    return chunks(plan.size // conditions, max(cells // conditions, 1))
 
-    def __init__(self, plan: Plan, replies: Sequence[Replies], tell: Callable[[Conversation], T]) -> None:
-        self._plan = plan
-        self._replies = replies
-        self._tell = tell
-        self._can_share = plan.is_fixed and plan.protocol.presentation.is_plain
-        self._known: dict[object, T] = {}
 
-    def parts(self) -> list[range]:
-        """The rows, in runs that are small enough to keep in memory."""
-        conditions = len(self._plan.protocol.conditions)
-        cells = min(max(self._plan.size // _PARTS, _FEWEST_IN_A_PART), _MOST_IN_A_PART)
-        return chunks(self._plan.size // conditions, max(cells // conditions, 1))
-
-    def follow(self, rows: range) -> Iterator[tuple[Cell, T | None]]:
-        """The cells of these rows. None stands for one that the design does not have."""
-        plan = self._plan
-        protocol = plan.protocol
-        for row in rows:
-            rest, model = divmod(row, len(protocol.models))
-            scenario, repeat = divmod(rest, protocol.repeats)
-            for condition in range(len(protocol.conditions)):
-                cell = plan.cell_at(model, condition, scenario, repeat + 1)
-                steps = plan.rendering.steps(condition, scenario, repeat + 1)
-                yield cell, self._told(cell, steps) if steps else None
-
-    def _told(self, cell: Cell, steps: Steps) -> T:
-        replies = self._replies[cell.number]
-        key = wording_key(steps, replies) if self._can_share else None
-        told = self._known.get(key)
-        if told is None:
-            told = self._tell(conversation_of(self._plan, cell, replies, ended=True))
-            if len(self._known) == _MOST_REMEMBERED:
-                self._known.clear()
-            if key:
-                self._known[key] = told
-        return told
+def cells_in(plan: Plan, rows: range, memo: CellMemo[T]) -> Iterator[tuple[Cell, T | None]]:
+    """The cells of these rows, each with its result. That is None for one that the design does not have."""
+    protocol = plan.protocol
+    for row in rows:
+        rest, model = divmod(row, len(protocol.models))
+        scenario, repeat = divmod(rest, protocol.repeats)
+        for condition in range(len(protocol.conditions)):
+            cell = plan.cell_at(model, condition, scenario, repeat + 1)
+            steps = plan.rendering.steps(condition, scenario, repeat + 1)
+            yield cell, memo.of(cell, steps) if steps else None
 
 
 def account_of(conversation: Conversation) -> Account:

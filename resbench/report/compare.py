@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from typing import Any
 
-from resbench.analysis.cells import conversation_of
+from resbench.analysis.cells import CellMemo
+from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell
-from resbench.plan.readings import Replies
 from resbench.report.document import Block, Bullets, Heading, Paragraph, RichText, Table, sentence
 from resbench.report.numbers import figure
 from resbench.report.reported import Analysis, groups_of
@@ -19,7 +19,6 @@ from resbench.store.folder import RunFolder
 from resbench.text import Json, as_text, counted, listing, shorten
 
 _MOST_SHOWN = 50
-_MOST_REMEMBERED = 10_000  # cells, so that later ones with the same replies need not be read
 _PLACE = ("condition", "scenario", "repeat")
 _HASHES = {"fingerprint": "their models, settings or prompts differ", "analysis_hash": "they are scored differently"}
 
@@ -31,26 +30,14 @@ class _Column:
         self.title = title
         self.model = model
         self.plan = folder.plan
-        self._replies = folder.ledger.replies
-        self._can_share = self.plan.is_fixed and self.plan.protocol.presentation.is_plain
-        self._known: dict[Hashable, Json] = {}
+        self._memo = CellMemo(self.plan, folder.ledger.replies, self._read, with_prompts=False)
 
     def answers(self, cell: Cell) -> Json:
         """By turn, and by round in a loop. Where there is no valid answer, the outcome stands in brackets."""
-        replies = self._replies[cell.number]
-        if not self._can_share:
-            return self._read(cell, replies)
-        key = id(self.plan.steps(cell)), *[(each.status, each.text, each.logprobs, each.parts) for each in replies]
-        answers = self._known.get(key)
-        if answers is None:
-            answers = self._read(cell, replies)
-            if len(self._known) < _MOST_REMEMBERED:
-                self._known[key] = answers
-        return answers
+        return self._memo.of(cell, self.plan.steps(cell))
 
-    def _read(self, cell: Cell, replies: Replies) -> Json:
-        conversation = conversation_of(self.plan, cell, replies, ended=True, with_prompts=False)
-        turns = [step.turn.name for step in self.plan.steps(cell) if not step.turn.loop]
+    def _read(self, conversation: Conversation) -> Json:
+        turns = [step.turn.name for step in self.plan.steps(conversation.cell) if not step.turn.loop]
         results = {turn: conversation.results[turn] for turn in turns}
         for exchange in conversation.course:
             if exchange.round is not None:

@@ -12,18 +12,11 @@ from resbench.analysis.scores import Scores
 from resbench.plan.participant import Participant
 from resbench.plan.plan import Plan
 from resbench.protocol.model import Protocol
+from resbench.report.changed_methods import changed_methods, faults_of, methods_changed_since
 from resbench.report.deviations import deviations_of
 from resbench.report.preregistration import current_standing, predictions_of, preregistration_of
 from resbench.report.progress import add_spend, interim_counts, progress_of, usage_of
-from resbench.report.versions import (
-    ACROSS_MODELS,
-    Difference,
-    Keys,
-    changed_methods,
-    compare_scores,
-    faults_of,
-    methods_changed_since,
-)
+from resbench.report.versions import ACROSS_MODELS, Difference, Keys, compare_scores
 from resbench.store.events import Amended, Merged, Unconfirmed
 from resbench.store.folder import RunFolder
 from resbench.store.opening import reanalyses

@@ -7,15 +7,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from packaging.version import Version
-
-from resbench import methods, version
-from resbench.analysis.validation import newer_refusals
 from resbench.plan.plan import Plan
 from resbench.protocol.analysis_plan import Metric, RowMetric
 from resbench.protocol.model import Protocol
-from resbench.report.impact import ChangeImpact, reading_changes
-from resbench.store.events import Merged
+from resbench.report.impact import ChangeImpact
 from resbench.store.folder import RunFolder
 from resbench.text import Json
 
@@ -23,7 +18,6 @@ Keys = tuple[str, ...]  # a path into results.json
 
 ACROSS_MODELS = "across_models"
 
-_FIRST_RELEASE = "0.1.0"  # its locks name no version
 _MOVABLE_COUNTS = ("answered", "correct", "errors")
 _COUNTS = ("planned", *_MOVABLE_COUNTS)
 _ABSENT = "absent"  # stands for a model, condition, metric or classification that a results file lacks
@@ -93,31 +87,6 @@ def value_at(value: Any, keys: Keys) -> Any:
     return value
 
 
-def changed_methods(folder: RunFolder) -> list[str]:
-    """The methods that the protocol uses and that have changed since it was frozen, or first run."""
-    versions = _starting_versions(folder)
-    if lock := folder.manifest.lock:
-        versions.append(lock.get("versions", {}).get("resbench", _FIRST_RELEASE))
-    return methods_changed_since(min(versions, key=Version), folder.plan.protocol)
-
-
-def methods_changed_since(earlier: str, protocol: Protocol) -> list[str]:
-    """A sentence for each method that the protocol uses and that a version after this one changed."""
-    used = reading_changes(protocol)
-    for scheme in (protocol.scoring.each_model, protocol.scoring.across_models):
-        for metric in scheme.metrics.values():
-            used.extend(metric.changes)
-    return [change.summary for change in methods.since(earlier, used)]
-
-
-def faults_of(folder: RunFolder) -> list[str]:
-    """What `validate` refuses today in the protocol of a run that an earlier version began."""
-    if not methods.is_later(version.__version__, min(_starting_versions(folder), key=Version)):
-        return []
-    problems = newer_refusals(folder.plan.protocol)
-    return [f"{each.file}:{each.line}: {each.message}. resbench refuses this since {each.since}." for each in problems]
-
-
 def differences(found: Any, wanted: Any, keys: Keys = ()) -> Iterator[tuple[Keys, Any, Any]]:
     """Each place where two JSON values differ. Floats may differ in their last digits from one machine to another."""
     if isinstance(found, dict) and isinstance(wanted, dict):
@@ -131,13 +100,6 @@ def differences(found: Any, wanted: Any, keys: Keys = ()) -> Iterator[tuple[Keys
             yield keys, found, wanted
     elif found != wanted:
         yield keys, found, wanted
-
-
-def _starting_versions(folder: RunFolder) -> list[str]:
-    versions = [folder.manifest.version]
-    for event in folder.ledger.journal.of(Merged):
-        versions.extend(shard.get("version", _FIRST_RELEASE) for shard in event.shards)
-    return versions
 
 
 def _all_findings(scores: Json) -> Json:

@@ -2,23 +2,25 @@
 
 from __future__ import annotations
 
-import base64
 import copy
 from collections.abc import Collection, Mapping
 from functools import lru_cache
 from typing import Any
 
+from resbench.adapters.bodies import base64_of
 from resbench.text import Json
 from resbench.transcript import Image
 
 Path = list[str | int]
 Cuts = list[tuple[Path, str]]  # each string that ended in an image, and that image's hash
 
+_base64 = lru_cache(maxsize=16)(base64_of)
+
 
 def cut_images(request: Json, images: Collection[Image]) -> tuple[Json, Cuts | None]:
     """A copy of a request without the base64 of these images, and where it was."""
     cuts: Cuts = []
-    encoded = {image.sha256: _base64(image.data) for image in images}
+    encoded = {image.sha256: _base64(image) for image in images}
 
     def without_images(value: Any, path: Path) -> Any:
         if isinstance(value, dict):
@@ -43,12 +45,7 @@ def restore_images(request: Json, cuts: Cuts, images: Mapping[str, Image]) -> Js
             holder: Any = request
             for key in path[:-1]:
                 holder = holder[key]
-            holder[path[-1]] += _base64(images[sha256].data)
+            holder[path[-1]] += _base64(images[sha256])
         except (LookupError, TypeError):
             raise ValueError(f"the request refers to the image {sha256}, which does not fit it") from None
     return request
-
-
-@lru_cache(maxsize=16)
-def _base64(data: bytes) -> str:
-    return base64.b64encode(data).decode()

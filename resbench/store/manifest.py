@@ -5,7 +5,6 @@ from __future__ import annotations
 import platform
 import subprocess
 import uuid
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -26,7 +25,7 @@ MANIFEST = "manifest.json"
 REGISTERED = ("preregistered", "amended", "replication")  # the standings of a run that kept to a lock
 
 _PROGRESS = ("updated", "endpoints", "max_cost", "heads")  # these change as the run goes on, so they are not sealed
-_LIBRARIES = ("jinja2", "numpy", "scipy", "regex", "formulaic", "gpboost")  # those that can touch a number
+_LIBRARIES = ("jinja2", "numpy", "scipy", "regex")  # those that can touch a number
 _OVERRIDES = "departures"  # their key since format 1
 _RESTORE = "restore the file from a backup"
 
@@ -139,18 +138,11 @@ class Manifest:
 
 
 def current_versions() -> dict[str, str]:
-    """The versions of resbench, of Python, and of the installed libraries that can touch a number."""
-    return {"resbench": version.__version__, "python": platform.python_version(), **dict(_library_versions())}
-
-
-def _library_versions() -> Iterator[tuple[str, str]]:
+    """The versions of resbench, of Python, and of the libraries that can touch a number."""
     from importlib import metadata
 
-    for name in _LIBRARIES:
-        try:
-            yield name, metadata.version(name)
-        except metadata.PackageNotFoundError:  # an extra
-            continue
+    libraries = {name: metadata.version(name) for name in _LIBRARIES}
+    return {"resbench": version.__version__, "python": platform.python_version(), **libraries}
 
 
 def _from_stored(stored: Json) -> Manifest:

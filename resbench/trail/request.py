@@ -10,7 +10,8 @@ from pathlib import Path
 from resbench import version
 from resbench.plan.build import stored_plan
 from resbench.plan.identity import meaning_of, reads_alike
-from resbench.plan.overrides import Overrides, apply_overrides, choose_overrides
+from resbench.plan.override_options import choose_overrides
+from resbench.plan.overrides import Overrides, apply_overrides
 from resbench.plan.plan import Plan, Shard
 from resbench.protocol.conventions import HASH_FORMAT
 from resbench.protocol.model import Protocol

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import re
 import uuid
 from collections.abc import Callable, Sequence
@@ -13,6 +12,7 @@ from jinja2 import TemplateError
 from msgspec import structs
 
 from resbench.adapters import ModelRequest
+from resbench.adapters.bodies import arguments_object
 from resbench.providers.local.jobs import LocalModelError
 from resbench.providers.local.tool_calls import read_tool_calls
 from resbench.text import Json
@@ -156,10 +156,5 @@ def _function(tool: ToolSpec, protect: Callable[[str], str]) -> Json:
 
 
 def _call(call: ToolCall, protect: Callable[[str], str]) -> Json:
-    try:
-        arguments = json.loads(protect(call.arguments))
-    except (ValueError, RecursionError):
-        arguments = None
-    if not isinstance(arguments, dict):  # a template can show only a mapping
-        arguments = {}
+    arguments = arguments_object(protect(call.arguments))  # a template can show only a mapping
     return {"type": "function", "id": call.id, "function": {"name": protect(call.name), "arguments": arguments}}

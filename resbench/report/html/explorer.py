@@ -8,11 +8,12 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from resbench.analysis.cells import CellMemo
 from resbench.expressions.values import plain
 from resbench.plan.conversation import Conversation
 from resbench.plan.plan import Cell, Plan
 from resbench.protocol.model import Protocol
-from resbench.report.cells import MARKS, Account, CellIndex, CellWalk, account_of, turn_mark
+from resbench.report.cells import MARKS, Account, CellIndex, account_of, cells_in, row_parts, turn_mark
 from resbench.report.html.packing import Pack
 from resbench.report.numbers import figure
 from resbench.report.passages import Scene, facts_of, scenes
@@ -26,17 +27,17 @@ _MOST_CHARACTERS_IN_A_BLOCK = 1_500_000  # a block of conversations is opened wh
 BITS = {**MARKS, "excluded": 2 * max(MARKS.values())}
 
 
-class _Told(NamedTuple):
+class _ShownCell(NamedTuple):
     """A cell, as the grid and the viewer show it."""
 
     account: Account
     turns: bytes  # as JSON
 
 
-def _tell(conversation: Conversation, retried: RetriedReplies) -> _Told:
+def _show(conversation: Conversation, retried: RetriedReplies) -> _ShownCell:
     script = script_of(conversation.plan, conversation.cell)
     turns = [_turn(scene, script) for scene in scenes(conversation, retried)]
-    return _Told(account_of(conversation), encode_line(turns))
+    return _ShownCell(account_of(conversation), encode_line(turns))
 
 
 def _turn(scene: Scene, script: Sequence[str | None]) -> Json:
@@ -118,13 +119,13 @@ class Explorer:
     def __init__(self, report: RunReport) -> None:
         self.index = CellIndex(report.plan)
         self._plan = report.plan
-        self._walk = CellWalk(report.plan, report.replies, partial(_tell, retried=report.retried))
+        self._memo = CellMemo(report.plan, report.replies, partial(_show, retried=report.retried))
         self._block_starts: list[int] = []
 
     def blocks(self) -> Iterator[Pack]:
         """Every conversation, a block at a time."""
         start = 0
-        for packs, accounts in map_in_workers(self._pack, self._walk.parts(), self._plan.size):
+        for packs, accounts in map_in_workers(self._pack, row_parts(self._plan), self._plan.size):
             self.index.extend(accounts)
             for pack, cells in packs:
                 yield replace(pack, name=f"block-{len(self._block_starts)}")
@@ -136,15 +137,15 @@ class Explorer:
         packs = []
         accounts = []
         block = _Block()
-        for cell, told in self._walk.follow(rows):
+        for cell, shown in cells_in(self._plan, rows, self._memo):
             if block.size > _MOST_CHARACTERS_IN_A_BLOCK:
                 packs.append(block.pack())
                 block = _Block()
-            if told:
-                block.add(told.turns, script_of(self._plan, cell))
+            if shown:
+                block.add(shown.turns, script_of(self._plan, cell))
             else:
                 block.add(b"[]", ())
-            accounts.append(told.account if told else None)
+            accounts.append(shown.account if shown else None)
         return [*packs, block.pack()], accounts
 
     def images(self) -> Iterator[Pack]:

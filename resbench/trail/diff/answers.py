@@ -8,7 +8,7 @@ from typing import Any
 
 from resbench.analysis.affected import all_labels, labels_affected_by
 from resbench.expressions.canonical import canonical
-from resbench.plan.digests import late_ideals, value_at
+from resbench.plan.digests import field_value, late_ideals
 from resbench.plan.hashes import fields_beyond_prompts, fields_scored, same, variables_scored
 from resbench.plan.plan import Plan
 from resbench.plan.slots import Slot
@@ -88,7 +88,7 @@ def _key(plan: Plan, slot: Slot, step: Step) -> Json:
     if turn.ideal and turn.is_scored_late:
         scope = plan.rendering.scope(*slot)
         for field in field_references([turn.ideal]):
-            key[f"{field.owner}.{field.key}, in the ideal"] = value_at(scope, field)
+            key[f"{field.owner}.{field.key}, in the ideal"] = field_value(scope, field)
     return key
 
 

@@ -8,7 +8,7 @@ from itertools import zip_longest
 from resbench.expressions import Template
 from resbench.expressions.canonical import canonical
 from resbench.plan.conversation import Conversation
-from resbench.plan.digests import fields_read_late, late_ideals, steering_turns, value_at
+from resbench.plan.digests import field_value, fields_read_late, late_ideals, steering_turns
 from resbench.plan.hashes import same
 from resbench.plan.images import image_paths
 from resbench.plan.plan import Plan
@@ -174,7 +174,7 @@ class _HiddenInputs:
         scope = self._rendering.scope(*slot)
         for owner, named in self._reads:
             for key in scope[owner] if named is None else [named]:
-                value = value_at(scope, FieldReference(owner, key))
+                value = field_value(scope, FieldReference(owner, key))
                 found[f"{owner}.{key}, which a turn reads after a reply"] = value
         return found
 

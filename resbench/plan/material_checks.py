@@ -7,7 +7,7 @@ from functools import partial
 
 from resbench.expressions import DRAWS, POSITION, EvaluationError, Template
 from resbench.expressions.chance import ORDERINGS, Ordering
-from resbench.plan.digests import fields_read_late, value_at
+from resbench.plan.digests import field_value, fields_read_late
 from resbench.plan.plan import Plan
 from resbench.problems import Problems
 from resbench.protocol.orderings import displaced, may_point_upward
@@ -58,7 +58,7 @@ def check_copies(plan: Plan, problems: Problems) -> None:
         for condition in range(len(protocol.conditions)):
             if steps := plan.rendering.steps(condition, number, 1):
                 scope = plan.rendering.scope(condition, number, 1)
-                late = [value_at(scope, field) for field in late_fields]
+                late = [field_value(scope, field) for field in late_fields]
                 scripted = [step.scripted for step in steps]
                 shown.append([condition, plan.rendering.script(condition, number, 1), scripted, late])
         combination = name.rpartition("_")[0]
