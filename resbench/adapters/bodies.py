@@ -6,6 +6,7 @@ import base64
 import json
 import math
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from resbench.adapters.exchange import Usage
@@ -17,6 +18,9 @@ IMAGE_TYPES = ("image/png", "image/jpeg", "image/webp", "image/gif")
 
 _TICKS_PER_USD = 10**10
 _UNLISTED = -9999  # OpenAI's mark for "not among the likeliest"
+_SHORT = 200  # characters, as of an id
+
+_parse_short = lru_cache(maxsize=4096)(json.loads)  # a conversation hands the same ids back with every call
 
 
 def text_or_none(value: Any) -> str | None:
@@ -66,8 +70,8 @@ def unseal(api: str, opaque: Opaque | None) -> Json:
     """What `seal` kept, or nothing if another API sealed it."""
     if opaque is None or opaque.api != api:
         return {}
-    kept: Json = json.loads(opaque.json)
-    return kept
+    parse = _parse_short if len(opaque.json) < _SHORT else json.loads
+    return dict(parse(opaque.json))
 
 
 def base64_of(image: Image) -> str:

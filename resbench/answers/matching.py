@@ -26,7 +26,8 @@ _LOOKALIKES = _FULL_WIDTH | str.maketrans(
 _WRAPPING = " \t\r\n\u00a0*_`\"'“”‘’«»„()[]{}「」（）"
 _FINAL = _WRAPPING + ".,;:!?…。！？"
 _LINE_MARK = re.compile(r"#++ +|[->•+] ++(?=[\W_]*+[^\W\d_])")  # of a heading, a bullet or a quotation
-_EMPHASIS = re.compile(r"(?<!\w)(?<![*`])[*_`]++|(?<![*_`])[*_`]++(?![^\W_])")
+# Marks that open or close a word. With a mark first in the pattern, a long reply is searched several times sooner.
+_EMPHASIS = re.compile(r"[*_`](?:(?<![\w*`].)[*_`]*+|(?<![*_`].)[*_`]*+(?![^\W_]))")
 _NUMBER = re.compile(rf"{NUMERAL} (?:\ ?%)?", re.VERBOSE)
 
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from resbench.plan.participant import Participant
@@ -27,8 +27,7 @@ class Extras(NamedTuple):
 NO_EXTRAS = Extras()
 
 
-@dataclass(slots=True)
-class Exchange:
+class Exchange(Struct):
     """One turn of one cell, in one round if it is in a loop."""
 
     step: Step

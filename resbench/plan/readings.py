@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from resbench.answers.probabilities import option_scores
 from resbench.answers.reasoning import split_reasoning
@@ -48,8 +48,7 @@ class Reply(Struct, frozen=True, gc=False):
 Replies = tuple[Reply, ...]
 
 
-@dataclass(slots=True)
-class TurnResult:
+class TurnResult(Struct):
     """How a turn went. Expressions read its READINGS as items."""
 
     outcome: str | None  # None until the turn has been run

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 from resbench.expressions import DRAWS, POSITION, Draws, Position
 from resbench.plan.steps import value_of
@@ -19,8 +20,7 @@ class NullAssignment(Exception):
         self.assignment = assignment
 
 
-@dataclass(frozen=True, slots=True)
-class State:
+class State(Struct, frozen=True):
     """The variables at one moment. It never changes, so a retry or a failed tool call simply keeps the old one."""
 
     values: Json = field(default_factory=dict)

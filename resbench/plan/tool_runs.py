@@ -29,6 +29,8 @@ _AFTER_THE_END = "Not run, because the turn had ended."
 CUT_OFF = "Not run, because the reply was not finished."
 NOT_OFFERED = "Error: there are no tools."
 
+_DECODER = json.JSONDecoder(parse_constant=int)  # so that NaN raises
+
 
 class Arguments(dict[str, Any]):
     """A call's arguments, as metrics read them. One that the model left out is null."""
@@ -75,15 +77,14 @@ def run_calls(
     has_ended = False
     for call in calls:
         tool = by_name.get(call.name)
-        arguments = _parse(call.arguments)
         if tool is None:
             fault = _UNKNOWN.format(name=shorten(call.name), known=", ".join(by_name))
         else:
-            fault = _fault_in(arguments, tool)
+            fault = _fault_in(call.arguments, tool)
         if has_ended:
             run = ToolRun(call, _AFTER_THE_END, valid=not fault, was_run=False)
         elif tool and not fault:
-            run, state = _run(call, tool, state, {**scope, "args": arguments})
+            run, state = _run(call, tool, state, {**scope, "args": _parse(call.arguments)})
         else:
             run = ToolRun(call, fault, valid=False)
         runs.append(run)
@@ -105,14 +106,16 @@ def _run(call: ToolCall, tool: Tool, state: State, scope: Json) -> tuple[ToolRun
 
 def _parse(arguments: str) -> Json | None:
     try:
-        parsed = json.loads(arguments or "{}", parse_constant=int)  # so that NaN raises
+        parsed = _DECODER.decode(arguments or "{}")
     except (ValueError, RecursionError):
         return None
     return parsed if isinstance(parsed, dict) else None
 
 
-def _fault_in(arguments: Json | None, tool: Tool) -> str:
-    """What the model is told is wrong, or ''."""
+@lru_cache(maxsize=256)  # models repeat their calls, and a schema is slow to apply
+def _fault_in(written: str, tool: Tool) -> str:
+    """What the model is told is wrong with these arguments, or ''."""
+    arguments = _parse(written)
     if arguments is None:
         return _MALFORMED
     try:

@@ -72,6 +72,11 @@ class RecordedReplies(Sequence[Replies]):
         self._replies[number] = replies
         self._is_finished[number] = False
 
+    @property
+    def are_spilled(self) -> bool:
+        """Whether they have outgrown their share of memory."""
+        return self._spill.is_used
+
     def number_in(self, cell: Cell) -> int:
         """How many replies the cell has."""
         return len(self._replies[cell.number])

@@ -120,12 +120,15 @@ class Explorer:
         self.index = CellIndex(report.plan)
         self._plan = report.plan
         self._memo = CellMemo(report.plan, report.replies, partial(_show, retried=report.retried))
+        self._size = (
+            0 if report.replies.are_spilled else report.plan.size
+        )  # workers would add half as much memory again
         self._block_starts: list[int] = []
 
     def blocks(self) -> Iterator[Pack]:
         """Every conversation, a block at a time."""
         start = 0
-        for packs, accounts in map_in_workers(self._pack, row_parts(self._plan), self._plan.size):
+        for packs, accounts in map_in_workers(self._pack, row_parts(self._plan), self._size):
             self.index.extend(accounts)
             for pack, cells in packs:
                 yield replace(pack, name=f"block-{len(self._block_starts)}")
