@@ -57,7 +57,7 @@ def shards(frozen):
         "resbench.store.folder.RunFolder.move_to",
         "half moved",
         "pathlib.Path.rmdir",
-        "resbench.api.run.write_reports",
+        "resbench.report.files.write_reports",
     ],
 )
 @pytest.mark.parametrize("is_killed", [False, True])
