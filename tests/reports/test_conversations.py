@@ -1,5 +1,6 @@
 """Tools, rounds, speakers, reasoning and images, in the page and the terminal."""
 
+import json
 from pathlib import Path
 
 from PIL import Image
@@ -85,6 +86,13 @@ def test_the_terminal_shows_a_recorded_scenario(server):
     assert "Reasoning\n  | I should look.\\x1b[31m" in printed
     assert "[Image: image/png" in printed
     assert "did you mean 's1'" in cli("report", "run", "--scenario", "s11", code=2).err
+
+
+def test_plan_as_json_keeps_to_the_scenario_that_is_named():
+    path = write_protocol(small_protocol())
+    cells = map(json.loads, cli("plan", path, "--json", "--scenario", "s3").out.splitlines())
+    assert sorted((cell["scenario"], cell["condition"]) for cell in cells) == [("s3", "plain"), ("s3", "polite")]
+    assert "s33" in cli("plan", path, "--json", "--scenario", "s33", code=2).err
 
 
 def test_plan_shows_the_tools_at_work_and_the_least_and_most_calls():

@@ -120,9 +120,8 @@ class Explorer:
         self.index = CellIndex(report.plan)
         self._plan = report.plan
         self._memo = CellMemo(report.plan, report.replies, partial(_show, retried=report.retried))
-        self._size = (
-            0 if report.replies.are_spilled else report.plan.size
-        )  # workers would add half as much memory again
+        # With long replies, workers would add half as much memory again.
+        self._size = 0 if report.replies.are_spilled else report.plan.size
         self._block_starts: list[int] = []
 
     def blocks(self) -> Iterator[Pack]:
