@@ -91,7 +91,7 @@ def apply_overrides(plan: Plan, overrides: Overrides) -> Plan:
 def _speaker_problems(plan: Plan) -> Problems:
     problems = Problems()
     check_speakers(plan, problems)
-    if plan.protocol.presentation.settings or any(turn.settings for turn in plan.protocol.turns):
+    if plan.protocol.presentation.has_call_settings:
         with problems.gathering():
             rehearse(plan, problems)  # which checks each of their values against each model
     return problems

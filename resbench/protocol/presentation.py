@@ -262,6 +262,11 @@ class Presentation(Struct, frozen=True, dict=True):
             return False
         return all(turn.is_plain for turn in self.turns)
 
+    @property
+    def has_call_settings(self) -> bool:
+        """Whether a call may have other settings than its model's `request`."""
+        return bool(self.settings) or any(turn.settings for turn in self.turns)
+
     def shared_parts(self) -> list[Formula]:
         """The templates and expressions that belong to no turn, apart from the subject's system message."""
         parts: list[Formula | None] = [self.opening, *self.settings.values(), *self.judge_systems.values()]

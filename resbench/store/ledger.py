@@ -24,7 +24,7 @@ class Ledger:
         self.journal = Journal()
         protocol = plan.protocol
         # A call's own settings may give it another output limit than its model's.
-        self.reads_requests = bool(protocol.presentation.settings or any(turn.settings for turn in protocol.turns))
+        self.reads_requests = protocol.presentation.has_call_settings
         self._turns = {turn.name: turn for turn in protocol.turns}
         self._output_limits = {(each.role, each.name): each.model.output_limit for each in plan.participants}
 

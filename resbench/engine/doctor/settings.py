@@ -83,8 +83,7 @@ class SettingsChecks:
     def _rehearse(self, cells: list[Cell]) -> Iterator[_Trial]:
         """The participant's calls whose settings are not just its `request`."""
         model = self._client.model
-        protocol = self._plan.protocol
-        if not protocol.presentation.settings and not any(turn.settings for turn in protocol.turns):
+        if not self._plan.protocol.presentation.has_call_settings:
             return
         for cell in cells:
             conversation = Conversation(self._plan, cell)
